@@ -1,0 +1,1 @@
+//! Model configs, other vocabulary formats and chat templates.

@@ -1,0 +1,1 @@
+//! The Tokenloom library: uniffi objects and the C ABI.
