@@ -1,0 +1,60 @@
+"""Where tests find their input.
+
+Real tokenizers, corpora and `../shared` are not part of the repository. A test that asks for one
+that is absent is skipped with the reason, or fails when `CI` is set.
+"""
+
+import functools
+import os
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from benchmarks import data as cache
+from benchmarks.data.downloads import NAMES
+
+ROOT = Path(__file__).resolve().parents[2]
+CASES = ROOT / "tests/cases"
+CORPORA = cache.CORPORA
+# wav2vec2 comes with a vocab.json alone.
+TOKENIZERS = [name for name in NAMES if not name.startswith("wav2vec2")]
+
+
+def need(condition: object, reason: str) -> None:
+    """Go on only if `condition` holds."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def tokenizer_folder(name: str) -> Path:
+    folder = cache.tokenizer_folder(name)
+    need(folder.is_dir(), "no real tokenizers: run `python -m benchmarks.data tokenizers`")
+    return folder
+
+
+def tokenizer_file(name: str) -> Path:
+    return tokenizer_folder(name) / "tokenizer.json"
+
+
+def documents(corpus: str, size: int) -> list[str]:
+    """About `size` bytes of a corpus, in documents of 1 to 20 KB."""
+    need(cache.corpus_file(corpus).exists(), "no corpora: run `python -m benchmarks.data corpora`")
+    return cache.documents(corpus, size)
+
+
+def shared(relative: str) -> Path:
+    path = ROOT.parent / "shared" / relative
+    need(path.exists(), f"../shared/{relative} is absent")
+    return path
+
+
+@functools.cache
+def stdlib_text(size: int) -> str:
+    """`size` characters of Python's own source, which every machine has."""
+    text = ""
+    for path in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")):
+        if len(text) >= size:
+            break
+        text += path.read_text(encoding="utf-8")
+    return text[:size]
