@@ -1,0 +1,51 @@
+"""The peers' pinned versions, and the virtual environments that hold them."""
+
+import functools
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+from .data import FOLDER
+
+OURS = "tokenloom"
+REFERENCE = "tokenizers-0.23"
+NEXT = "tokenizers-1.0"
+
+PINS = {
+    REFERENCE: "tokenizers==0.23.3",
+    NEXT: "tokenizers==1.0.0",
+    "fastokens": "fastokens==0.3.5",
+    "gigabpe": "gigabpe==0.1.0",
+    "gigatoken": "gigatoken==0.10.0",
+    "kitoken": "kitoken==0.11.1",
+    "nanotoken": "nanotoken==0.1.0",
+    "sentencepiece": "sentencepiece==0.2.3",
+    "tiktoken": "tiktoken==0.14.0",
+    "tokie": "tokie==0.1.4",
+    "transformers": "transformers==5.27.0",
+}
+
+
+@functools.cache
+def interpreter(peer: str) -> Path:
+    """The Python that has `peer`, set up on first use."""
+    if peer == OURS:
+        return Path(sys.executable)
+    # Both lines of tokenizers have the same import name.
+    if peer == NEXT:
+        return _environment(NEXT, [PINS[NEXT], "numpy"])
+    pins = [pin for name, pin in PINS.items() if name != NEXT]
+    return _environment("peers", [*pins, "numpy", "jinja2"])
+
+
+def _environment(name: str, requirements: list[str]) -> Path:
+    folder = FOLDER / "environments" / name
+    python, stamp = folder / "bin/python", folder / "installed.txt"
+    wanted = "\n".join([sys.version, *requirements])
+    if not stamp.exists() or stamp.read_text() != wanted:
+        print(f"installing {', '.join(requirements)} into {folder}", file=sys.stderr)
+        venv.create(folder, clear=True, symlinks=True, with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True)
+        stamp.write_text(wanted)
+    return python

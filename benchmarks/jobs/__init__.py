@@ -1,0 +1,9 @@
+"""The jobs, one module for each family.
+
+A module has `rows(limit)`, where `limit` caps the bytes of any input, and the functions that its
+runs name. Those run in the contender's own environment, so they import what they time themselves.
+"""
+
+from . import bulk, calls, classic, scaling, startup, training
+
+FAMILIES = (bulk, scaling, calls, classic, startup, training)

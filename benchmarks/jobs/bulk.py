@@ -1,0 +1,116 @@
+"""A whole corpus in one call: ids alone, ids with offsets, and ids at each SIMD level."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..adapters import ready
+from ..data import CORPORA, documents, tokenizer_file
+from ..environments import NEXT, OURS, REFERENCE
+from ..measure import digests, size_of, timed
+from ..rows import BEST, MB, Measurement, Row, Run, Target
+
+#: Peers several times slower than a row's best get this much of the corpus.
+SLOW_PREFIX = 5 * MB
+REFERENCE_PREFIX = 2 * MB
+
+
+class Family(NamedTuple):
+    """Tokenizers of one kind, their peers, and the ratio to the best peer on each corpus."""
+
+    tokenizers: tuple[str, ...]
+    fast: tuple[str, ...]
+    slow: tuple[str, ...]
+    ratios: dict[str, float]
+
+
+BYTE_LEVEL = {"english": 1.2, "code": 1.2, "multilingual": 1.5}
+LEADERS = ("gigatoken", "fastokens", NEXT)
+FAMILIES = (
+    Family(("gpt2",), LEADERS, ("tokie", "tiktoken", "kitoken"), BYTE_LEVEL),
+    Family(("llama-3.1", "qwen3", "gpt-oss", "deepseek-v3"), LEADERS, (), BYTE_LEVEL),
+    Family(
+        ("gemma-3", "mistral-7b"),
+        LEADERS,
+        (),
+        {"english": 3, "code": 3, "multilingual": 1.5},
+    ),
+    Family(
+        ("bert-base-cased", "bert-base-uncased"),
+        ("nanotoken", "tokie", NEXT),
+        (),
+        dict.fromkeys(CORPORA, 1.5),
+    ),
+    Family(("t5-small",), ("sentencepiece", "tokie"), (NEXT,), {"english": 3, "code": 3}),
+    Family(("xlm-roberta-base",), ("sentencepiece", "tokie"), (NEXT,), {"multilingual": 3}),
+)
+#: One of each family.
+TYPICAL = (
+    ("gpt2", "english"),
+    ("gpt2", "multilingual"),
+    ("mistral-7b", "english"),
+    ("bert-base-uncased", "english"),
+    ("t5-small", "english"),
+)
+
+
+def encode(peer: str, tokenizer: str, corpus: str, size: int) -> Measurement:
+    adapter, texts = ready(peer, tokenizer_file(tokenizer)), documents(corpus, size)
+    with timed(size_of(texts)) as measurement:
+        batch = adapter.batch(texts)
+    measurement.digests = digests("ids", len(texts), lambda i: adapter.row(batch, i))
+    return measurement
+
+
+def encode_with_offsets(peer: str, tokenizer: str, corpus: str, size: int) -> Measurement:
+    adapter, texts = ready(peer, tokenizer_file(tokenizer)), documents(corpus, size)
+    with timed(size_of(texts)) as measurement:
+        batch = adapter.batch_with_offsets(texts)
+    measurement.digests = digests("ids", len(texts), lambda i: adapter.row(batch, i))
+    measurement.digests |= digests("offsets", len(texts), lambda i: adapter.offsets(batch, i))
+    return measurement
+
+
+def _bulk_row(family: Family, tokenizer: str, corpus: str, limit: int) -> Row:
+    sizes = dict.fromkeys((OURS, *family.fast), limit) | dict.fromkeys(family.slow, SLOW_PREFIX)
+    runs = [
+        Run(encode, peer, tokenizer=tokenizer, corpus=corpus, size=min(size, limit))
+        for peer, size in (sizes | {REFERENCE: REFERENCE_PREFIX}).items()
+    ]
+    targets = [Target(family.ratios[corpus], BEST)]
+    if tokenizer in ("gpt2", "llama-3.1") and corpus != "multilingual":
+        targets.append(Target(1, NEXT))
+    return Row(f"bulk/{tokenizer}/{corpus}", "MB/s", runs, targets)
+
+
+def _offsets_row(tokenizer: str, corpus: str, limit: int) -> Row:
+    job = {"tokenizer": tokenizer, "corpus": corpus}
+    runs = [
+        Run(encode_with_offsets, OURS, **job, size=limit),
+        Run(encode, OURS, label="without offsets", **job, size=limit),
+        Run(encode_with_offsets, REFERENCE, **job, size=min(limit, REFERENCE_PREFIX)),
+    ]
+    targets = [Target(0.5, "without offsets")]
+    if tokenizer == "gpt2":
+        targets.append(Target(25, REFERENCE))
+    return Row(f"offsets/{tokenizer}/{corpus}", "MB/s", runs, targets)
+
+
+def _simd_row(tokenizer: str, limit: int) -> Row:
+    """The machine's best level, beside those below it."""
+    processor = Path("/proc/cpuinfo")
+    has_avx512 = processor.exists() and "avx512bw" in processor.read_text()
+    job = {"tokenizer": tokenizer, "corpus": "english", "size": limit}
+    lower = [
+        Run(encode, OURS, label=level, variables={"TOKENLOOM_SIMD": level}, **job)
+        for level in (("avx2", "scalar") if has_avx512 else ("scalar",))
+    ]
+    return Row(f"simd/{tokenizer}/english", "MB/s", [Run(encode, OURS, **job), *lower])
+
+
+def rows(limit: int) -> Iterator[Row]:
+    for family in FAMILIES:
+        for tokenizer in family.tokenizers:
+            yield from (_bulk_row(family, tokenizer, corpus, limit) for corpus in family.ratios)
+    yield from (_offsets_row(tokenizer, corpus, limit) for tokenizer, corpus in TYPICAL)
+    yield from (_simd_row(tokenizer, limit) for tokenizer in ("gpt2", "bert-base-uncased"))

@@ -1,0 +1,62 @@
+"""Small calls, where the cost of crossing from Python counts. No input is given twice."""
+
+from collections.abc import Iterator
+
+from ..adapters import ready
+from ..data import documents, tokenizer_file
+from ..environments import NEXT, OURS, REFERENCE
+from ..measure import digest, digests, timed
+from ..rows import BEST, MB, Measurement, Row, Run, Target
+
+PEERS = (OURS, "gigatoken", "fastokens", "tokie", "tiktoken", NEXT, REFERENCE)
+PAIRS, QUESTION, PASSAGE, MAX_LENGTH = 256, 100, 600, 256
+
+
+def snippets(length: int, size: int) -> list[str]:
+    """English in pieces of `length` characters."""
+    text = "".join(documents("english", size))
+    return [text[start : start + length] for start in range(0, len(text) - length + 1, length)]
+
+
+def encode_each(peer: str, length: int, size: int) -> Measurement:
+    encode, texts = ready(peer, tokenizer_file("gpt2")).encode, snippets(length, size)
+    with timed(len(texts), touch=False) as measurement:
+        for text in texts:
+            encode(text)
+    measurement.digests = digests("ids", len(texts), lambda i: encode(texts[i]))
+    return measurement
+
+
+def pad_pairs(peer: str, size: int) -> Measurement:
+    pad = ready(peer, tokenizer_file("bert-base-uncased")).padder(MAX_LENGTH)
+    pairs = [(text[:QUESTION], text[QUESTION:]) for text in snippets(QUESTION + PASSAGE, size)]
+    batches = [pairs[start : start + PAIRS] for start in range(0, len(pairs), PAIRS)]
+    pad([("ready", "steady")])
+    with timed(len(pairs) / PAIRS, touch=False) as measurement:
+        for batch in batches:
+            pad(batch)
+    measurement.digests = {"arrays": digest(pad(batches[0]))}
+    return measurement
+
+
+def decode_each(peer: str, size: int) -> Measurement:
+    adapter = ready(peer, tokenizer_file("gpt2"))
+    lists = [adapter.encode(text) for text in documents("english", size)]
+    decode = adapter.decode
+    decode([0])
+    with timed(sum(map(len, lists)), touch=False) as measurement:
+        for ids in lists:
+            decode(ids)
+    measurement.digests = digests("text", len(lists), lambda i: decode(lists[i]))
+    return measurement
+
+
+def rows(limit: int) -> Iterator[Row]:
+    size = min(limit, 3 * MB)
+    for length in (60, 1000):
+        runs = [Run(encode_each, peer, length=length, size=size) for peer in PEERS]
+        yield Row(f"calls/encode-{length}-characters/gpt2", "µs", runs, [Target(1, BEST)])
+    runs = [Run(pad_pairs, peer, size=size) for peer in (OURS, NEXT, REFERENCE)]
+    yield Row(f"calls/arrays-{PAIRS}-pairs/bert-base-uncased", "ms", runs, [Target(3, NEXT)])
+    runs = [Run(decode_each, peer, size=size) for peer in PEERS]
+    yield Row("calls/decode/gpt2", "M tokens/s", runs, [Target(1, BEST)])

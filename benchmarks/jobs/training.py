@@ -1,0 +1,102 @@
+"""Learning 30,000 tokens from a text file."""
+
+import importlib
+import io
+import json
+from collections.abc import Iterator
+
+from ..adapters import ADAPTERS
+from ..data import CORPORA, FOLDER, documents
+from ..environments import OURS, REFERENCE
+from ..measure import digest, timed
+from ..rows import MB, THREADS, Measurement, Row, Run, Target
+
+VOCAB_SIZE = 30_000
+#: Every library takes minutes to train Unigram on a whole corpus.
+UNIGRAM_PREFIX = 5 * MB
+TRAINERS = {"BPE": "BpeTrainer", "WordPiece": "WordPieceTrainer", "Unigram": "UnigramTrainer"}
+
+
+def text_file(corpus: str, size: int) -> str:
+    path = FOLDER / "training" / f"{corpus}-{size}.txt"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        partial = path.with_suffix(".partial")
+        with partial.open("wb") as file:
+            file.writelines(text.encode() for text in documents(corpus, size))
+        partial.rename(path)
+    return str(path)
+
+
+def train(peer: str, model: str, split: str, corpus: str, size: int, times: int = 1) -> Measurement:
+    library = importlib.import_module(ADAPTERS[peer].module)
+    files, splitters = [text_file(corpus, size)] * times, library.pre_tokenizers
+    tokenizer = library.Tokenizer(getattr(library.models, model)())
+    options = {"vocab_size": VOCAB_SIZE, "show_progress": False}
+    if split == "ByteLevel":
+        tokenizer.pre_tokenizer = splitters.ByteLevel(add_prefix_space=False)
+        options["initial_alphabet"] = splitters.ByteLevel.alphabet()
+    else:
+        tokenizer.pre_tokenizer = getattr(splitters, split)()
+    trainer = getattr(library.trainers, TRAINERS[model])(**options)
+    with timed() as measurement:
+        tokenizer.train(files, trainer)
+    # With the other models, the reference learns something else on every run.
+    if model == "BPE":
+        measurement.digests = {"merges": digest(json.loads(tokenizer.to_str())["model"]["merges"])}
+    return measurement
+
+
+def train_gigabpe(peer: str, corpus: str, size: int) -> Measurement:
+    library, file = importlib.import_module(peer), text_file(corpus, size)
+    with timed() as measurement:
+        _, merges = library.train_bpe([file], VOCAB_SIZE, pretokenizer="bytelevel", threads=THREADS)
+    measurement.digests = {"merges": digest(merges)}
+    return measurement
+
+
+def train_sentencepiece(peer: str, corpus: str, size: int) -> Measurement:
+    """Unigram, with its own normalization and splitting."""
+    library, file = importlib.import_module(peer), text_file(corpus, size)
+    with timed() as measurement:
+        library.SentencePieceTrainer.train(
+            input=file,
+            model_writer=io.BytesIO(),
+            vocab_size=VOCAB_SIZE,
+            hard_vocab_limit=False,
+            num_threads=THREADS,
+            max_sentence_length=30_000,
+            minloglevel=2,
+        )
+    return measurement
+
+
+def rows(limit: int) -> Iterator[Row]:
+    byte_level = {"model": "BPE", "split": "ByteLevel", "size": limit}
+    for corpus in CORPORA:
+        runs = [
+            Run(train, OURS, corpus=corpus, **byte_level),
+            Run(train_gigabpe, "gigabpe", corpus=corpus, size=limit),
+        ]
+        targets = [Target(1.25, "gigabpe"), Target(1, "gigabpe", "peak")]
+        if corpus == "english":
+            runs.append(Run(train, REFERENCE, corpus=corpus, **byte_level))
+            targets.append(Target(3, REFERENCE))
+        yield Row(f"training/BPE-ByteLevel/{corpus}", "s", runs, targets)
+
+    for model, split in (("BPE", "Whitespace"), ("BPE", "Metaspace"), ("WordPiece", "Whitespace")):
+        job = {"model": model, "split": split, "corpus": "english", "size": limit}
+        runs = [Run(train, peer, **job) for peer in (OURS, REFERENCE)]
+        yield Row(f"training/{model}-{split}/english", "s", runs, [Target(8, REFERENCE)])
+
+    job = {"corpus": "english", "size": min(limit, UNIGRAM_PREFIX)}
+    runs = [Run(train, p, model="Unigram", split="Metaspace", **job) for p in (OURS, REFERENCE)]
+    runs.append(Run(train_sentencepiece, "sentencepiece", **job))
+    yield Row("training/Unigram-Metaspace/english", "s", runs, [Target(1, REFERENCE)])
+
+    runs = [
+        Run(train, OURS, corpus="english", times=10, **byte_level),
+        Run(train, OURS, label="once", corpus="english", **byte_level),
+    ]
+    targets = [Target(1 / 11, "once"), Target(1 / 1.2, "once", "peak")]
+    yield Row("training/ten-times-over/english", "s", runs, targets)

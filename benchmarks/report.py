@@ -1,0 +1,98 @@
+"""Outcomes as lines for the terminal, as a Markdown table and as JSON."""
+
+import dataclasses
+import itertools
+import os
+import platform
+import re
+from pathlib import Path
+from typing import Any
+
+from .environments import OURS, PINS
+from .rows import MB, THREADS
+from .runner import Outcome, Result, Verdict
+
+PER_SECOND = {"s": 1, "ms": 1e3, "µs": 1e6}
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def figure(outcome: Outcome, result: Result) -> float:
+    """The result in the row's unit: a time per call, or millions per second."""
+    speed, unit = result.median("speed"), outcome.row.unit
+    return PER_SECOND[unit] / speed if unit in PER_SECOND else speed / MB
+
+
+def _result(outcome: Outcome, result: Result) -> str:
+    if result.failure:
+        return "failed"
+    text = number(figure(outcome, result))
+    for metric in {target.metric for target in outcome.row.targets} - {"speed"}:
+        text += f" ({result.median(metric) / MB:,.0f} MB)"
+    return text + (f" (output differs: {result.differences})" if result.differences else "")
+
+
+def _verdict(verdict: Verdict) -> str:
+    target = verdict.target
+    ratio = "?" if verdict.ratio is None else f"{verdict.ratio:.2f}"
+    what = "" if target.metric == "speed" else " in memory"
+    return f"{ratio}× {verdict.rival}{what}, target {target.ratio:.3g}×: {verdict.outcome}"
+
+
+def _others(outcome: Outcome) -> str:
+    others = ((label, result) for label, result in outcome.results.items() if label != OURS)
+    return "; ".join(f"{label} {_result(outcome, result)}" for label, result in others)
+
+
+def lines(outcome: Outcome) -> str:
+    row, ours = outcome.row, outcome.results[OURS]
+    failures = (f"{label}: {r.failure}" for label, r in outcome.results.items() if r.failure)
+    details = filter(None, [_others(outcome), *failures, *map(_verdict, outcome.verdicts)])
+    return "\n    ".join([f"{row.name} [{row.unit}]: {_result(outcome, ours)}", *details])
+
+
+def summary(outcomes: list[Outcome]) -> str:
+    verdicts = [verdict.outcome for outcome in outcomes for verdict in outcome.verdicts]
+    return f"{verdicts.count('met')} of {len(verdicts)} targets met."
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = model[1] if model else platform.machine()
+    return f"{processor}, {os.cpu_count()} CPUs, Python {platform.python_version()}"
+
+
+def markdown(outcomes: list[Outcome], rounds: int) -> str:
+    text = [
+        f"{machine()}; {THREADS} threads; the median of {rounds} round(s). {summary(outcomes)}",
+        "",
+        f"Peers: {', '.join(PINS.values())}.",
+    ]
+    for family, group in itertools.groupby(outcomes, lambda o: o.row.name.split("/")[0]):
+        text += ["", f"### {family}", "", "| Job | Unit | Tokenloom | Beside | Ratio |"]
+        text.append("|---|---|--:|---|---|")
+        for outcome in group:
+            verdicts = "<br>".join(map(_verdict, outcome.verdicts)).replace("short", "**short**")
+            ours = _result(outcome, outcome.results[OURS])
+            cells = [outcome.row.name.partition("/")[2], outcome.row.unit, ours, _others(outcome)]
+            text.append(f"| {' | '.join([*cells, verdicts])} |")
+    return "\n".join(text) + "\n"
+
+
+def document(outcomes: list[Outcome]) -> dict[str, Any]:
+    def contender(result: Result) -> dict[str, Any]:
+        rounds = [{k: v for k, v in vars(m).items() if k != "digests"} for m in result.rounds]
+        return {"failure": result.failure, "differences": result.differences, "rounds": rounds}
+
+    rows = [
+        {
+            "name": outcome.row.name,
+            "unit": outcome.row.unit,
+            "contenders": {label: contender(result) for label, result in outcome.results.items()},
+            "targets": [dataclasses.asdict(v) | {"outcome": v.outcome} for v in outcome.verdicts],
+        }
+        for outcome in outcomes
+    ]
+    return {"version": 1, "machine": machine(), "threads": THREADS, "peers": PINS, "rows": rows}
