@@ -1,1 +1,33 @@
-//! The Tokenloom library: uniffi objects and the C ABI.
+//! The Tokenloom library. It converts types, and holds no rule about tokenizing.
+//!
+//! It has two doors. The modules here are uniffi objects, which carry what happens once: loading,
+//! editing and options. [`c`] is the flat C ABI, which carries what happens per text.
+
+pub mod c;
+mod error;
+
+use std::path::PathBuf;
+
+pub use error::{Error, Result, Status};
+
+uniffi::setup_scaffolding!("objects");
+
+// A path crosses as bytes, because a file's name need not be UTF-8.
+uniffi::custom_type!(PathBuf, Vec<u8>, {
+    remote,
+    lower: |path| path.into_os_string().into_encoded_bytes(),
+    try_lift: |bytes| Ok(path_from_bytes(&bytes)),
+});
+
+fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
+    #[cfg(not(unix))]
+    return String::from_utf8_lossy(bytes).into_owned().into();
+}
+
+/// Whether the library was built without full optimization.
+#[uniffi::export]
+pub fn is_debug_build() -> bool {
+    cfg!(debug_assertions)
+}

@@ -1,0 +1,64 @@
+# Every target sets up what it needs, in .venv and target. `make help` lists them.
+
+PYTHON ?= python3
+BIN := .venv/bin
+UV_VERSION := 0.13.15
+INSTALL := TOKENLOOM_SKIP_COMPILE=1 $(BIN)/uv pip install --quiet --python $(BIN)/python
+# The generator has its own profile, and none of its dependencies belongs in the library's builds.
+CRATES := --locked --workspace --exclude tokenloom-bindgen
+
+# $(call need,COMMAND,MESSAGE) stops with the message unless the command succeeds.
+need = @$(1) >/dev/null 2>&1 || { echo "Missing: $(2)" >&2; exit 1; }
+
+.PHONY: help release build demo repl test lint bench compilers
+.NOTPARALLEL:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+release: compilers .venv/.package ## Build the optimized library and its bindings
+	@$(BIN)/python bindings/build.py release
+
+build: compilers .venv/.tools ## Build the debug library and its bindings, and install the development tools
+	@$(BIN)/python bindings/build.py dev
+
+demo: release ## Train, save, reload, encode and decode; CORPUS=files uses your own text
+	@$(BIN)/python examples/python/demo.py $(CORPUS)
+
+repl: release ## Open Python with the package imported
+	@$(BIN)/python -i -c "import tokenloom; from tokenloom import *"
+
+test: build ## Run the Rust tests, the Python tests and the examples
+	cargo test $(CRATES)
+	$(BIN)/pytest
+
+lint: build ## Run rustfmt, clippy, ruff and mypy
+	$(call need,cargo fmt --version,rustfmt. Run: rustup component add rustfmt)
+	$(call need,cargo clippy --version,clippy. Run: rustup component add clippy)
+	cargo fmt --all --check
+	cargo clippy $(CRATES) --all-targets -- -D warnings
+	cargo clippy --locked --package tokenloom-bindgen --profile bindgen -- -D warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: release .venv/.tools ## Check ids against the peers, then time them; options go in ARGS=
+	$(BIN)/python -m benchmarks $(ARGS)
+
+compilers:
+	$(call need,cargo --version,Rust. Get it from https://rustup.rs)
+	$(call need,$(CC) --version,a C compiler. Run: apt install build-essential (Debian) or xcode-select --install (macOS))
+
+$(BIN)/uv:
+	$(call need,$(PYTHON) -c 'import sys; assert sys.hexversion >= 0x030A0000',Python 3.10 or later. Get it from https://www.python.org or name yours with PYTHON=)
+	$(call need,$(PYTHON) -c 'import ensurepip',Python's venv module. Run: apt install python3-venv)
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv==$(UV_VERSION)
+
+.venv/.package: pyproject.toml | $(BIN)/uv
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.tools: .venv/.package
+	$(INSTALL) --group dev
+	@touch $@

@@ -1,0 +1,110 @@
+//! One error type for both doors, so that every language sees the same kinds and messages.
+
+use std::path::PathBuf;
+use std::sync::Once;
+
+use tokenloom_engine as engine;
+
+/// The result of anything that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// How a call ended. Later versions may add kinds of failure; the numbers never change.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, uniffi::Enum)]
+pub enum Status {
+    /// Success.
+    Ok = 0,
+    /// A file could not be read or written.
+    Io = 1,
+    /// A file, JSON text or component does not describe a working tokenizer.
+    Format = 2,
+    /// An option has a value that cannot be used.
+    Option = 3,
+    /// Input that should be text is not.
+    Text = 4,
+    /// Valid text cannot be encoded, as when the unknown token is needed and missing.
+    Encode = 5,
+    /// An id is outside the vocabulary.
+    UnknownId = 6,
+    /// An input is past one of the stated limits.
+    Limit = 7,
+    /// A corpus and a trainer's options cannot give a model.
+    Training = 8,
+    /// Strict mode does not know the tokenizer's class.
+    Unsupported = 9,
+    /// A chat template is missing, malformed, or rejects the conversation.
+    Template = 10,
+    /// A pointer is null or misaligned, or a struct is malformed.
+    Argument = 11,
+    /// A bug in the library.
+    Internal = 12,
+    /// Success, with warnings as the message, one to a line. Only calls that ask for it get it.
+    Warning = 13,
+}
+
+/// A failure. It is an enum only because uniffi's errors must be.
+#[derive(Debug, thiserror::Error, uniffi::Error)]
+pub enum Error {
+    /// The only case.
+    #[error("{message}")]
+    Failed {
+        /// The kind of failure.
+        status: Status,
+        /// What was wrong, where, and what to do.
+        message: String,
+        /// The system's error number, or zero.
+        os_code: i32,
+        /// The file that could not be read or written.
+        path: Option<PathBuf>,
+    },
+}
+
+impl Error {
+    /// A failure that involves no file.
+    pub fn new(status: Status, message: impl Into<String>) -> Self {
+        Self::Failed { status, message: message.into(), os_code: 0, path: None }
+    }
+}
+
+impl From<engine::Error> for Error {
+    fn from(error: engine::Error) -> Self {
+        let message = error.to_string();
+        let status = match error {
+            engine::Error::Io { path, source } => {
+                let os_code = source.raw_os_error().unwrap_or(0);
+                return Self::Failed { status: Status::Io, message, os_code, path: Some(path) };
+            }
+            engine::Error::Format(_) => Status::Format,
+            engine::Error::Option(_) => Status::Option,
+            engine::Error::Text(_) => Status::Text,
+            engine::Error::Encode(_) => Status::Encode,
+            engine::Error::UnknownId(_) => Status::UnknownId,
+            engine::Error::Limit(_) => Status::Limit,
+            engine::Error::Training(_) => Status::Training,
+        };
+        Self::new(status, message)
+    }
+}
+
+/// Runs `call`, and turns a panic into an error.
+#[inline]
+pub(crate) fn catch_panic<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
+    silence_panics();
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(call)).unwrap_or_else(|panic| {
+        let owned = panic.downcast_ref::<String>().map(String::as_str);
+        let reason = owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no reason given");
+        Err(Error::new(Status::Internal, format!("a bug in Tokenloom: {reason}")))
+    })
+}
+
+/// Keeps panics off the host's standard error, since each reaches the caller as an error.
+/// Setting `RUST_BACKTRACE` shows them. A binding calls this once, as it loads the library.
+#[uniffi::export]
+pub fn silence_panics() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        if !cfg!(test) && std::env::var_os("RUST_BACKTRACE").is_none() {
+            std::panic::set_hook(Box::new(|_| {}));
+        }
+    });
+}
