@@ -42,8 +42,8 @@ lint: build ## Run rustfmt, clippy, ruff and mypy
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-bench: release .venv/.tools ## Check ids against the peers, then time them; options go in ARGS=
-	$(BIN)/python -m benchmarks $(ARGS)
+bench: release .venv/.tools ## Check ids against the peers, and time them; ONLY=rows ROUNDS=n ARGS=--help
+	set -f; $(BIN)/python -m benchmarks $(ONLY) --rounds $(or $(ROUNDS),1) $(ARGS)
 
 compilers:
 	$(call need,cargo --version,Rust. Get it from https://rustup.rs)

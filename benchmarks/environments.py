@@ -23,7 +23,7 @@ PINS = {
     "sentencepiece": "sentencepiece==0.2.3",
     "tiktoken": "tiktoken==0.14.0",
     "tokie": "tokie==0.1.4",
-    "transformers": "transformers==5.27.0",
+    "transformers": "transformers==5.27.1",
 }
 
 

@@ -6,8 +6,9 @@ import runpy
 from pathlib import Path
 from types import ModuleType
 
-import data
 import pytest
+
+import data
 
 
 @pytest.fixture(scope="session")

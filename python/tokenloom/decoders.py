@@ -1,0 +1,155 @@
+"""Decoders turn tokens back into text.
+
+A tokenizer with no decoder set uses the one that undoes its pipeline, so most need none.
+"""
+
+from __future__ import annotations
+
+import copy
+import json
+from collections import abc
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from . import _arguments, _options
+from ._component import Component, Option, Steps
+from ._native import objects
+from ._omitted import omitted
+from ._shared_stages import ByteLevelOptions, MetaspaceOptions
+
+if TYPE_CHECKING:
+    from ._tokenizer import Tokenizer
+
+_CLEANUP = "Drop the space before punctuation and English contractions."
+
+
+class Decoder(Component):
+    """The base of all decoders."""
+
+    _engine = objects.Decoder
+
+    def decode(self, tokens: abc.Iterable[str]) -> str:
+        """The text that these tokens spell."""
+        if isinstance(tokens, str) or not isinstance(tokens, abc.Iterable):
+            raise _arguments.wrong_type(tokens, "tokens", "a list of str")
+        checked = [_arguments.text(token, "a token") for token in tokens]
+        return str(self._handle.decode(json.dumps(checked)))
+
+    @staticmethod
+    def custom(decoder: object) -> NoReturn:
+        """Left out: decoders cannot be written in Python."""
+        raise omitted("decoders written in Python", "Join the results of `id_to_token` yourself")
+
+
+class BPEDecoder(Decoder):
+    """Turns an end-of-word suffix into a space."""
+
+    suffix = Option(_arguments.text, "The model's `end_of_word_suffix`.")
+
+    def __init__(self, suffix: str = "</w>") -> None:
+        self._build(suffix=suffix)
+
+
+class ByteFallback(Decoder):
+    """Turns tokens such as `<0xE9>` into their bytes. Invalid UTF-8 becomes U+FFFD."""
+
+
+class ByteLevel(ByteLevelOptions, Decoder):
+    """Undoes the byte-level spelling. Its options are saved, and have no effect."""
+
+
+class CTC(Decoder):
+    """Joins a speech model's frames: drops repeats, then blanks."""
+
+    pad_token = Option(_arguments.text, "The blank.")
+    word_delimiter_token = Option(_arguments.text, "The token that stands for a space.")
+    cleanup = Option(_arguments.flag, _CLEANUP)
+
+    def __init__(
+        self, pad_token: str = "<pad>", word_delimiter_token: str = "|", cleanup: bool = True
+    ) -> None:
+        self._build(pad_token=pad_token, word_delimiter_token=word_delimiter_token, cleanup=cleanup)
+
+
+class Fuse(Decoder):
+    """Joins all tokens into one, for the steps that follow."""
+
+
+class Metaspace(MetaspaceOptions, Decoder):
+    """Turns the replacement back into spaces, less the one that was put in front."""
+
+
+class Replace(Decoder):
+    """Replaces every match of a string or a `Regex` in each token."""
+
+    pattern = _options.PatternOption()
+    content = Option(_arguments.text, "The replacement, taken literally.")
+
+    def __init__(self, pattern: str | _options.Regex, content: str) -> None:
+        self._build(pattern=pattern, content=content)
+
+
+class Sequence(Steps[Decoder], Decoder):
+    """Runs decoders in order. They can be read, replaced and deleted by index."""
+
+    _key = "decoders"
+
+    def __init__(self, decoders: abc.Iterable[Decoder]) -> None:
+        self._gather(decoders)
+
+
+class Strip(Decoder):
+    """Drops a character from the ends of each token."""
+
+    content = Option(_options.character, "The character.")
+    start = Option(_options.size, "The most to drop on the left.")
+    stop = Option(_options.size, "The most to drop on the right.")
+
+    def __init__(self, content: str = " ", left: int = 0, right: int = 0) -> None:
+        self._build(content=content, start=left, stop=right)
+
+
+class WordPiece(Decoder):
+    """Puts spaces between tokens, except before those that continue a word."""
+
+    prefix = Option(_arguments.text, "The model's `continuing_subword_prefix`.")
+    cleanup = Option(_arguments.flag, _CLEANUP)
+
+    def __init__(self, prefix: str = "##", cleanup: bool = True) -> None:
+        self._build(prefix=prefix, cleanup=cleanup)
+
+
+class DecodeStream:
+    """Decodes ids as they are generated. `Tokenizer.decode_stream` is the shorter way.
+
+    Args:
+        ids: A prompt. It gives context, and its own text is not returned.
+        skip_special_tokens: Leave special tokens out of the text.
+    """
+
+    def __init__(
+        self, ids: abc.Iterable[int] | None = None, skip_special_tokens: bool | None = False
+    ) -> None:
+        self._prompt = None if ids is None else list(ids)
+        self._skip = bool(skip_special_tokens)
+        self._stream: Any = None
+
+    def step(self, tokenizer: Tokenizer, id: int | abc.Sequence[int]) -> str | None:
+        """The text that `id` completes, if any. The stream keeps the first step's tokenizer."""
+        if self._stream is None:
+            if not hasattr(tokenizer, "decode_stream"):
+                raise _arguments.wrong_type(tokenizer, "tokenizer", "a tokenloom.Tokenizer")
+            self._stream = tokenizer.decode_stream(self._prompt, skip_special_tokens=self._skip)
+        text: str | None = self._stream.step(id)
+        return text
+
+    def finish(self) -> str:
+        """The text that was held back, such as half a character."""
+        return "" if self._stream is None else str(self._stream.finish())
+
+    def __copy__(self) -> DecodeStream:
+        twin = DecodeStream(self._prompt, self._skip)
+        twin._stream = copy.copy(self._stream)
+        return twin
+
+    def __deepcopy__(self, memo: object) -> DecodeStream:
+        return self.__copy__()

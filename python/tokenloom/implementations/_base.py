@@ -1,0 +1,116 @@
+"""What the presets share: each wraps a `Tokenizer`, and offers all that it offers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from .. import _arguments, decoders, normalizers, pre_tokenizers
+from .._added_token import AddedToken
+from .._arguments import StrPath
+from .._encoding import Encoding
+from .._tokenizer import Tokenizer
+
+_NO_OPTIONS = {"self", "__class__", "vocab", "merges", "files", "iterator", "length"}
+
+Files: TypeAlias = "StrPath | Sequence[StrPath]"
+Texts = Iterable[str] | Iterable[Iterable[str]]
+Tokens = Sequence[str | AddedToken]
+
+
+class _Forwarded:
+    """A method or property of the wrapped tokenizer. `help()` shows the original."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, preset: BaseTokenizer | None, owner: type) -> Any:
+        return getattr(Tokenizer if preset is None else preset._tokenizer, self.name)
+
+
+class _ForwardedProperty(_Forwarded):
+    def __set__(self, preset: BaseTokenizer, value: object) -> None:
+        setattr(preset._tokenizer, self.name, value)
+
+
+class BaseTokenizer:
+    """Wraps a `Tokenizer`, and has all of its methods and properties.
+
+    Args:
+        tokenizer: The tokenizer that does the work. It stays reachable as `_tokenizer`.
+        parameters: What `repr` shows.
+    """
+
+    def __init__(self, tokenizer: Tokenizer, parameters: Mapping[str, object] | None = None):
+        if not isinstance(tokenizer, Tokenizer):
+            raise _arguments.wrong_type(tokenizer, "tokenizer", "a tokenloom.Tokenizer")
+        self._tokenizer = tokenizer
+        self._parameters = dict(parameters or {})
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+        def __setattr__(self, name: str, value: Any) -> None: ...
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={value}" for name, value in self._parameters.items())
+        return f"Tokenizer(vocabulary_size={self._tokenizer.get_vocab_size()}, {shown})"
+
+    def normalize(self, sequence: str) -> str:
+        """The text as the pre-tokenizer would get it."""
+        normalizer = self._tokenizer.normalizer
+        return sequence if normalizer is None else normalizer.normalize_str(sequence)
+
+    def save_model(self, directory: StrPath, prefix: str | None = None) -> list[str]:
+        """Write the model's own files, such as `vocab.json`, and return their paths."""
+        return self._tokenizer.model.save(directory, prefix)
+
+    # These name their first argument otherwise than `Tokenizer` does.
+
+    def add_special_tokens(self, special_tokens: Tokens) -> int:
+        """As `Tokenizer.add_special_tokens`."""
+        return self._tokenizer.add_special_tokens(special_tokens)
+
+    def encode_batch(self, inputs: Any, *args: Any, **options: Any) -> list[Encoding]:
+        """As `Tokenizer.encode_batch`."""
+        return self._tokenizer.encode_batch(inputs, *args, **options)
+
+    async def async_encode_batch(self, inputs: Any, *args: Any, **options: Any) -> list[Encoding]:
+        """As `Tokenizer.async_encode_batch`."""
+        return await self._tokenizer.async_encode_batch(inputs, *args, **options)
+
+    async def async_encode_batch_fast(
+        self, inputs: Any, *args: Any, **options: Any
+    ) -> list[Encoding]:
+        """As `Tokenizer.async_encode_batch_fast`."""
+        return await self._tokenizer.async_encode_batch_fast(inputs, *args, **options)
+
+
+for _name in dir(Tokenizer):
+    if not _name.startswith(("_", "from_")) and _name not in vars(BaseTokenizer):
+        _is_method = callable(getattr(Tokenizer, _name))
+        setattr(BaseTokenizer, _name, (_Forwarded if _is_method else _ForwardedProperty)(_name))
+
+
+def options(arguments: Mapping[str, Any], **renamed: str) -> dict[str, Any]:
+    """The options among a method's `locals()`, under the names that `renamed` gives them."""
+    return {renamed.get(name, name): v for name, v in arguments.items() if name not in _NO_OPTIONS}
+
+
+def mark_special(tokenizer: Tokenizer, *tokens: str | AddedToken) -> None:
+    """Mark those of `tokens` that the vocabulary has."""
+    known = [str(token) for token in tokens if tokenizer.token_to_id(str(token)) is not None]
+    tokenizer.add_special_tokens(known)
+
+
+def chain(*steps: normalizers.Normalizer | None) -> normalizers.Normalizer | None:
+    """The steps that are given, as one normalizer."""
+    given = [step for step in steps if step is not None]
+    return normalizers.Sequence(given) if len(given) > 1 else next(iter(given), None)
+
+
+def spell_spaces(tokenizer: Tokenizer, replacement: str, add_prefix_space: bool) -> None:
+    """Split and decode as SentencePiece does."""
+    scheme = "always" if add_prefix_space else "never"
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(replacement, scheme)
+    tokenizer._set_default_decoder(decoders.Metaspace(replacement, scheme))

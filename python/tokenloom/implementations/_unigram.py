@@ -1,0 +1,82 @@
+"""The Unigram preset."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from .. import errors, normalizers, trainers
+from .._arguments import StrPath
+from .._options import Regex
+from .._tokenizer import Tokenizer
+from ..models import Unigram
+from ._base import BaseTokenizer, Files, Texts, Tokens, options, spell_spaces
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+def _with_single_spaces(*steps: normalizers.Normalizer) -> normalizers.Sequence:
+    return normalizers.Sequence([*steps, normalizers.Replace(Regex(" {2,}"), " ")])
+
+
+class SentencePieceUnigramTokenizer(BaseTokenizer):
+    """Unigram as SentencePiece does it: NFKC, with each space spelled as a visible character."""
+
+    def __init__(
+        self,
+        vocab: Iterable[tuple[str, float]] | None = None,
+        replacement: str = "▁",
+        add_prefix_space: bool = True,
+    ) -> None:
+        parameters = {"model": "SentencePieceUnigram", **options(locals())}
+        tokenizer = Tokenizer(Unigram(vocab))
+        tokenizer.normalizer = _with_single_spaces(normalizers.Nmt(), normalizers.NFKC())
+        spell_spaces(tokenizer, replacement, add_prefix_space)
+        super().__init__(tokenizer, parameters)
+
+    @classmethod
+    def from_spm(cls, filename: StrPath) -> Self:
+        """This pipeline, with the vocabulary and character map of a SentencePiece `.model`.
+
+        `Tokenizer.from_sentencepiece` follows the file's other settings too.
+        """
+        source = Tokenizer.from_sentencepiece(filename)
+        if not isinstance(source.model, Unigram):
+            raise errors.FormatError(
+                f"{filename} holds no Unigram model: use Tokenizer.from_sentencepiece"
+            )
+        steps = normalizers.Sequence([] if source.normalizer is None else [source.normalizer])
+        maps = (step for step in steps if isinstance(step, normalizers.Precompiled))
+        preset = cls()
+        preset.model, preset.normalizer = source.model, _with_single_spaces(*maps)
+        return preset
+
+    @staticmethod
+    def _trainer(arguments: Mapping[str, Any]) -> trainers.Trainer:
+        return trainers.UnigramTrainer(**options(arguments))
+
+    def train(
+        self,
+        files: Files,
+        vocab_size: int = 8000,
+        show_progress: bool = True,
+        special_tokens: Tokens | None = None,
+        initial_alphabet: Sequence[str] | None = None,
+        unk_token: str | None = None,
+    ) -> None:
+        """Learn a vocabulary from one text file or several. See `trainers.UnigramTrainer`."""
+        self._tokenizer.train(files, self._trainer(locals()))
+
+    def train_from_iterator(
+        self,
+        iterator: Texts,
+        vocab_size: int = 8000,
+        show_progress: bool = True,
+        special_tokens: Tokens | None = None,
+        initial_alphabet: Sequence[str] | None = None,
+        unk_token: str | None = None,
+        length: int | None = None,
+    ) -> None:
+        """As `train`, from texts or batches of them. `length` is their number, for progress."""
+        self._tokenizer.train_from_iterator(iterator, self._trainer(locals()), length)
