@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use serde::Serialize;
 use tokenloom_engine::encode::OffsetUnit;
 use tokenloom_engine::spec::{self, Component};
-use tokenloom_engine::{byte_alphabet, compat, decode_tokens, files};
+use tokenloom_engine::{Encoding, byte_alphabet, compat, decode_tokens, files, post_process};
 
 use crate::{Error, Result, Status};
 
@@ -101,6 +101,12 @@ impl PostProcessor {
     /// How many tokens it adds to one text, or to a pair.
     pub fn num_special_tokens(&self, is_pair: bool) -> u64 {
         self.spec.num_special_tokens(is_pair) as u64
+    }
+
+    /// Joins encodings and adds the special tokens. Encodings cross as their JSON.
+    pub fn process(&self, first: &str, second: Option<String>, specials: bool) -> Result<String> {
+        let second = second.as_deref().map(Encoding::from_json).transpose()?;
+        Ok(post_process(&self.spec, Encoding::from_json(first)?, second, specials)?.to_json()?)
     }
 }
 

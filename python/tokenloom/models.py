@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import array
 import json
+import numbers
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -52,13 +53,15 @@ def _vocab(vocab: Any) -> dict[str, int]:
     }
 
 
-def _pairs(pairs: Any, name: str) -> list[Any]:
+def _pairs(pairs: Any, name: str, second: type) -> list[Any]:
     if isinstance(pairs, Mapping | str) or not isinstance(pairs, Iterable):
         raise _arguments.wrong_type(pairs, name, "a list of pairs")
     found = list(pairs)
     for index, pair in enumerate(found):
-        if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[0], str)):
-            raise errors.ArgumentTypeError(f"{name}[{index}] must be a pair, not {pair!r}")
+        is_pair = isinstance(pair, (tuple, list)) and len(pair) == 2
+        if not (is_pair and isinstance(pair[0], str) and isinstance(pair[1], second)):
+            wanted = f"a pair of str and {second.__name__}"
+            raise errors.ArgumentTypeError(f"{name}[{index}] must be {wanted}, not {pair!r}")
     return found
 
 
@@ -156,7 +159,7 @@ class BPE(Model):
             vocab, merges = self.read_file(vocab, merges)
         self._build(
             vocab={} if vocab is None else _vocab(vocab),
-            merges=[] if merges is None else _pairs(merges, "merges"),
+            merges=[] if merges is None else _pairs(merges, "merges", str),
             dropout=dropout,
             unk_token=unk_token,
             continuing_subword_prefix=continuing_subword_prefix,
@@ -277,7 +280,7 @@ class Unigram(Model):
             if unk_id is not None:
                 raise errors.OptionError("unk_id needs a vocab")
             vocab, unk_id = [("<unk>", 0.0)], 0
-        pairs = _pairs(vocab, "vocab")
+        pairs = _pairs(vocab, "vocab", numbers.Real)
         scores = array.array("d", (_options.number(score, "a score") for _, score in pairs))
         self._build(
             vocab=[(token, 0) for token, _ in pairs],

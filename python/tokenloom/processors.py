@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections import abc
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import _arguments, errors
 from ._component import Component, Option, Steps
+from ._encoding import Encoding
 from ._native import objects
 from ._shared_stages import ByteLevelOptions
-
-if TYPE_CHECKING:
-    from ._encoding import Encoding
 
 _SpecialToken = tuple[str, int] | tuple[int, str] | abc.Mapping[str, Any]
 
@@ -54,6 +52,12 @@ def _spelled(template: list[dict[str, Any]]) -> list[str]:
     ]
 
 
+def _state(encoding: object, name: str) -> str:
+    if not isinstance(encoding, Encoding):
+        raise _arguments.wrong_type(encoding, name, "an Encoding")
+    return encoding.__getstate__().decode()
+
+
 class PostProcessor(Component):
     """The base of all post-processors."""
 
@@ -67,7 +71,14 @@ class PostProcessor(Component):
         self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True
     ) -> Encoding:
         """One new Encoding, made of those given and the special tokens."""
-        raise NotImplementedError
+        state = self._handle.process(
+            _state(encoding, "encoding"),
+            None if pair is None else _state(pair, "pair"),
+            _arguments.flag(add_special_tokens, "add_special_tokens"),
+        )
+        processed = Encoding()
+        processed.__setstate__(state.encode())
+        return processed
 
 
 class _Separated:
