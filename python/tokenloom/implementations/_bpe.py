@@ -129,7 +129,7 @@ class CharBPETokenizer(_BpePreset):
         min_frequency: int = 2,
         special_tokens: Tokens = ("<unk>",),
         limit_alphabet: int = 1000,
-        initial_alphabet: Sequence[str] = (),
+        initial_alphabet: Sequence[str] | None = None,
         suffix: str | None = "</w>",
         show_progress: bool = True,
     ) -> None:
@@ -143,7 +143,7 @@ class CharBPETokenizer(_BpePreset):
         min_frequency: int = 2,
         special_tokens: Tokens = ("<unk>",),
         limit_alphabet: int = 1000,
-        initial_alphabet: Sequence[str] = (),
+        initial_alphabet: Sequence[str] | None = None,
         suffix: str | None = "</w>",
         show_progress: bool = True,
         length: int | None = None,
@@ -180,7 +180,7 @@ class SentencePieceBPETokenizer(_BpePreset):
         min_frequency: int = 2,
         special_tokens: Tokens = ("<unk>",),
         limit_alphabet: int = 1000,
-        initial_alphabet: Sequence[str] = (),
+        initial_alphabet: Sequence[str] | None = None,
         show_progress: bool = True,
     ) -> None:
         """Learn a vocabulary from one text file or several. See `trainers.BpeTrainer`."""
@@ -193,7 +193,7 @@ class SentencePieceBPETokenizer(_BpePreset):
         min_frequency: int = 2,
         special_tokens: Tokens = ("<unk>",),
         limit_alphabet: int = 1000,
-        initial_alphabet: Sequence[str] = (),
+        initial_alphabet: Sequence[str] | None = None,
         show_progress: bool = True,
         length: int | None = None,
     ) -> None:
