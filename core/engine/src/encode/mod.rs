@@ -1,5 +1,143 @@
 //! From text to tokens: added tokens, the normalizer, the pre-tokenizer and the model.
+//!
+//! ```text
+//! front                                      lookup                 sink
+//! added tokens ▶ normalize ▶ split ─words─▶ cache ─miss─▶ model ─▶ ids, or ids with offsets
+//! ```
 
+mod added;
+mod cache;
+mod explain;
+mod flat;
+mod front;
+mod lookup;
+mod offsets;
+mod plan;
+mod scratch;
+mod sink;
+#[cfg(test)]
+mod tests;
 mod tokens;
+mod words;
 
+use std::sync::Arc;
+
+pub use explain::Stage;
+pub use front::SplitScratch;
+use front::{Front, Job, Route};
+use lookup::Lookup;
+use plan::Plan;
+use scratch::{Borrowed, Scratch, Shelves};
+use sink::Located;
 pub use tokens::{Flat, FlatOptions, OffsetUnit, Specials, Tokens};
+pub use words::{Word, WordSplitter};
+
+use crate::Result;
+use crate::model::{Spelling, WordModel};
+use crate::spec::Spec;
+use crate::split::Splitter;
+
+/// A long text is encoded in parts of about this size, which keeps its copies small and warm.
+const PART_BYTES: usize = 64 << 10;
+
+/// A model and its caches, which outlast edits to the other stages.
+struct Back {
+    model: WordModel,
+    shelves: Shelves,
+    spare: flat::Spare,
+}
+
+/// The compiled stages from text to tokens.
+pub struct Encoder {
+    front: Front,
+    back: Arc<Back>,
+    stages: Vec<Stage>,
+}
+
+impl Encoder {
+    /// Compiles `spec`. The model and caches of a `previous` encoder are kept if they still apply.
+    pub fn compile(spec: &Spec, previous: Option<&Self>) -> Result<Self> {
+        Self::with_plan(spec, Plan::new(spec)?.filter(|plan| plan.suits(&spec.model)), previous)
+    }
+
+    fn with_plan(spec: &Spec, mut plan: Option<Plan>, previous: Option<&Self>) -> Result<Self> {
+        let spelling = plan.as_ref().map_or(Spelling::Plain, |plan| plan.spelling);
+        let back = match previous.map(|previous| &previous.back) {
+            Some(back) if back.model.is_compiled_from(&spec.model, spelling) => Arc::clone(back),
+            _ => Arc::new(Back {
+                model: WordModel::with_spelling(&spec.model, spelling)?,
+                shelves: Shelves::default(),
+                spare: flat::Spare::default(),
+            }),
+        };
+        if let Some(Plan { splitter: splitter @ Splitter::Whole, .. }) = &mut plan
+            && let Some(junctions) = back.model.junctions()
+        {
+            *splitter = Splitter::Unjoinable(junctions);
+        }
+        let stages = explain::stages(spec, plan.as_ref(), &back.model);
+        Ok(Self { front: Front::new(spec, plan)?, back, stages })
+    }
+
+    /// Something to encode with. It holds a word cache to itself until it is dropped.
+    #[inline]
+    pub fn worker(&self) -> Worker<'_> {
+        Worker { front: &self.front, model: &self.back.model, scratch: self.back.shelves.borrow() }
+    }
+
+    /// Each stage, and which way it runs.
+    pub fn explain(&self) -> Vec<Stage> {
+        self.stages.clone()
+    }
+
+    /// Frees the word caches that are not in use.
+    pub fn clear_cache(&self) {
+        self.back.shelves.clear();
+    }
+}
+
+/// An encoder with working memory, for one thread.
+pub struct Worker<'a> {
+    front: &'a Front,
+    model: &'a WordModel,
+    scratch: Borrowed<'a>,
+}
+
+impl Worker<'_> {
+    /// Appends the ids of `text`.
+    pub fn ids(&mut self, text: &str, specials: Specials, out: &mut Vec<u32>) -> Result<()> {
+        let size = if let Specials::AsTextIn(_) = specials { text.len() } else { PART_BYTES };
+        self.front.parts(text, size).try_for_each(|part| {
+            self.part_ids(Job { continues: part.start > 0, input: &text[part], specials }, out)
+        })
+    }
+
+    /// Appends the tokens of `text`. Its offsets and word ids start from zero.
+    pub fn tokens(
+        &mut self,
+        text: &str,
+        specials: Specials,
+        unit: OffsetUnit,
+        out: &mut Tokens,
+    ) -> Result<()> {
+        self.part_tokens::<true>(Job { input: text, specials, continues: false }, unit, out)
+    }
+
+    fn part_ids(&mut self, job: Job, sink: &mut Vec<u32>) -> Result<()> {
+        let Scratch { split, memory, .. } = &mut *self.scratch;
+        self.front.run(job, split, &mut Lookup { model: self.model, memory, sink })
+    }
+
+    fn part_tokens<const FULL: bool>(
+        &mut self,
+        job: Job,
+        unit: OffsetUnit,
+        out: &mut Tokens,
+    ) -> Result<()> {
+        let Scratch { split, memory, locator } = &mut *self.scratch;
+        locator.start(job.input, unit);
+        let plan = if let Route::Fast(plan) = &self.front.route { Some(plan) } else { None };
+        let sink = &mut Located::<FULL>::new(out, self.model, plan, locator);
+        self.front.run(job, split, &mut Lookup { model: self.model, memory, sink })
+    }
+}

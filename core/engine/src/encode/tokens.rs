@@ -18,8 +18,8 @@ pub enum Specials<'a> {
     Match,
     /// It is ordinary text.
     AsText,
-    /// It is ordinary text where it touches one of these byte ranges of the input, which are
-    /// sorted and disjoint. This is how a chat keeps its users' text apart from its template's.
+    /// Any added token is ordinary text where it overlaps one of these byte ranges of the input,
+    /// which are sorted and disjoint. This is how a chat keeps its users' text as text.
     AsTextIn(&'a [std::ops::Range<usize>]),
 }
 

@@ -1,0 +1,33 @@
+//! The one seam to Hugging Face's `tokenizers` crate and to its sources of Unicode facts.
+//!
+//! Its normalizers and pre-tokenizers are the general path, which runs any pipeline, and the plain
+//! twin that each fast stage is tested against. None of its types leave this folder, and its
+//! panics become errors here.
+
+mod general;
+mod stages;
+pub(crate) mod unicode;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub(crate) use general::{Fragment, General};
+pub use stages::{Normalizer, PreTokenizer, Regex};
+
+use crate::{Error, Result};
+
+/// Runs the crate's code. A failure or panic becomes an error of `kind` that names the `stage`.
+fn guard<T>(
+    kind: fn(String) -> Error,
+    stage: &str,
+    call: impl FnOnce() -> tokenizers::Result<T>,
+) -> Result<T> {
+    let cause = match catch_unwind(AssertUnwindSafe(call)) {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => error.to_string(),
+        Err(panic) => match panic.downcast::<String>() {
+            Ok(message) => *message,
+            Err(panic) => panic.downcast_ref::<&str>().unwrap_or(&"no cause given").to_string(),
+        },
+    };
+    Err(kind(format!("{stage}: {cause}")))
+}

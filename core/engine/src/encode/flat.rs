@@ -1,0 +1,149 @@
+//! Many texts into one buffer, in parallel.
+//!
+//! Texts are grouped, or cut, into tasks of about the same size. A wave of tasks is encoded into
+//! small buffers that are used again, and these are then copied to their places. So the memory
+//! beyond the output is one wave's, and one long text is as parallel as many short ones.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use super::front::Job;
+use super::{Encoder, Flat, FlatOptions, OffsetUnit, PART_BYTES, Specials, Tokens, Worker};
+use crate::normalize::check_length;
+use crate::{Result, memory, pool};
+
+/// Enough tasks for each thread that waiting for a wave's last one costs little.
+const WAVE_TASKS_PER_THREAD: usize = 32;
+/// What starting on a text costs, as bytes of text.
+const TEXT_OVERHEAD: usize = 32;
+/// A buffer that has grown past this many tokens is not kept.
+const MOST_KEPT_TOKENS: usize = 2 * PART_BYTES;
+
+/// Some bytes of one of the texts.
+struct Part {
+    text: usize,
+    span: Range<usize>,
+    /// The offset at which it starts.
+    shift: u32,
+}
+
+/// The output of one task.
+#[derive(Default)]
+struct Buffer {
+    tokens: Tokens,
+    /// The number of tokens so far at the end of each text that ends here.
+    ends: Vec<usize>,
+}
+
+/// Buffers that an earlier wave left, whose pages are mapped already.
+#[derive(Default)]
+pub struct Spare(Mutex<Vec<Buffer>>);
+
+impl Encoder {
+    /// Appends the tokens of each text to `out`. After an error, `out` may hold some of them.
+    pub fn encode_flat(&self, texts: &[&str], options: &FlatOptions, out: &mut Flat) -> Result<()> {
+        let spare = &self.back.spare.0;
+        let mut buffers =
+            spare.try_lock().map(|mut spare| std::mem::take(&mut *spare)).unwrap_or_default();
+        let mut parts =
+            texts.iter().enumerate().flat_map(|(index, text)| self.parts(index, text, options));
+        let mut tasks = std::iter::from_fn(|| {
+            let (mut task, mut bytes) = (Vec::new(), 0);
+            while let Some(part) = (bytes < PART_BYTES).then(|| parts.next()).flatten() {
+                bytes += part.span.len() + TEXT_OVERHEAD;
+                task.push(part);
+            }
+            (!task.is_empty()).then_some(task)
+        });
+        loop {
+            let wave: Vec<_> =
+                tasks.by_ref().take(WAVE_TASKS_PER_THREAD * pool::threads()).collect();
+            if wave.is_empty() {
+                break;
+            }
+            buffers.resize_with(buffers.len().max(wave.len()), Buffer::default);
+            let encode = |worker: &mut Worker, (task, buffer): (&Vec<Part>, _)| {
+                worker.task(texts, task, options, buffer)
+            };
+            let done = pool::map(wave.iter().zip(&mut buffers), || self.worker(), encode);
+            done.into_iter().collect::<Result<()>>()?;
+            append(&buffers[..wave.len()], out);
+        }
+        buffers.retain(|buffer| buffer.tokens.ids.capacity() <= MOST_KEPT_TOKENS);
+        buffers.iter_mut().for_each(|buffer| buffer.tokens.offsets.shrink_to(MOST_KEPT_TOKENS / 4));
+        if let Ok(mut spare) = spare.try_lock() {
+            *spare = buffers;
+        }
+        Ok(())
+    }
+
+    fn parts<'a>(
+        &'a self,
+        index: usize,
+        text: &'a str,
+        options: &FlatOptions,
+    ) -> impl Iterator<Item = Part> + 'a {
+        let in_chars = options.offsets == Some(OffsetUnit::Chars);
+        self.front.parts(text, PART_BYTES).scan(0, move |next_shift, span| {
+            let shift = *next_shift as u32;
+            let is_counted = in_chars && span.end < text.len();
+            *next_shift += if is_counted { text[span.clone()].chars().count() } else { span.len() };
+            Some(Part { text: index, span, shift })
+        })
+    }
+}
+
+impl Worker<'_> {
+    fn task(
+        &mut self,
+        texts: &[&str],
+        task: &[Part],
+        options: &FlatOptions,
+        buffer: &mut Buffer,
+    ) -> Result<()> {
+        let Buffer { tokens, ends } = buffer;
+        let specials = if options.specials_as_text { Specials::AsText } else { Specials::Match };
+        let wrap = |ids: &[u32], tokens: &mut Tokens| {
+            tokens.ids.extend_from_slice(ids);
+            tokens.offsets.extend(options.offsets.iter().flat_map(|_| ids).map(|_| [0, 0]));
+        };
+        tokens.ids.clear();
+        tokens.offsets.clear();
+        ends.clear();
+        for &Part { text, ref span, shift } in task {
+            let text = texts[text];
+            let job = Job { input: &text[span.clone()], specials, continues: span.start > 0 };
+            wrap(if job.continues { &[] } else { options.before }, tokens);
+            if let Some(unit) = options.offsets {
+                check_length(text.len())?;
+                let first = tokens.ids.len();
+                self.part_tokens::<false>(job, unit, tokens)?;
+                if shift > 0 {
+                    tokens.offsets[first..]
+                        .as_flattened_mut()
+                        .iter_mut()
+                        .for_each(|at| *at += shift);
+                }
+            } else {
+                self.part_ids(job, &mut tokens.ids)?;
+            }
+            if span.end == text.len() {
+                wrap(options.after, tokens);
+                ends.push(tokens.ids.len());
+            }
+        }
+        Ok(())
+    }
+}
+
+fn append(buffers: &[Buffer], out: &mut Flat) {
+    let mut base = out.ids.len();
+    for Buffer { tokens, ends } in buffers {
+        out.bounds.extend(ends.iter().map(|end| (base + end) as u64));
+        base += tokens.ids.len();
+    }
+    let (ids, offsets): (Vec<_>, Vec<_>) =
+        buffers.iter().map(|b| (&b.tokens.ids[..], &b.tokens.offsets[..])).unzip();
+    memory::concatenate(&mut out.ids, &ids);
+    memory::concatenate(&mut out.offsets, &offsets);
+}

@@ -1,0 +1,269 @@
+//! Everything ahead of the model: text goes in, and words and added tokens come out.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::Specials;
+use super::added::{Matcher, Search};
+use super::plan::Plan;
+use crate::Result;
+use crate::compat::{Fragment, General};
+use crate::model::Spelling;
+use crate::normalize::{Draft, Mark, check_length, gaps, origin};
+use crate::simd;
+use crate::spec::Spec;
+use crate::split::Words;
+use crate::split::class::{Classes, LETTER};
+use crate::utf8::{char_at, char_before};
+
+/// How normalizing and splitting are done. They always go the same way.
+pub enum Route {
+    Fast(Plan),
+    General(General),
+}
+
+pub struct Front {
+    pub route: Route,
+    raw: Option<Matcher>,
+    normalized: Option<Matcher>,
+    /// Tells this front's scratch from another's.
+    serial: u64,
+}
+
+/// Space that splitting reuses from text to text.
+#[derive(Default)]
+pub struct SplitScratch {
+    owner: u64,
+    draft: Draft,
+    spare_marks: Vec<Mark>,
+    words: Words,
+    breaks: Vec<u32>,
+}
+
+impl SplitScratch {
+    /// The memory that the longest text so far has left it with.
+    pub(super) fn bytes(&self) -> usize {
+        self.draft.bytes()
+    }
+}
+
+/// One text, and how to treat it.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub input: &'a str,
+    pub specials: Specials<'a>,
+    /// Whether the input starts at a [`cut`](Front::cut) of a longer text.
+    pub continues: bool,
+}
+
+/// Some of a text's words, from the fast route.
+pub struct Batch<'a> {
+    pub plan: &'a Plan,
+    pub input: &'a str,
+    pub draft: &'a Draft,
+    /// The normalized text, which the words are spans of.
+    pub text: &'a [u8],
+    pub words: &'a [[u32; 2]],
+    /// The added tokens among them, and how many of the words come before each.
+    pub marks: &'a [Mark],
+    pub breaks: &'a [u32],
+}
+
+impl Batch<'_> {
+    /// The text that an added token matched, and how that is spelled.
+    pub fn matched(&self, mark: &Mark) -> (&[u8], Spelling) {
+        let [start, end] = mark.found.map(|at| at as usize);
+        let has_markers = mark.normalized && self.plan.spaces_are_markers;
+        let spelling = if has_markers { self.plan.spelling } else { Spelling::Plain };
+        (&self.draft.text_at(self.input, mark.depth)[start..end], spelling)
+    }
+}
+
+/// What takes the words.
+pub trait Consumer {
+    /// Whether it needs to know where in the input each word came from.
+    const TRACKS: bool;
+
+    fn batch(&mut self, batch: &Batch) -> Result<()>;
+
+    /// A word, or an added token with its id, from the general route.
+    fn fragment(&mut self, fragment: &Fragment, added: Option<u32>) -> Result<()>;
+}
+
+impl Front {
+    /// Takes the general route if there is no `plan`.
+    pub fn new(spec: &Spec, plan: Option<Plan>) -> Result<Self> {
+        static SERIALS: AtomicU64 = AtomicU64::new(1);
+        let spaces_are_markers = plan.as_ref().is_some_and(|plan| plan.spaces_are_markers);
+        let route = plan
+            .map_or_else(|| General::new(spec).map(Route::General), |plan| Ok(Route::Fast(plan)))?;
+        let (mut raw, mut normalized, mut draft) = (Vec::new(), Vec::new(), Draft::default());
+        for (id, token) in spec.added_tokens.iter() {
+            let content = &token.content;
+            match &route {
+                _ if !token.normalized => raw.push((id, token, content.clone().into())),
+                Route::General(general) => {
+                    normalized.push((id, token, general.normalize(content)?.into()))
+                }
+                Route::Fast(plan) => {
+                    draft.start(false, false);
+                    draft.apply(content, &plan.steps, 0..plan.normalizing)?;
+                    normalized.push((id, token, draft.text(content).into()));
+                }
+            }
+        }
+        Ok(Self {
+            route,
+            raw: Matcher::new(raw, false),
+            normalized: Matcher::new(normalized, spaces_are_markers),
+            serial: SERIALS.fetch_add(1, Relaxed),
+        })
+    }
+
+    /// How the words that come out are to be spelled.
+    pub fn spelling(&self) -> Spelling {
+        match &self.route {
+            Route::Fast(plan) => plan.spelling,
+            Route::General(_) => Spelling::Plain,
+        }
+    }
+
+    /// Gives `consumer` the words and added tokens of a text, in order.
+    pub fn run<C: Consumer>(
+        &self,
+        job: Job,
+        scratch: &mut SplitScratch,
+        consumer: &mut C,
+    ) -> Result<()> {
+        let Job { input, specials, continues } = job;
+        check_length(input.len())?;
+        if std::mem::replace(&mut scratch.owner, self.serial) != self.serial {
+            scratch.draft = Draft::default();
+        }
+        let needs_origins = matches!(&self.route, Route::Fast(plan) if plan.needs_origins());
+        let tracks = C::TRACKS || needs_origins || matches!(specials, Specials::AsTextIn(_));
+        let draft = &mut scratch.draft;
+        draft.start(tracks, continues);
+        if let Some(matcher) = &self.raw {
+            let (text, span) = (input.as_bytes(), 0..input.len());
+            matcher.find(
+                Search { text, span, depth: 0, specials, locate: &|span| span },
+                &mut draft.marks,
+            );
+        }
+        match &self.route {
+            Route::Fast(plan) => {
+                draft.apply(input, &plan.steps, 0..plan.normalizing)?;
+                self.find_normalized(job, draft, &mut scratch.spare_marks);
+                draft.apply(input, &plan.steps, plan.normalizing..plan.steps.len())?;
+                split(plan, input, scratch, consumer)
+            }
+            Route::General(general) => {
+                let find = |fragment: &Fragment| {
+                    let (text, mut marks) = (fragment.text().as_bytes(), Vec::new());
+                    let locate = &|span| fragment.locate(span);
+                    let search = Search { text, span: 0..text.len(), depth: 0, specials, locate };
+                    self.normalized
+                        .iter()
+                        .zip([search])
+                        .for_each(|(m, search)| m.find(search, &mut marks));
+                    marks
+                };
+                general
+                    .run(input, &draft.marks, find, |fragment, id| consumer.fragment(fragment, id))
+            }
+        }
+    }
+
+    fn find_normalized(&self, job: Job, draft: &mut Draft, all: &mut Vec<Mark>) {
+        let Some(matcher) = &self.normalized else { return };
+        let (text, layers) = (draft.text(job.input), draft.layers());
+        let source = |at: usize| origin(layers, at as u32) as usize;
+        let locate = &|span: Range<usize>| source(span.start)..source(span.end - 1) + 1;
+        all.clear();
+        for (span, mark) in gaps(&draft.marks, text.len()) {
+            matcher.find(
+                Search { text, span, depth: layers.len(), specials: job.specials, locate },
+                all,
+            );
+            all.extend(mark);
+        }
+        std::mem::swap(&mut draft.marks, all);
+    }
+
+    /// The first place from `from` on where `text` can be cut in two parts that give the same
+    /// tokens as the whole: before a space between two letters that no stage treats specially.
+    pub fn cut(&self, text: &str, from: usize) -> Option<usize> {
+        let Route::Fast(plan) = &self.route else { return None };
+        let text = text.as_bytes();
+        let settle = |c| plan.steps.iter().try_fold(c, |c, step| step.settle(c));
+        let letter = |c| settle(c).filter(|&c| Classes::get().is(c, LETTER));
+        let is_cut = |&at: &usize| {
+            let before = letter(char_before(text, at).0)
+                .filter(|_| letter(char_at(text, at + 1).0).is_some());
+            before.is_some_and(|c| {
+                let last_byte = c.encode_utf8(&mut [0; 4]).as_bytes()[c.len_utf8() - 1];
+                self.raw.iter().all(|matcher| matcher.ignores_space_after(text[at - 1]))
+                    && self.normalized.iter().all(|matcher| matcher.ignores_space_after(last_byte))
+                    && plan.splitter.cuts_after(last_byte)
+            })
+        };
+        let from = from.max(1);
+        let inner =
+            text.get(from..text.len().saturating_sub(1)).filter(|_| settle(' ') == Some(' '))?;
+        memchr::memchr_iter(b' ', inner).map(|at| from + at).find(is_cut)
+    }
+
+    /// The parts of `text`, each `size` bytes or a little more where it can be [`cut`](Self::cut).
+    pub fn parts<'a>(
+        &'a self,
+        text: &'a str,
+        size: usize,
+    ) -> impl Iterator<Item = Range<usize>> + 'a {
+        let part = move |start: usize| {
+            let is_long = text.len() - start > size + size / 2;
+            start..is_long.then(|| self.cut(text, start + size)).flatten().unwrap_or(text.len())
+        };
+        std::iter::successors(Some(part(0)), move |last| {
+            (last.end < text.len()).then(|| part(last.end))
+        })
+    }
+}
+
+/// Splits the stretches between the draft's added tokens. Batches run across those tokens, since
+/// some vocabularies make one of every newline.
+fn split(
+    plan: &Plan,
+    input: &str,
+    scratch: &mut SplitScratch,
+    consumer: &mut impl Consumer,
+) -> Result<()> {
+    let SplitScratch { draft, words, breaks, .. } = scratch;
+    let (text, level) = (draft.text(input), simd::level());
+    let mut marks = &draft.marks[..];
+    let mut flush = |words: &mut Words, breaks: &mut Vec<u32>| {
+        let marks = marks.split_off(..breaks.len()).unwrap_or_default();
+        let done = consumer.batch(&Batch {
+            plan,
+            input,
+            draft,
+            text,
+            words: words.spans(),
+            marks,
+            breaks,
+        });
+        words.clear();
+        breaks.clear();
+        done
+    };
+    for (mut gap, mark) in gaps(&draft.marks, text.len()) {
+        while !gap.is_empty() {
+            gap.start = plan.splitter.split(level, text, gap.clone(), words);
+            if words.is_full() {
+                flush(words, breaks)?;
+            }
+        }
+        breaks.extend(mark.map(|_| words.spans().len() as u32));
+    }
+    flush(words, breaks)
+}

@@ -1,0 +1,173 @@
+//! Where tokens go. The look-up loop is compiled once for each sink, so ids alone pay nothing for
+//! offsets.
+
+use super::Tokens;
+use super::cache::Inline;
+use super::front::Batch;
+use super::offsets::Locator;
+use super::plan::Plan;
+use crate::memory::Appender;
+use crate::model::{Piece, Spelling, WordModel};
+use crate::normalize::Mark;
+
+/// Takes the tokens of one text, in order. A word's `start` is its place in the batch's text.
+pub trait Sink {
+    /// Whether it wants offsets.
+    const TRACKS: bool;
+
+    /// Takes the tokens of one word after another, until `next` has none. There are `most` words.
+    fn inline_words(&mut self, most: usize, next: impl FnMut() -> Option<(u32, Inline)>);
+
+    /// Takes the tokens of any word.
+    fn word(&mut self, start: u32, word: &[u8], pieces: impl ExactSizeIterator<Item = Piece>);
+
+    /// Takes an added token.
+    fn mark(&mut self, batch: &Batch, mark: &Mark);
+
+    /// Says that a batch has ended.
+    fn end_batch(&mut self, _batch: &Batch) {}
+
+    /// Takes an added token from the general route.
+    fn added(&mut self, id: u32, text: &str);
+
+    /// Says that a fragment has ended, and which bytes of the input gave each span of it.
+    fn end_fragment(&mut self, _locate: impl Fn([u32; 2]) -> [u32; 2]) {}
+}
+
+impl Sink for Vec<u32> {
+    const TRACKS: bool = false;
+
+    #[inline(always)]
+    fn inline_words(&mut self, most: usize, mut next: impl FnMut() -> Option<(u32, Inline)>) {
+        let mut ids = Appender::new(self, most);
+        while let Some((_, tokens)) = next() {
+            ids.push(tokens.ids(), tokens.count());
+        }
+    }
+
+    #[inline(always)]
+    fn word(&mut self, _: u32, _: &[u8], pieces: impl ExactSizeIterator<Item = Piece>) {
+        self.extend(pieces.map(|piece| piece.id));
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, _: &Batch, mark: &Mark) {
+        self.push(mark.id);
+    }
+
+    fn added(&mut self, id: u32, _: &str) {
+        self.push(id);
+    }
+}
+
+/// Ids with offsets, and with word ids and spellings if `FULL`.
+pub struct Located<'a, const FULL: bool> {
+    out: &'a mut Tokens,
+    model: &'a WordModel,
+    /// One if each word has an id of its own, and zero if each stretch between added tokens does.
+    word_step: u32,
+    word: u32,
+    /// Offsets from here on are still spans of the normalized text.
+    unlocated: usize,
+    /// The tokens before this one are not part of the present stretch.
+    stretch_start: usize,
+    locator: &'a mut Locator,
+}
+
+impl<'a, const FULL: bool> Located<'a, FULL> {
+    pub fn new(
+        out: &'a mut Tokens,
+        model: &'a WordModel,
+        plan: Option<&Plan>,
+        locator: &'a mut Locator,
+    ) -> Self {
+        let word_step = plan.is_none_or(|plan| plan.splitter.gives_words()).into();
+        let unlocated = out.ids.len();
+        Self { out, model, word_step, word: 0, unlocated, stretch_start: unlocated, locator }
+    }
+
+    fn push_added(&mut self, id: u32, span: [u32; 2], text: impl FnOnce() -> Option<String>) {
+        if FULL {
+            self.word += u32::from(self.word_step == 0 && self.out.ids.len() > self.stretch_start);
+            self.out.words.push(self.word);
+            self.word += 1;
+            self.out.spellings.extend(text().map(|text| (self.out.ids.len() as u32, text.into())));
+        }
+        self.out.ids.push(id);
+        self.out.offsets.push(span);
+        self.stretch_start = self.out.ids.len();
+    }
+
+    /// `text`, unless the vocabulary spells `id` that way.
+    fn own_spelling(model: &WordModel, id: u32, text: &[u8], spelling: Spelling) -> Option<String> {
+        let is_usual =
+            spelling == Spelling::Plain && model.vocab().token(id).map(str::as_bytes) == Some(text);
+        (!is_usual).then(|| spelling.spell(text))
+    }
+}
+
+impl<const FULL: bool> Sink for Located<'_, FULL> {
+    const TRACKS: bool = true;
+
+    #[inline(always)]
+    fn inline_words(&mut self, most: usize, mut next: impl FnMut() -> Option<(u32, Inline)>) {
+        let mut ids = Appender::new(&mut self.out.ids, most);
+        let mut offsets = Appender::new(&mut self.out.offsets, most);
+        let mut words = FULL.then(|| Appender::new(&mut self.out.words, most));
+        while let Some((start, tokens)) = next() {
+            let [a, b, c, d] = tokens.ends().map(|end| start + end);
+            ids.push(tokens.ids(), tokens.count());
+            offsets.push([[start, a], [a, b], [b, c], [c, d]], tokens.count());
+            if let Some(words) = &mut words {
+                words.push([self.word; 4], tokens.count());
+                self.word += self.word_step;
+            }
+        }
+    }
+
+    fn word(&mut self, start: u32, word: &[u8], pieces: impl ExactSizeIterator<Item = Piece>) {
+        let Tokens { ids, offsets, words, spellings } = self.out;
+        for piece in pieces {
+            if FULL {
+                words.push(self.word);
+                spellings.extend(
+                    self.model.verbatim(word, &piece).map(|text| (ids.len() as u32, text.into())),
+                );
+            }
+            ids.push(piece.id);
+            offsets.push([start + piece.start, start + piece.end]);
+        }
+        self.word += self.word_step;
+    }
+
+    fn mark(&mut self, batch: &Batch, mark: &Mark) {
+        self.end_batch(batch);
+        let (model, (text, spelling)) = (self.model, batch.matched(mark));
+        self.push_added(mark.id, mark.found, || Self::own_spelling(model, mark.id, text, spelling));
+        let layers = &batch.draft.layers()[..mark.depth];
+        self.locator.locate(batch.input, layers, &mut self.out.offsets[self.unlocated..]);
+        self.unlocated += 1;
+    }
+
+    fn end_batch(&mut self, batch: &Batch) {
+        self.locator.locate(
+            batch.input,
+            batch.draft.layers(),
+            &mut self.out.offsets[self.unlocated..],
+        );
+        self.unlocated = self.out.offsets.len();
+    }
+
+    fn added(&mut self, id: u32, text: &str) {
+        let model = self.model;
+        let spelled = || Self::own_spelling(model, id, text.as_bytes(), Spelling::Plain);
+        self.push_added(id, [0, text.len() as u32], spelled);
+    }
+
+    fn end_fragment(&mut self, locate: impl Fn([u32; 2]) -> [u32; 2]) {
+        for span in &mut self.out.offsets[self.unlocated..] {
+            *span = self.locator.measure(locate(*span));
+        }
+        self.unlocated = self.out.offsets.len();
+    }
+}

@@ -1,0 +1,141 @@
+//! Hints and shortcuts for large tables and outputs. None of them changes a result.
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+
+use bytemuck::Zeroable;
+
+use crate::pool;
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Starts loading `value` into the processor's cache.
+#[inline(always)]
+pub fn prefetch<T>(value: &T) {
+    let address = std::ptr::from_ref(value).cast::<i8>();
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch accesses nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address, std::arch::x86_64::_MM_HINT_T0);
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch accesses nothing and cannot fault.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly));
+    }
+    let _ = address;
+}
+
+/// Reserves room as [`Vec::reserve`] does, in huge pages if the buffer is large. They take 512
+/// times fewer faults to fill, and random reads of them rarely miss the TLB.
+pub fn reserve<T>(buffer: &mut Vec<T>, additional: usize) {
+    if buffer.capacity() - buffer.len() < additional {
+        buffer.reserve(additional);
+        ask_for_huge_pages(buffer.as_ptr().cast(), buffer.capacity() * size_of::<T>());
+    }
+}
+
+/// A table of zeroes, in huge pages if it is large.
+pub fn zeroed<T: Zeroable>(len: usize) -> Box<[T]> {
+    let mut table = Vec::new();
+    reserve(&mut table, len);
+    table.resize_with(len, T::zeroed);
+    table.into_boxed_slice()
+}
+
+fn ask_for_huge_pages(start: *const u8, bytes: usize) {
+    if bytes >= 2 * HUGE_PAGE {
+        // Advising whole pages keeps the allocator's mapping in one piece, so it can still be
+        // grown without a copy.
+        let slack = start.addr() % 4096;
+        #[cfg(target_os = "linux")]
+        // SAFETY: the pages are mapped, and this advice leaves their contents alone.
+        unsafe {
+            let page = start.wrapping_sub(slack).cast_mut().cast();
+            libc::madvise(page, bytes + slack, libc::MADV_HUGEPAGE);
+        }
+        let _ = slack;
+    }
+}
+
+/// Appends `parts` to `out`, copying in parallel. Most of the cost is the first touch of new pages.
+pub fn concatenate<T: Copy + Send + Sync>(out: &mut Vec<T>, parts: &[&[T]]) {
+    let total = parts.iter().map(|part| part.len()).sum();
+    reserve(out, total);
+    let mut room = &mut out.spare_capacity_mut()[..total];
+    // Neighbouring parts share huge pages, so each thread takes one long stretch.
+    let threads = pool::threads().min(total * size_of::<T>() / (256 << 10) + 1);
+    let stretches = parts.chunks(parts.len().div_ceil(threads).max(1)).map(|parts| {
+        let len = parts.iter().map(|part| part.len()).sum();
+        (parts, room.split_off_mut(..len).expect("the room is the sum of the parts"))
+    });
+    let copy = |(): &mut (), (parts, room): (&[&[T]], &mut [MaybeUninit<T>])| {
+        let items = parts.iter().fold(0, |at, part| {
+            room[at..at + part.len()].write_copy_of_slice(part);
+            at + part.len()
+        });
+        debug_assert_eq!(items, room.len());
+    };
+    pool::map(stretches, || (), copy);
+    // SAFETY: the stretches tile the first `total` spare items, and each was written in full.
+    unsafe { out.set_len(out.len() + total) };
+}
+
+/// Appends up to four items at a time to a vector, without a branch on how many.
+pub struct Appender<'a, T> {
+    buffer: &'a mut Vec<T>,
+    start: *mut T,
+    len: usize,
+    /// The highest `len` that leaves room for four more.
+    limit: usize,
+}
+
+impl<'a, T: Copy> Appender<'a, T> {
+    /// Makes room for `pushes` calls of [`push`](Self::push).
+    #[inline(always)]
+    pub fn new(buffer: &'a mut Vec<T>, pushes: usize) -> Self {
+        buffer.reserve(4 * (pushes + 1));
+        let (start, len, limit) = (buffer.as_mut_ptr(), buffer.len(), buffer.capacity() - 4);
+        Self { buffer, start, len, limit }
+    }
+
+    /// Appends the first `count` of `items`.
+    #[inline(always)]
+    pub fn push(&mut self, items: [T; 4], count: usize) {
+        assert!(self.len <= self.limit && count <= 4);
+        // SAFETY: four items fit from `len` on, and the vector cannot move while it is borrowed.
+        unsafe { self.start.add(self.len).cast::<[T; 4]>().write(items) };
+        self.len += count;
+    }
+}
+
+impl<T> Drop for Appender<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: `push` wrote every item below `len`, within the capacity.
+        unsafe { self.buffer.set_len(self.len) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_are_joined_in_order() {
+        let all: Vec<u32> = (0..300_000).collect();
+        let mut out = vec![7];
+        concatenate(&mut out, &all.chunks(9_999).collect::<Vec<_>>());
+        concatenate(&mut out, &[]);
+        assert_eq!(out[1..], all);
+    }
+
+    #[test]
+    fn an_appender_keeps_only_the_counted_items() {
+        let mut out = vec![9];
+        let mut appender = Appender::new(&mut out, 3);
+        [2, 0, 4].into_iter().for_each(|count| appender.push([1, 2, 3, 4], count));
+        drop(appender);
+        assert_eq!(out, [9, 1, 2, 1, 2, 3, 4]);
+    }
+}

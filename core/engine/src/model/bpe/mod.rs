@@ -1,0 +1,181 @@
+//! Byte-pair encoding.
+//!
+//! This file has the plain route, which takes every option and keeps the reference's quirks.
+//! [`direct`] is the quick one for the usual models, and is tested against it.
+
+mod direct;
+mod junctions;
+mod merge;
+mod ranks;
+
+use std::sync::Arc;
+
+use direct::Direct;
+pub use junctions::Junctions;
+use merge::Symbol;
+use ranks::Ranks;
+
+use super::spelling::{Letter, letter_start};
+use super::{Piece, Spelling, fallback_positions, unknown_id, whole_word};
+use crate::Result;
+use crate::spec::{self, Merge};
+
+/// The row of symbols that is being merged.
+pub type Scratch = Vec<Symbol>;
+
+pub struct Bpe {
+    spec: spec::Bpe,
+    spelling: Spelling,
+    ranks: Ranks,
+    /// Whether each token's id is its position, which is then also its symbol.
+    dense: bool,
+    /// Tokens that share an id merge alike, so they are all the symbol of the first of them.
+    aliases: foldhash::HashMap<u32, u32>,
+    fallback: [Option<u32>; 256],
+    direct: Option<Direct>,
+}
+
+impl Bpe {
+    pub fn new(spec: &spec::Bpe, spelling: Spelling) -> Result<Self> {
+        let vocab = &spec.vocab;
+        let dense = vocab.iter().zip(0..).all(|((_, id), position)| id == position);
+        let mut aliases = foldhash::HashMap::default();
+        if !dense {
+            let mut first = foldhash::HashMap::default();
+            let symbols =
+                vocab.iter().zip(0..).map(|((_, id), at)| (at, *first.entry(id).or_insert(at)));
+            aliases.extend(symbols.filter(|(position, symbol)| position != symbol));
+        }
+        let alias = |position| aliases.get(&position).copied().unwrap_or(position);
+        let merges = spec.merges.iter().map(|merge| Merge {
+            left: alias(merge.left),
+            right: alias(merge.right),
+            result: alias(merge.result),
+        });
+        let ranks = Ranks::new(vocab.len(), merges)?;
+        let fallback = fallback_positions(vocab, spec.byte_fallback);
+        let is_usual = !has_affixes(spec)
+            && spec.dropout.unwrap_or(0.0) == 0.0
+            && aliases.is_empty()
+            && !matches!(spelling, Spelling::Prefixed(_));
+        let direct = is_usual.then(|| Direct::new(spec, spelling, &ranks, &fallback)).flatten();
+        Ok(Self { spec: spec.clone(), spelling, ranks, dense, aliases, fallback, direct })
+    }
+
+    /// Where any word may be cut. That takes a model with no unknown characters, which would be
+    /// dropped or fused across a cut, and one that does not look whole words up.
+    pub fn cuts(&self) -> Option<Arc<Junctions>> {
+        let direct =
+            self.direct.as_ref().filter(|direct| direct.is_total() && !self.spec.ignore_merges);
+        direct.map(|direct| Arc::clone(&direct.junctions))
+    }
+
+    pub fn encode(&self, word: &[u8], scratch: &mut super::Scratch) -> Result<()> {
+        let dropout = self.spec.dropout.unwrap_or(0.0);
+        if word.is_empty() {
+            return Ok(());
+        }
+        if self.spec.ignore_merges
+            && dropout == 0.0
+            && let Some(id) = whole_word(&self.spec.vocab, self.spelling, word, scratch)
+        {
+            scratch.pieces.push(Piece { id, start: 0, end: word.len() as u32 });
+            return Ok(());
+        }
+
+        let super::Scratch { pieces, letters, spelled, bpe: row, .. } = scratch;
+        if self.direct.as_ref().and_then(|direct| direct.encode(&self.ranks, word, row)).is_some() {
+            self.push_pieces(row, pieces);
+            return Ok(());
+        }
+        self.spelling.letters(word, letters);
+        self.first_symbols(letters, spelled, row)?;
+        let len = if dropout > 0.0 {
+            merge::by_heap(&self.ranks, row, dropout)
+        } else {
+            merge::merge(&self.ranks, row, |row, at| {
+                self.ranks.rank(row[at].symbol, row[at + 1].symbol)
+            })
+        };
+        self.push_pieces(&row[..len], pieces);
+        if self.spelling != Spelling::Plain {
+            unspell_spans(letters, pieces);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn push_pieces(&self, row: &[Symbol], pieces: &mut Vec<Piece>) {
+        let mut start = 0;
+        pieces.extend(row.iter().map(|&Symbol { symbol, end }| {
+            let id = if self.dense { symbol } else { self.spec.vocab.entry(symbol).1 };
+            Piece { id, start: std::mem::replace(&mut start, end), end }
+        }));
+    }
+
+    /// The row before any merge. Its ends are running sums of spelled lengths, as in the
+    /// reference, so they fall short after a character that is dropped.
+    fn first_symbols(
+        &self,
+        letters: &[Letter],
+        token: &mut String,
+        row: &mut Vec<Symbol>,
+    ) -> Result<()> {
+        let spec = &self.spec;
+        row.clear();
+        let mut push = |position: u32, len: usize| {
+            let symbol = self.aliases.get(&position).copied().unwrap_or(position);
+            row.push(Symbol { symbol, end: row.last().map_or(0, |last| last.end) + len as u32 });
+        };
+        // An unknown token waits for the next known one, and so comes after any fallback bytes.
+        let mut pending: Option<(u32, usize)> = None;
+        for (index, &Letter { c, .. }) in letters.iter().enumerate() {
+            token.clear();
+            token.extend(spec.continuing_subword_prefix.as_deref().filter(|_| index > 0));
+            token.push(c);
+            token.extend(spec.end_of_word_suffix.as_deref().filter(|_| index + 1 == letters.len()));
+            let bytes = token.bytes().map(|byte| self.fallback[usize::from(byte)]);
+            if let Some(position) = spec.vocab.position(token) {
+                pending.take().into_iter().for_each(|(unknown, len)| push(unknown, len));
+                push(position, c.len_utf8());
+            } else if bytes.clone().all(|byte| byte.is_some()) {
+                bytes.flatten().for_each(|position| push(position, 1));
+            } else if let Some((_, len)) = pending.as_mut().filter(|_| spec.fuse_unk) {
+                *len += c.len_utf8();
+            } else if let Some(unk_token) = &spec.unk_token {
+                unknown_id(&spec.vocab, unk_token)?;
+                let unknown =
+                    spec.vocab.position(unk_token).map(|position| (position, c.len_utf8()));
+                std::mem::replace(&mut pending, unknown)
+                    .into_iter()
+                    .for_each(|(at, len)| push(at, len));
+            }
+        }
+        pending.into_iter().for_each(|(unknown, len)| push(unknown, len));
+        Ok(())
+    }
+}
+
+/// Whether symbols are marked by their place in the word.
+pub fn has_affixes(spec: &spec::Bpe) -> bool {
+    [&spec.continuing_subword_prefix, &spec.end_of_word_suffix]
+        .into_iter()
+        .flatten()
+        .any(|affix| !affix.is_empty())
+}
+
+/// Turns spans of the spelled word into spans of the word, widened to whole letters.
+fn unspell_spans(letters: &[Letter], pieces: &mut [Piece]) {
+    let (mut index, mut spelled_end) = (0, letters[0].c.len_utf8() as u32);
+    let mut letter_at = |position: u32| {
+        while spelled_end <= position && index + 1 < letters.len() {
+            index += 1;
+            spelled_end += letters[index].c.len_utf8() as u32;
+        }
+        index
+    };
+    for piece in pieces {
+        piece.start = letter_start(letters, letter_at(piece.start));
+        piece.end = letters[letter_at(piece.end - 1)].end;
+    }
+}

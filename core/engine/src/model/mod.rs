@@ -1,0 +1,175 @@
+//! The four models, compiled: each turns one word into tokens.
+
+mod bpe;
+mod spelling;
+mod unigram;
+mod wordpiece;
+
+use std::sync::Arc;
+
+pub(crate) use bpe::{Junctions, has_affixes};
+use spelling::Letter;
+pub(crate) use spelling::Spelling;
+
+use crate::spec::{self, Vocab};
+use crate::{Error, Result};
+
+/// A token, and the bytes of its word that it covers. An empty span stands for something that was
+/// put before the character at that place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Piece {
+    pub id: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+/// Space that a model reuses from word to word.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    /// The tokens of the last word.
+    pub pieces: Vec<Piece>,
+    letters: Vec<Letter>,
+    spelled: String,
+    bpe: bpe::Scratch,
+    lattice: Vec<unigram::Best>,
+}
+
+impl Scratch {
+    /// About how much memory the longest word so far has left it with.
+    pub fn bytes(&self) -> usize {
+        (self.letters.capacity() + self.bpe.capacity()) * 32 + self.spelled.capacity()
+    }
+}
+
+enum Algorithm {
+    Bpe(Box<bpe::Bpe>),
+    WordPiece(wordpiece::WordPiece),
+    WordLevel(spec::WordLevel),
+    Unigram(Box<unigram::Unigram>),
+}
+
+/// A model that is ready to tokenize words.
+pub struct WordModel {
+    spec: Arc<spec::Model>,
+    spelling: Spelling,
+    algorithm: Algorithm,
+}
+
+impl WordModel {
+    /// For words that are spelled as the vocabulary spells them.
+    pub fn compile(spec: &Arc<spec::Model>) -> Result<Self> {
+        Self::with_spelling(spec, Spelling::Plain)
+    }
+
+    pub(crate) fn with_spelling(spec: &Arc<spec::Model>, spelling: Spelling) -> Result<Self> {
+        let algorithm = match &**spec {
+            spec::Model::Bpe(model) => Algorithm::Bpe(bpe::Bpe::new(model, spelling)?.into()),
+            spec::Model::WordPiece(model) => Algorithm::WordPiece(wordpiece::WordPiece::new(model)),
+            spec::Model::WordLevel(model) => Algorithm::WordLevel(model.clone()),
+            spec::Model::Unigram(model) => Algorithm::Unigram(unigram::Unigram::new(model).into()),
+        };
+        Ok(Self { spec: Arc::clone(spec), spelling, algorithm })
+    }
+
+    /// The id, the text and the span in bytes of each token of `word`.
+    pub fn tokenize(&self, word: &str) -> Result<Vec<(u32, String, [u32; 2])>> {
+        let mut scratch = Scratch::default();
+        self.encode(word.as_bytes(), &mut scratch)?;
+        let token = |piece: &Piece| {
+            let text = self.verbatim(word.as_bytes(), piece);
+            let text = text.or_else(|| self.vocab().token(piece.id).map(str::to_owned));
+            (piece.id, text.unwrap_or_default(), [piece.start, piece.end])
+        };
+        Ok(scratch.pieces.iter().map(token).collect())
+    }
+
+    /// Leaves the tokens of `word` in `scratch.pieces`.
+    pub(crate) fn encode(&self, word: &[u8], scratch: &mut Scratch) -> Result<()> {
+        scratch.pieces.clear();
+        match &self.algorithm {
+            Algorithm::Bpe(model) => model.encode(word, scratch),
+            Algorithm::WordPiece(model) => {
+                self.spelling.letters(word, &mut scratch.letters);
+                model.encode(&scratch.letters, &mut scratch.pieces)
+            }
+            Algorithm::Unigram(model) => {
+                self.spelling.letters(word, &mut scratch.letters);
+                model.encode(&scratch.letters, &mut scratch.lattice, &mut scratch.pieces)
+            }
+            Algorithm::WordLevel(model) => {
+                let known = whole_word(&model.vocab, self.spelling, word, scratch);
+                let id = known.map_or_else(|| unknown_id(&model.vocab, &model.unk_token), Ok)?;
+                scratch.pieces.push(Piece { id, start: 0, end: word.len() as u32 });
+                Ok(())
+            }
+        }
+    }
+
+    pub(crate) fn is_compiled_from(&self, spec: &Arc<spec::Model>, spelling: Spelling) -> bool {
+        Arc::ptr_eq(&self.spec, spec) && self.spelling == spelling
+    }
+
+    pub(crate) fn spec(&self) -> &spec::Model {
+        &self.spec
+    }
+
+    pub(crate) fn vocab(&self) -> &Vocab {
+        self.spec.vocab()
+    }
+
+    /// Whether a word always gives the same tokens.
+    pub(crate) fn is_repeatable(&self) -> bool {
+        match &*self.spec {
+            spec::Model::Bpe(model) => model.dropout.unwrap_or(0.0) == 0.0,
+            spec::Model::Unigram(model) => model.alpha.unwrap_or(0.0) == 0.0,
+            _ => true,
+        }
+    }
+
+    /// Where a word may be cut without changing its tokens, if that can be known.
+    pub(crate) fn junctions(&self) -> Option<Arc<Junctions>> {
+        if let Algorithm::Bpe(model) = &self.algorithm { model.cuts() } else { None }
+    }
+
+    /// The id of the token that is named by the text that it stands for: Unigram's unknown one.
+    pub(crate) fn verbatim_id(&self) -> Option<u32> {
+        if let spec::Model::Unigram(model) = &*self.spec { model.unk_id } else { None }
+    }
+
+    /// The name of `piece`, if it has the [`verbatim_id`](Self::verbatim_id). Its word must not
+    /// need a prefix that the vocabulary lacks.
+    pub(crate) fn verbatim(&self, word: &[u8], piece: &Piece) -> Option<String> {
+        let spelling = match self.spelling {
+            Spelling::Prefixed(_) => Spelling::Plain,
+            other => other,
+        };
+        let text = || spelling.spell(&word[piece.start as usize..piece.end as usize]);
+        (self.verbatim_id() == Some(piece.id)).then(text)
+    }
+}
+
+/// The id of `word`, if it is a token.
+fn whole_word(
+    vocab: &Vocab,
+    spelling: Spelling,
+    word: &[u8],
+    scratch: &mut Scratch,
+) -> Option<u32> {
+    scratch.spelled.clear();
+    spelling.spell_into(word, &mut scratch.spelled);
+    vocab.id(&scratch.spelled)
+}
+
+fn unknown_id(vocab: &Vocab, unk_token: &str) -> Result<u32> {
+    vocab.id(unk_token).ok_or_else(|| {
+        Error::Encode(format!(
+            "the text needs the unknown token, and unk_token {unk_token:?} is not in the \
+             vocabulary: name one that is, or list it among the trainer's special_tokens"
+        ))
+    })
+}
+
+/// For each byte, the position in `vocab` of its `<0xNN>` token.
+fn fallback_positions(vocab: &Vocab, enabled: bool) -> [Option<u32>; 256] {
+    std::array::from_fn(|byte| enabled.then(|| vocab.position(&format!("<0x{byte:02X}>")))?)
+}

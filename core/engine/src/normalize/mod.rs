@@ -1,0 +1,104 @@
+//! The fast normalizer: steps that rewrite the stretches of a text between its added tokens.
+
+mod charwise;
+mod layer;
+mod step;
+
+use std::ops::Range;
+
+use charwise::Clusters;
+use layer::Rewriter;
+pub use layer::{Layer, Mark, gaps, origin};
+pub use step::{Prefix, Step};
+
+use crate::{Error, Result};
+
+/// Offsets are 32-bit, so this is the longest text, before and after normalizing.
+pub const MAX_TEXT_BYTES: usize = u32::MAX as usize - 64;
+
+/// Fails on a text whose offsets would not fit.
+pub fn check_length(bytes: usize) -> Result<()> {
+    if bytes > MAX_TEXT_BYTES {
+        return Err(Error::Limit(format!("a text of {bytes} bytes is past the limit of 4 GB")));
+    }
+    Ok(())
+}
+
+/// A text on its way through the steps. It is scratch space, reused from text to text.
+#[derive(Default)]
+pub struct Draft {
+    /// The added tokens so far, in order.
+    pub marks: Vec<Mark>,
+    layers: Vec<Layer>,
+    depth: usize,
+    /// For each step, by its index.
+    clusters: Vec<Clusters>,
+    tracks: bool,
+    continues: bool,
+}
+
+impl Draft {
+    /// Starts on a new input. `tracks` keeps the way back to it. `continues` says that it is the
+    /// rest of a longer text, so that its start is not treated as one.
+    pub fn start(&mut self, tracks: bool, continues: bool) {
+        self.marks.clear();
+        (self.depth, self.tracks, self.continues) = (0, tracks, continues);
+    }
+
+    /// The layers over the input, the newest last.
+    pub fn layers(&self) -> &[Layer] {
+        &self.layers[..self.depth]
+    }
+
+    /// The text as it was with `depth` layers.
+    pub fn text_at<'a>(&'a self, input: &'a str, depth: usize) -> &'a [u8] {
+        self.layers[..depth].last().map_or(input.as_bytes(), |layer| &layer.text)
+    }
+
+    /// The text as it is now.
+    pub fn text<'a>(&'a self, input: &'a str) -> &'a [u8] {
+        self.text_at(input, self.depth)
+    }
+
+    /// Applies some of `steps`, which are the same on every call with this draft.
+    #[inline]
+    pub fn apply(&mut self, input: &str, steps: &[Step], mut some: Range<usize>) -> Result<()> {
+        some.try_for_each(|index| self.apply_step(input, index, &steps[index]))
+    }
+
+    fn apply_step(&mut self, input: &str, index: usize, step: &Step) -> Result<()> {
+        if step.leaves_alone(self.text(input)) {
+            return Ok(());
+        }
+        self.layers.resize_with(self.layers.len().max(self.depth + 1), Layer::default);
+        self.clusters.resize_with(self.clusters.len().max(index + 1), Clusters::default);
+        let (below, above) = self.layers.split_at_mut(self.depth);
+        let source = below.last().map_or(input.as_bytes(), |layer| &layer.text);
+        let first_char = input.chars().next().map_or(0, char::len_utf8) as u32;
+        let mut out = Rewriter::new(source, &mut above[0], step.fold(), self.tracks);
+        let mut start = 0;
+        for mark in self.marks.iter_mut().map(Some).chain([None]) {
+            let end = mark.as_ref().map_or(source.len(), |mark| mark.start as usize);
+            if start < end {
+                let place = step::Place {
+                    span: start..end,
+                    continues: self.continues && start == 0,
+                    opens_input: &|| !self.continues && origin(below, start as u32) < first_char,
+                };
+                step.apply(place, &mut self.clusters[index], &mut out)?;
+            }
+            if let Some(mark) = mark {
+                start = mark.end as usize;
+                (mark.start, mark.end) = (out.moved(mark.start), out.moved(mark.end));
+            }
+        }
+        self.depth += usize::from(out.finish());
+        check_length(self.text(input).len())
+    }
+
+    /// The memory that it holds for texts.
+    pub fn bytes(&self) -> usize {
+        let layers: usize = self.layers.iter().map(Layer::bytes).sum();
+        layers + self.marks.capacity() * size_of::<Mark>()
+    }
+}
