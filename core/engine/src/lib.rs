@@ -8,18 +8,32 @@
 pub mod byte_alphabet;
 mod char_table;
 pub mod compat;
+mod decode;
 pub mod encode;
+mod encoding;
 mod error;
+pub mod files;
+pub mod limits;
 pub mod memory;
 pub mod model;
 mod normalize;
+mod pipeline;
 pub mod pool;
+mod post;
 #[cfg(test)]
 mod sample_text;
+#[cfg(test)]
+mod sample_tokenizers;
 pub mod simd;
 pub mod spec;
 mod split;
+mod tokenizer;
 mod trie;
 mod utf8;
 
+pub use decode::{DecodeOptions, DecodeStream, UnknownIds, decode_tokens};
+pub use encoding::Encoding;
 pub use error::{Error, Result};
+pub use pipeline::{Arrays, EncodeOptions, Input, Pipeline, Sequence};
+pub use post::post_process;
+pub use tokenizer::Tokenizer;

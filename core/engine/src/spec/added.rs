@@ -1,6 +1,7 @@
 //! Tokens that are matched in the text itself, ahead of the model.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -37,11 +38,15 @@ impl AddedToken {
     }
 }
 
-/// The added tokens of one tokenizer, by id.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct AddedTokens {
+/// The added tokens of one tokenizer, by id. Clones share them until one is edited.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AddedTokens(Arc<Entries>);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Entries {
     tokens: BTreeMap<u32, AddedToken>,
     ids: foldhash::HashMap<String, u32>,
+    specials: foldhash::HashSet<String>,
 }
 
 impl AddedTokens {
@@ -51,26 +56,44 @@ impl AddedTokens {
         if token.content.is_empty() || known.and_then(|id| self.get(id)) == Some(&token) {
             return false;
         }
-        let highest = self.tokens.keys().next_back().copied().max(vocab.highest_id());
-        let fresh = highest.map_or(0, |id| id.saturating_add(1));
-        let id = known.or_else(|| vocab.id(&token.content)).unwrap_or(fresh);
-        self.ids.insert(token.content.clone(), id);
-        self.tokens.insert(id, token);
+        let fresh = self.highest_id().max(vocab.highest_id()).map_or(0, |id| id.saturating_add(1));
+        self.insert(known.or_else(|| vocab.id(&token.content)).unwrap_or(fresh), token);
         true
+    }
+
+    /// Adds `token` under an id that the caller chose.
+    pub(crate) fn insert(&mut self, id: u32, token: AddedToken) {
+        let entries = Arc::make_mut(&mut self.0);
+        if token.special {
+            entries.specials.insert(token.content.clone());
+        }
+        entries.ids.insert(token.content.clone(), id);
+        entries.tokens.insert(id, token);
     }
 
     /// The id of the added token with this content.
     pub fn id(&self, content: &str) -> Option<u32> {
-        self.ids.get(content).copied()
+        self.0.ids.get(content).copied()
     }
 
     /// The added token with this id.
     pub fn get(&self, id: u32) -> Option<&AddedToken> {
-        self.tokens.get(&id)
+        self.0.tokens.get(&id)
+    }
+
+    /// Whether `content` was ever added as special. As in the reference, adding it again as an
+    /// ordinary token changes its flags and not this answer.
+    pub fn is_special(&self, content: &str) -> bool {
+        self.0.specials.contains(content)
+    }
+
+    /// The highest id, if there is any token.
+    pub fn highest_id(&self) -> Option<u32> {
+        self.0.tokens.keys().next_back().copied()
     }
 
     /// Each token with its id, in order of id.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (u32, &AddedToken)> {
-        self.tokens.iter().map(|(&id, token)| (id, token))
+        self.0.tokens.iter().map(|(&id, token)| (id, token))
     }
 }

@@ -1,14 +1,22 @@
 //! A tokenizer as plain data: what a `tokenizer.json` says, and nothing compiled from it.
 
 mod added;
+mod component;
+mod decoder;
+mod lengths;
 mod model;
+mod post_processor;
 mod stages;
 mod vocab;
 
 use std::sync::Arc;
 
 pub use added::{AddedToken, AddedTokens};
+pub use component::Component;
+pub use decoder::Decoder;
+pub use lengths::{Direction, Padding, PaddingStrategy, Truncation, TruncationStrategy};
 pub use model::{Bpe, Merge, Merges, Model, Unigram, WordLevel, WordPiece};
+pub use post_processor::{Piece, PostProcessor, Slot, SpecialToken, Template};
 pub use stages::{
     ByteLevel, Metaspace, Normalizer, Pattern, PreTokenizer, PrependScheme, SplitBehavior,
 };
@@ -25,6 +33,14 @@ pub struct Spec {
     pub pre_tokenizer: Option<PreTokenizer>,
     /// Turns words into tokens. Shared, so that an edit elsewhere does not rebuild it.
     pub model: Arc<Model>,
+    /// Puts special tokens around the model's.
+    pub post_processor: Option<PostProcessor>,
+    /// Turns tokens back into text. If there is none, one is inferred from the other stages.
+    pub decoder: Option<Decoder>,
+    /// How a call truncates, unless it says otherwise.
+    pub truncation: Option<Truncation>,
+    /// How a call pads, unless it says otherwise.
+    pub padding: Option<Padding>,
 }
 
 impl Spec {
@@ -35,6 +51,25 @@ impl Spec {
             normalizer: None,
             pre_tokenizer: None,
             model: model.into(),
+            post_processor: None,
+            decoder: None,
+            truncation: None,
+            padding: None,
         }
+    }
+
+    /// The id of an added token, or else of one of the model's.
+    pub fn id(&self, token: &str) -> Option<u32> {
+        self.added_tokens.id(token).or_else(|| self.model.vocab().id(token))
+    }
+
+    /// The model's token with this id, or else the added one as it was given.
+    pub fn token(&self, id: u32) -> Option<&str> {
+        self.model.vocab().token(id).or_else(|| Some(&self.added_tokens.get(id)?.content))
+    }
+
+    /// The highest id of any token.
+    pub fn highest_id(&self) -> Option<u32> {
+        self.added_tokens.highest_id().max(self.model.vocab().highest_id())
     }
 }

@@ -29,6 +29,14 @@ impl Model {
         }
     }
 
+    /// The number of tokens. Unigram counts a repeated token each time, as the reference does.
+    pub fn vocab_size(&self) -> usize {
+        match self {
+            Self::Unigram(model) => model.vocab.len(),
+            _ => self.vocab().distinct(),
+        }
+    }
+
     /// The model's `type` in a file.
     pub fn name(&self) -> &'static str {
         match self {
@@ -87,7 +95,8 @@ impl Merges {
         prefix: Option<&str>,
     ) -> Result<Self> {
         let prefix_len = prefix.map_or(0, str::len);
-        let mut joined = String::new();
+        let (mut joined, mut result) = (String::new(), 0);
+        let unambiguous = vocab.distinct() == vocab.len();
         let merges = pairs.into_iter().enumerate().map(|(rank, (left, right))| {
             let (left, right) = (left.as_ref(), right.as_ref());
             let fault = |what| Error::Format(format!("merge {rank} ({left:?} {right:?}) {what}"));
@@ -99,11 +108,15 @@ impl Merges {
             joined.clear();
             joined.push_str(left);
             joined.push_str(tail.ok_or_else(|| fault("lacks the subword prefix".to_owned()))?);
-            Ok(Merge {
-                left: find("names", left)?,
-                right: find("names", right)?,
-                result: find("makes", &joined)?,
-            })
+            let (left, right) = (find("names", left)?, find("names", right)?);
+            // Most merges make the same token as the one before, or the next one. Looking there
+            // first saves the slowest third of the look-ups, the ones that miss the cache.
+            let mut nearby = (result..vocab.len() as u32).take(2).filter(|_| unambiguous);
+            result = match nearby.find(|&position| vocab.entry(position).0 == joined) {
+                Some(position) => position,
+                None => find("makes", &joined)?,
+            };
+            Ok(Merge { left, right, result })
         });
         merges.collect::<Result<_>>().map(Self)
     }

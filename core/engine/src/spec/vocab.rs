@@ -47,6 +47,11 @@ impl Vocab {
         self.ids.len()
     }
 
+    /// The number of different tokens.
+    pub fn distinct(&self) -> usize {
+        self.by_token.len()
+    }
+
     /// Whether there are no entries.
     pub fn is_empty(&self) -> bool {
         self.ids.is_empty()
@@ -88,13 +93,35 @@ impl Vocab {
         (0..self.len() as u32).map(|position| self.entry(position))
     }
 
+    /// Each entry, in order of id.
+    pub fn sorted(&self) -> impl Iterator<Item = (&str, u32)> + Clone {
+        let order = self.scattered.then(|| self.positions_by_id());
+        (0..self.len()).map(move |rank| self.entry(order.map_or(rank as u32, |order| order[rank])))
+    }
+
+    /// Each different token with the id that a look-up finds, in order of id.
+    pub fn sorted_distinct(&self) -> impl Iterator<Item = (&str, u32)> + Clone {
+        let repeats = self.distinct() < self.len();
+        self.sorted().filter(move |&(token, id)| !repeats || self.id(token) == Some(id))
+    }
+
+    fn positions_by_id(&self) -> &[u32] {
+        self.by_id.get_or_init(|| {
+            let mut positions: Vec<u32> = (0..self.len() as u32).collect();
+            positions.sort_by_key(|&position| self.ids[position as usize]);
+            positions
+        })
+    }
+
     fn find_scattered(&self, id: u32) -> Option<u32> {
         let id_at = |position: &u32| self.ids[*position as usize];
-        let sorted = self.by_id.get_or_init(|| {
-            let mut positions: Vec<u32> = (0..self.len() as u32).collect();
-            positions.sort_by_key(id_at);
-            positions
-        });
+        let sorted = self.positions_by_id();
+        // Entries are often out of order while the ids still have no holes.
+        if let Some(position) = sorted.get(id as usize).filter(|position| id_at(position) == id)
+            && (id == 0 || id_at(&sorted[id as usize - 1]) != id)
+        {
+            return Some(*position);
+        }
         sorted.get(sorted.partition_point(|p| id_at(p) < id)).copied().filter(|p| id_at(p) == id)
     }
 }

@@ -1,0 +1,281 @@
+//! From ids back to text.
+//!
+//! There is one mechanism, and it is incremental: a [`Cursor`] takes ids and gives the text that no
+//! later id can change. Decoding feeds it everything at once and a stream feeds it a little at a
+//! time, so the two cannot disagree. The usual decoders run from a [`Table`] of each id's bytes.
+//! The plain [`Chain`] of steps serves the rest, and is the table's twin in tests.
+
+mod chain;
+mod infer;
+mod spelling;
+mod step;
+mod stream;
+mod table;
+#[cfg(test)]
+mod tests;
+mod utf8;
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use chain::Chain;
+pub(crate) use infer::infer;
+use spelling::Lexicon;
+pub(crate) use spelling::Speller;
+use step::Step;
+pub use stream::DecodeStream;
+use table::Table;
+
+use crate::encode::Stage;
+use crate::spec::{Decoder, Spec};
+use crate::{Error, Result, files};
+
+/// Ids are taken this many at a time, so that their bytes stay in the processor's cache.
+const CHUNK: usize = 4096;
+/// The unknown ids that a warning names.
+const MAX_NAMED: usize = 8;
+
+/// What becomes of an id that is not in the vocabulary.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum UnknownIds {
+    /// It is skipped, with a warning that names it.
+    #[default]
+    Warn,
+    /// It is skipped.
+    Skip,
+    /// The call fails.
+    Error,
+}
+
+/// The choices of one decode call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DecodeOptions {
+    /// Whether special tokens are left out.
+    pub skip_special_tokens: bool,
+    /// What becomes of an id that is not in the vocabulary.
+    pub unknown: UnknownIds,
+}
+
+impl Default for DecodeOptions {
+    fn default() -> Self {
+        Self { skip_special_tokens: true, unknown: UnknownIds::Warn }
+    }
+}
+
+/// Runs a decoder by itself, on the text of tokens.
+pub fn decode_tokens(decoder: &Decoder, tokens: &[impl AsRef<str>]) -> Result<String> {
+    let steps = Step::compile(Some(decoder))?;
+    let (mut chain, mut text) = (Chain::default(), String::new());
+    tokens.iter().for_each(|token| chain.input.push(token.as_ref(), true));
+    chain.run(&steps, true, &mut text)?;
+    Ok(text)
+}
+
+/// The first few different unknown ids of a call.
+#[derive(Default)]
+pub(crate) struct Unknown(Vec<i64>);
+
+impl Unknown {
+    fn meet(&mut self, id: i64, options: DecodeOptions) -> Result<()> {
+        match options.unknown {
+            UnknownIds::Warn => self.note(id),
+            UnknownIds::Skip => {}
+            UnknownIds::Error => return Err(Error::UnknownId(id)),
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, id: i64) {
+        if self.0.len() <= MAX_NAMED && !self.0.contains(&id) {
+            self.0.push(id);
+        }
+    }
+
+    pub(crate) fn extend(&mut self, more: Self) {
+        more.0.into_iter().for_each(|id| self.note(id));
+    }
+
+    #[cold]
+    fn warning(&self) -> String {
+        let named: Vec<_> = self.0.iter().take(MAX_NAMED).map(i64::to_string).collect();
+        let ids = match self.0.len() {
+            1 => format!("id {} is", named[0]),
+            ..=MAX_NAMED => format!("ids {} are", named.join(", ")),
+            _ => format!("ids {} and others are", named.join(", ")),
+        };
+        format!(
+            "{ids} not in the vocabulary and skipped; choose with unknown=\"skip\" or \"error\""
+        )
+    }
+}
+
+/// A compiled decoder, with the tokens that it decodes.
+pub(crate) struct Decoding {
+    lexicon: Lexicon,
+    decoder: Option<Decoder>,
+    steps: Vec<Step>,
+    table: OnceLock<Option<Table>>,
+    /// The ids decoded so far without the table, which is built only once it will pay.
+    untabled: AtomicUsize,
+    /// Why the decoder cannot undo the pre-tokenizer, and whether that was said.
+    mismatch: Option<(String, Arc<AtomicBool>)>,
+}
+
+/// Where decoding stands, between ids.
+#[derive(Clone, Default)]
+struct Cursor {
+    /// The steps that run on text: all of them, or those that the table leaves.
+    chain: Chain,
+    /// Bytes from the table that are not yet a whole character.
+    bytes: Vec<u8>,
+    /// Whether the table has given a token.
+    started: bool,
+}
+
+impl Decoding {
+    /// `decoder` is the one in effect, which `spec` may have left to inference.
+    pub(crate) fn compile(
+        spec: &Arc<Spec>,
+        speller: &Arc<Speller>,
+        decoder: Option<Decoder>,
+        previous: Option<&Self>,
+    ) -> Result<Self> {
+        let steps = Step::compile(decoder.as_ref())?;
+        let earlier = previous.and_then(|previous| previous.mismatch.as_ref());
+        let mismatch = infer::mismatch(spec).map(|fault| {
+            let same = earlier.filter(|(earlier, _)| *earlier == fault);
+            same.cloned().unwrap_or((fault, Arc::default()))
+        });
+        let byte_level = steps.iter().any(|step| matches!(step, Step::ByteLevel));
+        let lexicon = Lexicon::new(spec, speller, byte_level);
+        let (table, untabled) = Default::default();
+        Ok(Self { lexicon, decoder, steps, table, untabled, mismatch })
+    }
+
+    pub(crate) fn explain(&self) -> Stage {
+        let steps = self.decoder.iter().flat_map(Decoder::steps);
+        let names: Vec<_> = steps.map(files::type_name).collect();
+        let detail = match (&self.decoder, &self.lexicon.spec.decoder) {
+            (None, _) => "tokens joined by spaces".to_owned(),
+            (_, None) => format!("{} (inferred)", names.join(", ")),
+            _ => names.join(", "),
+        };
+        Stage { name: "decoder", detail, fast: self.table().is_some() }
+    }
+
+    pub(crate) fn decode<I: Copy + Into<i64>>(
+        &self,
+        ids: &[I],
+        options: DecodeOptions,
+        warnings: &mut Vec<String>,
+    ) -> Result<String> {
+        let mut unknown = Unknown::default();
+        let text = self.text(ids, options, &mut unknown)?;
+        self.warn(unknown, warnings);
+        Ok(text)
+    }
+
+    pub(crate) fn text<I: Copy + Into<i64>>(
+        &self,
+        ids: &[I],
+        options: DecodeOptions,
+        unknown: &mut Unknown,
+    ) -> Result<String> {
+        let pays = || self.untabled.fetch_add(ids.len(), Relaxed) + ids.len() > CHUNK;
+        let table = if self.table.get().is_some() || pays() { self.table() } else { None };
+        let (mut cursor, mut text) = (Cursor::default(), String::with_capacity(5 * ids.len()));
+        self.feed(table, &mut cursor, ids, options, unknown, &mut text)?;
+        self.flush(table, &mut cursor, true, &mut text)?;
+        Ok(text)
+    }
+
+    /// Adds the warnings that are due after a call.
+    #[inline]
+    pub(crate) fn warn(&self, unknown: Unknown, warnings: &mut Vec<String>) {
+        if let Some((fault, said)) = &self.mismatch
+            && !said.load(Relaxed)
+            && !said.swap(true, Relaxed)
+        {
+            warnings.push(fault.clone());
+        }
+        if !unknown.0.is_empty() {
+            warnings.push(unknown.warning());
+        }
+    }
+
+    pub(crate) fn token_bytes(&self, id: i64) -> Result<Vec<u8>> {
+        let (token, _) = self.lexicon.find(id).ok_or(Error::UnknownId(id))?;
+        // The space that joins tokens, for want of a decoder, is not theirs.
+        let steps = if self.decoder.is_some() { &self.steps[..] } else { &[] };
+        let mut bytes = Vec::new();
+        table::bytes_of(steps, &token, false, &mut Default::default(), &mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn table(&self) -> Option<&Table> {
+        self.table.get_or_init(|| Table::build(&self.lexicon, &self.steps)).as_ref()
+    }
+
+    /// Takes ids, and appends the text that is now certain.
+    #[inline]
+    fn feed<I: Copy + Into<i64>>(
+        &self,
+        table: Option<&Table>,
+        cursor: &mut Cursor,
+        ids: &[I],
+        options: DecodeOptions,
+        unknown: &mut Unknown,
+        out: &mut String,
+    ) -> Result<()> {
+        for chunk in ids.chunks(CHUNK) {
+            let mut ids = chunk.iter().map(|&id| id.into());
+            cursor.bytes.reserve(table.map_or(0, |_| 6 * chunk.len() + 16));
+            while !(table.is_some() && cursor.started)
+                && let Some(id) = ids.next()
+            {
+                match self.lexicon.find(id) {
+                    None => unknown.meet(id, options)?,
+                    Some((_, true)) if options.skip_special_tokens => {}
+                    Some((token, _)) if table.is_none() => cursor.chain.input.push(&token, true),
+                    // Some decoders treat the first token differently from the table's.
+                    Some((token, _)) => {
+                        let scratch = &mut Default::default();
+                        table::bytes_of(&self.steps, &token, true, scratch, &mut cursor.bytes)?;
+                        cursor.started = true;
+                    }
+                }
+            }
+            if let Some(table) = table {
+                for id in ids {
+                    if !table.append(id, options.skip_special_tokens, &mut cursor.bytes) {
+                        unknown.meet(id, options)?;
+                    }
+                }
+            }
+            self.flush(table, cursor, false, out)?;
+        }
+        Ok(())
+    }
+
+    /// Moves what the cursor holds through the steps. After the `last` id, nothing is held back.
+    #[inline]
+    fn flush(
+        &self,
+        table: Option<&Table>,
+        Cursor { chain, bytes, .. }: &mut Cursor,
+        last: bool,
+        out: &mut String,
+    ) -> Result<()> {
+        let Some(table) = table else { return chain.run(&self.steps, last, out) };
+        let steps = &self.steps[table.steps_done..];
+        if steps.is_empty() {
+            utf8::drain(bytes, table.damage, last, |text, _| out.push_str(text));
+            return Ok(());
+        }
+        utf8::drain(bytes, table.damage, last, |text, _| chain.input.push(text, false));
+        if last {
+            chain.input.push("", true);
+        }
+        chain.run(steps, last, out)
+    }
+}

@@ -1,0 +1,76 @@
+//! JSON in and out, with errors that give the path to the fault.
+
+use std::io::{self, Write};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::error::Category;
+use serde_json::{Map, Value};
+
+use super::text::{BYTE_ORDER_MARK, check_size, first_bytes, reject_impostor};
+use crate::limits::MAX_NESTING;
+use crate::{Error, Result};
+
+/// The fields of a JSON object.
+pub(super) type Fields = Map<String, Value>;
+
+/// Parses a whole JSON text, which may start with a byte-order mark.
+pub fn parse_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
+    check_size(text.len())?;
+    let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+    serde_json::from_str(text).or_else(|error| {
+        reject_impostor(text.as_bytes())?;
+        // Tracking the path allocates for every key, so it waits for this second attempt.
+        let tracked =
+            serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
+        let path = tracked.err().map(|error| error.path().to_string()).unwrap_or_default();
+        Err(describe(text, &error, path.trim_end_matches(['.', '?'])))
+    })
+}
+
+fn describe(text: &str, error: &serde_json::Error, path: &str) -> Error {
+    let begins = first_bytes(text.as_bytes());
+    if text.trim().is_empty() {
+        return Error::Format("the file is empty; download or save it again".to_owned());
+    }
+    if error.to_string().starts_with("recursion limit") {
+        let section = path.split(['.', '[']).next().unwrap_or_default();
+        return too_deep().at(section);
+    }
+    let error = Error::Format(match error.classify() {
+        Category::Eof => format!("the file is cut short: {error}; download it again {begins}"),
+        Category::Syntax | Category::Io => format!("not valid JSON: {error} {begins}"),
+        Category::Data => error.to_string(),
+    });
+    if path.is_empty() { error } else { error.at(path) }
+}
+
+pub(super) fn too_deep() -> Error {
+    Error::Limit(format!("nested too deeply: the limit is {MAX_NESTING} levels of Sequence"))
+}
+
+/// Removes the field `name` and reads it. A missing field reads as null.
+pub(crate) fn take<T: DeserializeOwned>(fields: &mut Fields, name: &str) -> Result<T> {
+    let Some(value) = fields.swap_remove(name) else {
+        return T::deserialize(Value::Null)
+            .map_err(|_| Error::Format(format!("{name} is missing")));
+    };
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let path = error.path().to_string();
+        let dot = if path.starts_with(['.', '[']) { "" } else { "." };
+        let place = format!("{name}{dot}{path}");
+        Error::Format(error.into_inner().to_string()).at(place.trim_end_matches('.'))
+    })
+}
+
+/// Writes `value` compactly, or indented by two spaces.
+pub(crate) fn write_json(out: impl Write, value: &impl Serialize, pretty: bool) -> io::Result<()> {
+    let write = if pretty { serde_json::to_writer_pretty } else { serde_json::to_writer };
+    Ok(write(out, value)?)
+}
+
+/// `value`, which is one of our own types, as JSON text.
+pub(crate) fn to_json(value: &impl Serialize, pretty: bool) -> String {
+    let write = if pretty { serde_json::to_string_pretty } else { serde_json::to_string };
+    write(value).expect("every map that we write has strings for keys")
+}

@@ -1,0 +1,29 @@
+//! Reading and writing `tokenizer.json`, and the files of a model alone.
+//!
+//! Reading takes every spelling that the reference takes, and the "2.0" files of tokenizers 1.0.
+//! Writing gives the reference's own bytes, and never leaves half a file.
+
+mod atomic;
+mod document;
+mod json;
+mod model;
+mod model_files;
+mod stage;
+#[cfg(test)]
+mod tests;
+mod text;
+mod version2;
+mod write;
+
+pub use atomic::write_atomic;
+pub(crate) use document::Document;
+pub use json::parse_json;
+pub(crate) use json::{take, to_json, write_json};
+pub(crate) use model::ModelJson;
+pub use model_files::{
+    read_merges_txt, read_unigram_json, read_vocab_json, read_vocab_txt, save_model,
+};
+pub(crate) use stage::{read_stage, type_name};
+pub(crate) use text::as_text;
+pub use text::read_text;
+pub(crate) use write::SpecJson;

@@ -1,0 +1,82 @@
+//! The files of a model alone: `vocab.json`, `merges.txt`, `vocab.txt` and `unigram.json`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::model::{Pairs, VocabJson};
+use super::{parse_json, read_text, write, write_atomic, write_json};
+use crate::spec::{Component, Model, Vocab};
+use crate::{Error, Result};
+
+/// Reads a JSON object that maps tokens to ids, as BPE and WordLevel use.
+pub fn read_vocab_json(path: &Path) -> Result<Vocab> {
+    let vocab =
+        parse_json(&read_text(path)?).and_then(|VocabJson { vocab, scores }| match scores {
+            None => Ok(vocab),
+            Some(_) => Err(Error::Format("expected an object that maps tokens to ids".to_owned())),
+        });
+    vocab.map_err(|error| error.at(path.display()))
+}
+
+/// Reads WordPiece's vocabulary: a token on each line, numbered from zero.
+pub fn read_vocab_txt(path: &Path) -> Result<Vocab> {
+    Ok(read_text(path)?.lines().map(str::trim_end).zip(0..).collect())
+}
+
+/// Reads BPE's merges: two tokens on each line that is not empty.
+pub fn read_merges_txt(path: &Path) -> Result<Vec<(String, String)>> {
+    let mut pairs = Pairs::default();
+    for (line, number) in read_text(path)?.lines().zip(1..).filter(|(line, _)| !line.is_empty()) {
+        let place = format_args!("{}, line {number}", path.display());
+        pairs.push_line(line).map_err(|error| error.at(place))?;
+    }
+    Ok(pairs.iter().map(|(left, right)| (left.to_owned(), right.to_owned())).collect())
+}
+
+/// Reads a Unigram model.
+pub fn read_unigram_json(path: &Path) -> Result<Model> {
+    let model = Model::from_json(&read_text(path)?).and_then(|model| match model {
+        Model::Unigram(_) => Ok(model),
+        _ => Err(Error::Format(format!("expected a Unigram model, found {}", model.name()))),
+    });
+    model.map_err(|error| error.at(path.display()))
+}
+
+/// Writes a model's own files into `folder`, and returns their paths.
+pub fn save_model(model: &Model, folder: &Path, prefix: Option<&str>) -> Result<Vec<PathBuf>> {
+    let save = |name: &str, write: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
+        let path = folder.join(prefix.map_or(name.to_owned(), |prefix| format!("{prefix}-{name}")));
+        write_atomic(&path, write).map(|()| path)
+    };
+    let vocab = model.vocab();
+    let vocab_json = || save("vocab.json", &|out| write_json(out, vocab, false));
+    Ok(match model {
+        Model::Bpe(model) => {
+            let merges = |out: &mut dyn Write| {
+                writeln!(out, "#version: 0.2")?;
+                write::merges(model).try_for_each(|(left, right)| writeln!(out, "{left} {right}"))
+            };
+            vec![vocab_json()?, save("merges.txt", &merges)?]
+        }
+        Model::WordPiece(_) => {
+            check_fits_lines(vocab)?;
+            let lines = |out: &mut dyn Write| {
+                vocab.sorted().try_for_each(|(token, _)| writeln!(out, "{token}"))
+            };
+            vec![save("vocab.txt", &lines)?]
+        }
+        Model::WordLevel(_) => vec![vocab_json()?],
+        Model::Unigram(_) => vec![save("unigram.json", &|out| write_json(out, model, true))?],
+    })
+}
+
+/// Fails if reading `vocab.txt` back would give other ids.
+fn check_fits_lines(vocab: &Vocab) -> Result<()> {
+    match vocab.sorted().zip(0..).find(|&((token, id), line)| id != line || token.contains('\n')) {
+        None => Ok(()),
+        Some(((token, id), _)) => Err(Error::Format(format!(
+            "vocab.txt numbers tokens by line, so it cannot hold {token:?} with id {id}; \
+             save the whole tokenizer as JSON instead"
+        ))),
+    }
+}

@@ -1,0 +1,76 @@
+//! From a file's bytes to its text, or to a message that says what the file is instead.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::limits::{self, MAX_FILE_BYTES};
+use crate::{Error, Result};
+
+pub(super) const BYTE_ORDER_MARK: &str = "\u{FEFF}";
+
+/// What people have in place of the file that they wanted, by its first bytes.
+const IMPOSTORS: &[(&[u8], &str)] = &[
+    (b"\xFF\xFE", "is UTF-16; save it as UTF-8"),
+    (b"\xFE\xFF", "is UTF-16; save it as UTF-8"),
+    (b"{\0", "is UTF-16; save it as UTF-8"),
+    (b"\0{", "is UTF-16; save it as UTF-8"),
+    (b"\x1F\x8B", "is compressed with gzip; unpack it"),
+    (b"PK\x03\x04", "is a zip archive; unpack it"),
+    (b"version https://git-lfs", "is a Git LFS pointer; fetch the real file with `git lfs pull`"),
+    (b"<!doctype html", "is an HTML page; download the raw file"),
+    (b"<html", "is an HTML page; download the raw file"),
+];
+
+/// Reads a UTF-8 file, without its byte-order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let at_path = |error: Error| error.at(path.display());
+    let file = File::open(path).map_err(Error::io(path))?;
+    let size = file.metadata().map_err(Error::io(path))?.len();
+    let size = usize::try_from(size).unwrap_or(usize::MAX);
+    check_size(size).map_err(at_path)?;
+    // A pipe states no size, so the limit also applies to what is read.
+    let mut bytes = Vec::with_capacity(size);
+    file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::io(path))?;
+    check_size(bytes.len()).and_then(|()| reject_impostor(&bytes)).map_err(at_path)?;
+    let mut text = String::from_utf8(bytes)
+        .map_err(|error| at_path(not_utf8(error.as_bytes(), error.utf8_error())))?;
+    if text.starts_with(BYTE_ORDER_MARK) {
+        text.drain(..BYTE_ORDER_MARK.len());
+    }
+    Ok(text)
+}
+
+/// The text of a file that is already in memory.
+pub(crate) fn as_text(bytes: &[u8]) -> Result<&str> {
+    reject_impostor(bytes)?;
+    str::from_utf8(bytes).map_err(|error| not_utf8(bytes, error))
+}
+
+pub(super) fn check_size(bytes: usize) -> Result<()> {
+    limits::check("the size in bytes", bytes, MAX_FILE_BYTES, "check that this is the right file")
+}
+
+pub(super) fn reject_impostor(bytes: &[u8]) -> Result<()> {
+    let start = bytes.trim_ascii_start();
+    let begins =
+        |magic: &[u8]| start.get(..magic.len()).is_some_and(|s| s.eq_ignore_ascii_case(magic));
+    match IMPOSTORS.iter().find(|(magic, _)| begins(magic)) {
+        Some((_, what)) => Err(Error::Format(format!("the file {what} {}", first_bytes(bytes)))),
+        None => Ok(()),
+    }
+}
+
+/// How the file begins, for the end of a message.
+pub(super) fn first_bytes(bytes: &[u8]) -> String {
+    format!("(it begins `{}`)", bytes[..bytes.len().min(48)].escape_ascii()).replace("\\\"", "\"")
+}
+
+fn not_utf8(bytes: &[u8], error: std::str::Utf8Error) -> Error {
+    let line = 1 + memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count();
+    let fault = match error.error_len() {
+        Some(_) => format!("line {line} is not UTF-8; save the file as UTF-8"),
+        None => format!("the file is cut short in line {line}; download it again"),
+    };
+    Error::Format(format!("{fault} {}", first_bytes(bytes)))
+}

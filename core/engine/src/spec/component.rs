@@ -1,0 +1,115 @@
+//! What all the parts of a spec can do: go to JSON and back, and be checked.
+//!
+//! Checking happens when a part is loaded or set, so that a fault is reported where it is made.
+
+use super::{Decoder, Model, Normalizer, Padding, Piece, PostProcessor, PreTokenizer, Truncation};
+use crate::{Error, Result, compat, files};
+
+/// A part of a tokenizer that has JSON of its own.
+pub trait Component: serde::Serialize + Sized {
+    /// Reads and checks the part, in any spelling that the reference reads.
+    fn from_json(json: &str) -> Result<Self>;
+
+    /// The part as it appears in a `tokenizer.json`.
+    fn to_json(&self) -> String {
+        files::to_json(self, false)
+    }
+
+    /// Fails if the part cannot work, whatever the text.
+    fn validate(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Component for Normalizer {
+    fn from_json(json: &str) -> Result<Self> {
+        files::read_stage(files::parse_json(json)?)
+    }
+
+    fn validate(&self) -> Result<()> {
+        compat::Normalizer::new(self).map(drop)
+    }
+}
+
+impl Component for PreTokenizer {
+    fn from_json(json: &str) -> Result<Self> {
+        files::read_stage(files::parse_json(json)?)
+    }
+
+    fn validate(&self) -> Result<()> {
+        compat::PreTokenizer::new(self).map(drop)
+    }
+}
+
+impl Component for PostProcessor {
+    fn from_json(json: &str) -> Result<Self> {
+        files::read_stage(files::parse_json(json)?)
+    }
+
+    fn validate(&self) -> Result<()> {
+        for step in self.steps() {
+            if let Self::Template(template) = step {
+                let pieces = template.single.iter().chain(&template.pair);
+                for name in pieces.filter_map(Piece::special_name) {
+                    template.special(name)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Component for Decoder {
+    fn from_json(json: &str) -> Result<Self> {
+        files::read_stage(files::parse_json(json)?)
+    }
+
+    fn validate(&self) -> Result<()> {
+        self.steps().into_iter().try_for_each(|step| match step {
+            Self::Replace { pattern, .. } => compat::Regex::new(pattern).map(drop),
+            _ => Ok(()),
+        })
+    }
+}
+
+impl Component for Model {
+    fn from_json(json: &str) -> Result<Self> {
+        files::parse_json::<files::ModelJson>(json)?.build()
+    }
+
+    fn validate(&self) -> Result<()> {
+        let size = self.vocab().len();
+        let fault = match self {
+            Self::Bpe(model) => model
+                .dropout
+                .filter(|dropout| !(0.0..=1.0).contains(dropout))
+                .map(|dropout| format!("dropout is {dropout}; it must be between 0 and 1")),
+            Self::Unigram(model) if model.scores.len() != size => {
+                Some(format!("the vocab has {size} tokens and {} scores", model.scores.len()))
+            }
+            Self::Unigram(model) => model
+                .unk_id
+                .filter(|&id| id as usize >= size)
+                .map(|id| format!("unk_id is {id}, outside the vocab of {size} tokens")),
+            Self::WordPiece(_) | Self::WordLevel(_) => None,
+        };
+        fault.map_or(Ok(()), |fault| Err(Error::Format(fault)))
+    }
+}
+
+impl Component for Truncation {
+    fn from_json(json: &str) -> Result<Self> {
+        files::parse_json(json)
+    }
+}
+
+impl Component for Padding {
+    fn from_json(json: &str) -> Result<Self> {
+        let padding: Self = files::parse_json(json)?;
+        padding.validate().map(|()| padding)
+    }
+
+    fn validate(&self) -> Result<()> {
+        self.length(1, 1).map(drop)
+    }
+}
