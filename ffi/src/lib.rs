@@ -5,10 +5,14 @@
 
 pub mod c;
 mod error;
+mod fork;
+mod shared;
+mod tokenizer;
 
 use std::path::PathBuf;
 
 pub use error::{Error, Result, Status};
+pub use shared::Tokenizer;
 
 uniffi::setup_scaffolding!("objects");
 

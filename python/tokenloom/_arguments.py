@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from .errors import ArgumentTypeError, OptionError, TextError
@@ -51,12 +51,29 @@ def path(value: Any, name: str = "path") -> bytes:
     return encoded
 
 
-def natural(value: Any, name: str, bits: int = 32) -> int:
-    """An integer that fits in so many unsigned bits."""
+def items(value: Any, name: str, expected: str) -> list[Any]:
+    """The items of a list, array or other iterable. A string is a mistake, not its letters."""
+    if type(value) is list:
+        return value
+    if isinstance(value, (str, bytes, Mapping)) or not isinstance(value, Iterable):
+        raise wrong_type(value, name, expected) from None
+    listed = value.tolist() if hasattr(value, "tolist") else list(value)
+    if not isinstance(listed, list):  # An array with no dimensions.
+        raise wrong_type(listed, name, expected) from None
+    return listed
+
+
+def integer(value: Any, name: str) -> int:
+    """An integer, Python's or NumPy's."""
     try:
-        number = operator.index(value)
+        return operator.index(value)
     except TypeError:
         raise wrong_type(value, name, "an int") from None
+
+
+def natural(value: Any, name: str, bits: int = 32) -> int:
+    """An integer that fits in so many unsigned bits."""
+    number = value if type(value) is int else integer(value, name)
     if number >> bits:
         raise OptionError(f"{name} must be from 0 to {(1 << bits) - 1}, not {number}")
     return number
@@ -64,6 +81,8 @@ def natural(value: Any, name: str, bits: int = 32) -> int:
 
 def flag(value: object, name: str) -> bool:
     """A boolean, Python's or NumPy's."""
+    if value is True or value is False:
+        return value
     if type(value).__name__ not in ("bool", "bool_"):
         raise wrong_type(value, name, "True or False")
     return bool(value)

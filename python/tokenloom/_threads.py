@@ -1,7 +1,12 @@
-"""The size of the library's thread pool."""
+"""The library's thread pool, and the way from an event loop to another thread."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from ._arguments import natural
 from ._native import lib
+
+T = TypeVar("T")
 
 
 def set_threads(n: int | None) -> None:
@@ -16,3 +21,10 @@ def set_threads(n: int | None) -> None:
 def get_threads() -> int:
     """The number of threads that a large call uses."""
     return int(lib.tl_threads())
+
+
+async def in_thread(function: Callable[..., T], *arguments: Any, **options: Any) -> T:
+    """Await a blocking call. The engine works without the interpreter's lock."""
+    import asyncio
+
+    return await asyncio.to_thread(function, *arguments, **options)

@@ -113,6 +113,32 @@ pub unsafe fn options<T: Copy>(pointer: *const T) -> Result<T> {
     Ok(unsafe { value.assume_init() })
 }
 
+/// `flags`, unless it has a bit above the `highest` that this version knows.
+#[inline]
+pub fn check_flags(flags: u32, highest: u32) -> Result<u32> {
+    (flags < highest << 1).then_some(flags).ok_or_else(|| misuse("flags", "has an unknown bit"))
+}
+
+/// The whole body of a constructor: stores a new object in `out`, or null after a failure.
+#[inline]
+pub unsafe fn create<T>(out: *mut *mut T, make: impl FnOnce() -> Result<T>) -> Status {
+    super::guard(|| {
+        // SAFETY: the caller's contract.
+        let out = unsafe { output(out, "out") }?.write(std::ptr::null_mut());
+        *out = Box::into_raw(Box::new(make()?));
+        Ok(())
+    })
+}
+
+/// Frees what [`create`] made.
+#[inline]
+pub unsafe fn destroy<T>(object: *mut T) {
+    if !object.is_null() {
+        // SAFETY: it is not null, so the caller vouches that `create` made it.
+        drop(unsafe { Box::from_raw(object) });
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

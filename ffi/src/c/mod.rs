@@ -6,6 +6,14 @@
 #![expect(clippy::missing_safety_doc, reason = "one contract, stated above, covers them all")]
 
 pub(crate) mod arguments;
+mod batch;
+mod buffers;
+mod decode;
+mod encode;
+mod encoding;
+mod flat;
 mod library;
+mod settings;
+mod tokenizer;
 
 use library::guard;

@@ -1,0 +1,213 @@
+//! From ids to text, all at once or as a stream.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tokenloom_engine::{DecodeOptions, DecodeStream, UnknownIds};
+
+use super::arguments::{check_flags, create, destroy, object, object_mut, slice};
+use super::batch::pieces;
+use super::buffers::{Text, Texts};
+use super::guard;
+use crate::{Error, Result, Status, Tokenizer};
+
+/// Keeps special tokens in the text.
+pub const TL_DECODE_KEEP_SPECIAL_TOKENS: u32 = 1;
+/// Returns `TL_STATUS_WARNING`, with the result complete, when there is something to warn of,
+/// such as an id that was skipped because it is outside the vocabulary.
+pub const TL_DECODE_WARN: u32 = 2;
+/// Leaves ids outside the vocabulary out of the warnings.
+pub const TL_DECODE_IGNORE_UNKNOWN: u32 = 4;
+/// Fails with `TL_STATUS_UNKNOWN_ID` on an id outside the vocabulary, rather than skip it.
+pub const TL_DECODE_REJECT_UNKNOWN: u32 = 8;
+
+fn options(flags: u32) -> Result<DecodeOptions> {
+    check_flags(flags, TL_DECODE_REJECT_UNKNOWN)?;
+    let has = |flag| flags & flag != 0;
+    let unknown = if has(TL_DECODE_REJECT_UNKNOWN) {
+        UnknownIds::Error
+    } else if has(TL_DECODE_WARN) && !has(TL_DECODE_IGNORE_UNKNOWN) {
+        UnknownIds::Warn
+    } else {
+        UnknownIds::Skip
+    };
+    Ok(DecodeOptions { skip_special_tokens: !has(TL_DECODE_KEEP_SPECIAL_TOKENS), unknown })
+}
+
+/// Runs `call`, and then reports the warnings that it gave, if `flags` ask for them.
+#[inline]
+fn warning(flags: u32, call: impl FnOnce(&mut Vec<String>) -> Result<()>) -> Result<()> {
+    let mut warnings = Vec::new();
+    call(&mut warnings)?;
+    if warnings.is_empty() || flags & TL_DECODE_WARN == 0 {
+        return Ok(());
+    }
+    Err(Error::new(Status::Warning, warnings.join("\n")))
+}
+
+unsafe fn decode<I: Copy + Into<i64>>(
+    tokenizer: *const Tokenizer,
+    ids: *const I,
+    len: usize,
+    flags: u32,
+    out: *mut Text,
+) -> Status {
+    // SAFETY: the caller's contract.
+    guard(|| unsafe {
+        let (ids, out) = (slice(ids, len, "ids")?, object_mut(out, "out")?);
+        object(tokenizer, "tokenizer")?.with_pipeline(|pipeline| {
+            warning(flags, |warnings| {
+                out.set(pipeline.decode(ids, options(flags)?, warnings)?);
+                Ok(())
+            })
+        })
+    })
+}
+
+/// Puts the text of `len` ids in the caller's buffer. It is always valid UTF-8. `flags` is zero,
+/// or `TL_DECODE_` constants joined with `|`, which also say how it can fail.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_decode(
+    tokenizer: *const Tokenizer,
+    ids: *const u32,
+    len: usize,
+    flags: u32,
+    out: *mut Text,
+) -> Status {
+    // SAFETY: the shared contract.
+    unsafe { decode(tokenizer, ids, len, flags, out) }
+}
+
+/// As `tl_decode`, for ids as models give them. A negative id is outside the vocabulary.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_decode_i64(
+    tokenizer: *const Tokenizer,
+    ids: *const i64,
+    len: usize,
+    flags: u32,
+    out: *mut Text,
+) -> Status {
+    // SAFETY: the shared contract.
+    unsafe { decode(tokenizer, ids, len, flags, out) }
+}
+
+/// Decodes `count` sequences on the library's threads, into the caller's buffer. Sequence `i` has
+/// the ids from `bounds[i]` to `bounds[i + 1]`. Otherwise as `tl_decode_i64`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_decode_batch(
+    tokenizer: *const Tokenizer,
+    ids: *const i64,
+    len: usize,
+    bounds: *const u64,
+    count: usize,
+    flags: u32,
+    out: *mut Texts,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let rows: Vec<_> = pieces(slice(ids, len, "ids")?, bounds, count)?.collect::<Result<_>>()?;
+        let out = object_mut(out, "out")?;
+        object(tokenizer, "tokenizer")?.with_pipeline(|pipeline| {
+            warning(flags, |all| out.set(pipeline.decode_batch(&rows, options(flags)?, all)?))
+        })
+    })
+}
+
+/// Decodes ids as they arrive. Its pieces join to what `tl_decode` gives for all of them.
+pub struct Stream {
+    state: Mutex<DecodeStream>,
+    flags: u32,
+}
+
+impl Stream {
+    fn lock(&self) -> MutexGuard<'_, DecodeStream> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Starts a stream, which keeps the tokenizer as it is now. `flags` is as for `tl_decode`.
+/// The caller frees `*out`, which is null after a failure.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_stream_new(
+    tokenizer: *const Tokenizer,
+    flags: u32,
+    out: *mut *mut Stream,
+) -> Status {
+    // SAFETY: the shared contract.
+    unsafe {
+        create(out, || {
+            object(tokenizer, "tokenizer")?.with_pipeline(|pipeline| {
+                Ok(Stream { state: DecodeStream::new(pipeline, options(flags)?).into(), flags })
+            })
+        })
+    }
+}
+
+/// Makes a stream that goes on from the same point on its own. The caller frees `*out`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_stream_clone(stream: *const Stream, out: *mut *mut Stream) -> Status {
+    // SAFETY: the shared contract.
+    unsafe {
+        create(out, || {
+            let stream = object(stream, "stream")?;
+            Ok(Stream { state: stream.lock().clone().into(), flags: stream.flags })
+        })
+    }
+}
+
+/// Feeds a prompt, whose text is not wanted. Fails as `tl_decode` does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_stream_prime(
+    stream: *mut Stream,
+    ids: *const i64,
+    len: usize,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let (stream, ids) = (object(stream, "stream")?, slice(ids, len, "ids")?);
+        warning(stream.flags, |warnings| Ok(stream.lock().prime(ids, warnings)?))
+    })
+}
+
+/// Feeds `len` ids, and puts the new text in the caller's buffer. That is empty while a character
+/// is unfinished. Fails as `tl_decode` does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_stream_feed(
+    stream: *mut Stream,
+    ids: *const i64,
+    len: usize,
+    out: *mut Text,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let (stream, ids) = (object(stream, "stream")?, slice(ids, len, "ids")?);
+        let out = object_mut(out, "out")?;
+        warning(stream.flags, |warnings| {
+            out.set(stream.lock().step(ids, warnings)?);
+            Ok(())
+        })
+    })
+}
+
+/// As `tl_stream_feed`, for one id.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_stream_step(stream: *mut Stream, id: i64, out: *mut Text) -> Status {
+    // SAFETY: the shared contract.
+    unsafe { tl_stream_feed(stream, &id, 1, out) }
+}
+
+/// Puts the text that was still held back in the caller's buffer. The stream then starts afresh.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_stream_finish(stream: *mut Stream, out: *mut Text) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        object_mut(out, "out")?.set(object(stream, "stream")?.lock().finish()?);
+        Ok(())
+    })
+}
+
+/// Frees a stream, once no other thread uses it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_stream_free(stream: *mut Stream) {
+    // SAFETY: the shared contract.
+    unsafe { destroy(stream) }
+}

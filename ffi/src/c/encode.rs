@@ -1,0 +1,179 @@
+//! From text to ids, encodings and padded arrays.
+
+use std::ffi::c_char;
+
+use tokenloom_engine::{self as engine, Pipeline};
+
+use super::arguments::{self, create, destroy, object, object_mut, output};
+use super::batch::Batch;
+use super::buffers::{Encodings, Ids};
+use super::encoding::Encoding;
+use super::guard;
+use super::settings::{EncodeOptions, Settings};
+use crate::{Result, Status, Tokenizer};
+
+/// Runs `call` with the tokenizer's pipeline and the options in effect.
+#[inline]
+unsafe fn with<T>(
+    tokenizer: *const Tokenizer,
+    options: *const EncodeOptions,
+    call: impl FnOnce(&Pipeline, &engine::EncodeOptions) -> engine::Result<T>,
+) -> Result<T> {
+    // SAFETY: the caller's contract.
+    let (tokenizer, settings) = unsafe { (object(tokenizer, "tokenizer")?, Settings::read(options)?) };
+    tokenizer.with_pipeline(|pipeline| Ok(call(pipeline, &settings.over(pipeline))?))
+}
+
+/// Puts the ids of one text in the caller's buffer. This is the cheapest call. `options` may be
+/// null, here and in every call that takes them.
+///
+/// Like every call that encodes, it fails with `TL_STATUS_TEXT` if the input is not UTF-8,
+/// `TL_STATUS_OPTION` if it cannot be truncated as asked, `TL_STATUS_ENCODE` or `TL_STATUS_LIMIT`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_encode_ids(
+    tokenizer: *const Tokenizer,
+    text: *const c_char,
+    len: usize,
+    options: *const EncodeOptions,
+    out: *mut Ids,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        object_mut(out, "out")?.write(|ids| {
+            let input = arguments::text(text, len, "the text")?.into();
+            with(tokenizer, options, |pipeline, options| pipeline.encode_ids(input, options, ids))
+        })
+    })
+}
+
+/// Stores in `*out` the number of tokens in one text, with no truncation or padding.
+/// Fails as `tl_encode_ids` does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_count(
+    tokenizer: *const Tokenizer,
+    text: *const c_char,
+    len: usize,
+    options: *const EncodeOptions,
+    out: *mut usize,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let (input, out) = (arguments::text(text, len, "the text")?.into(), output(out, "out")?);
+        out.write(with(tokenizer, options, |pipeline, options| pipeline.count(input, options))?);
+        Ok(())
+    })
+}
+
+/// Encodes one text. The caller frees `*out`, which is null after a failure.
+/// Fails as `tl_encode_ids` does. For a pair, or words, use `tl_encode_batch`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_encode(
+    tokenizer: *const Tokenizer,
+    text: *const c_char,
+    len: usize,
+    options: *const EncodeOptions,
+    out: *mut *mut Encoding,
+) -> Status {
+    // SAFETY: the shared contract.
+    unsafe {
+        create(out, || {
+            let input = arguments::text(text, len, "the text")?.into();
+            with(tokenizer, options, |pipeline, options| pipeline.encode(input, options))
+                .map(Encoding)
+        })
+    }
+}
+
+/// Encodes a batch on the library's threads, and puts one encoding for each input in the caller's
+/// buffer. Fails as `tl_encode_ids` does, and names the input.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_encode_batch(
+    tokenizer: *const Tokenizer,
+    batch: *const Batch,
+    options: *const EncodeOptions,
+    out: *mut Encodings,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let out = object_mut(out, "out")?;
+        out.set(Batch::read(batch)?.with_inputs(|inputs| {
+            with(tokenizer, options, |pipeline, options| pipeline.encode_batch(inputs, options))
+        })?);
+        Ok(())
+    })
+}
+
+/// Truncates an encoding, or a pair of them, adds the special tokens, and pads. `pair` may be
+/// null. The caller frees `*out`, which is null after a failure. Fails with `TL_STATUS_OPTION`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_post_process(
+    tokenizer: *const Tokenizer,
+    encoding: *const Encoding,
+    pair: *const Encoding,
+    options: *const EncodeOptions,
+    out: *mut *mut Encoding,
+) -> Status {
+    // SAFETY: the shared contract.
+    unsafe {
+        create(out, || {
+            let first = object(encoding, "encoding")?.0.clone();
+            let second = pair.as_ref().map(|pair| pair.0.clone());
+            with(tokenizer, options, |pipeline, options| {
+                pipeline.post_process(first, second, options).map(Encoding)
+            })
+        })
+    }
+}
+
+/// A padded batch, as models take it. Each array has `rows * width` numbers, row by row.
+/// Only the library makes one.
+#[repr(C)]
+pub struct Arrays {
+    rows: usize,
+    width: usize,
+    input_ids: *mut i64,
+    attention_mask: *mut i64,
+    token_type_ids: *mut i64,
+}
+
+/// What a pointer to [`Arrays`] really points to.
+#[repr(C)]
+struct OwnedArrays {
+    view: Arrays,
+    arrays: engine::Arrays,
+}
+
+/// Encodes a batch into arrays. With no padding stored or given, rows are padded to the longest
+/// with the vocabulary's own pad token. The caller frees `*out`, which is null after a failure.
+/// Fails as `tl_encode_batch` does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_encode_arrays(
+    tokenizer: *const Tokenizer,
+    batch: *const Batch,
+    options: *const EncodeOptions,
+    out: *mut *mut Arrays,
+) -> Status {
+    // SAFETY: the shared contract, and an `OwnedArrays` starts with its `Arrays`.
+    unsafe {
+        create(out.cast(), || {
+            let mut arrays = Batch::read(batch)?.with_inputs(|inputs| {
+                with(tokenizer, options, |pipeline, options| pipeline.encode_arrays(inputs, options))
+            })?;
+            let view = Arrays {
+                rows: arrays.rows,
+                width: arrays.width,
+                input_ids: arrays.input_ids.as_mut_ptr(),
+                attention_mask: arrays.attention_mask.as_mut_ptr(),
+                token_type_ids: arrays.token_type_ids.as_mut_ptr(),
+            };
+            Ok(OwnedArrays { view, arrays })
+        })
+    }
+}
+
+/// Frees the arrays.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_arrays_free(arrays: *mut Arrays) {
+    // SAFETY: the shared contract, and only `tl_encode_arrays` makes these.
+    unsafe { destroy(arrays.cast::<OwnedArrays>()) }
+}

@@ -1,0 +1,211 @@
+//! Loading, saving and editing a tokenizer, and its vocabulary.
+
+use std::ffi::c_char;
+use std::sync::Arc;
+
+use tokenloom_engine as engine;
+
+use super::arguments::{self, object, object_mut, output, slice, text};
+use super::buffers::{Ids, TL_NONE, Text, Texts};
+use super::guard;
+use super::settings::{self, Padding, Truncation};
+use crate::{Result, Status, Tokenizer};
+
+/// Stores a new tokenizer in `out`, or null after a failure.
+unsafe fn give(out: *mut *mut Tokenizer, make: impl FnOnce() -> Result<Arc<Tokenizer>>) -> Status {
+    guard(|| {
+        // SAFETY: the caller's contract.
+        let out = unsafe { output(out, "out") }?.write(std::ptr::null_mut());
+        *out = Arc::into_raw(make()?).cast_mut();
+        Ok(())
+    })
+}
+
+/// Loads a `tokenizer.json`. The caller frees `*out`, which is null after a failure.
+/// Fails with `TL_STATUS_IO`, `TL_STATUS_FORMAT` or `TL_STATUS_LIMIT`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_tokenizer_from_file(
+    path: *const c_char,
+    out: *mut *mut Tokenizer,
+) -> Status {
+    // SAFETY: the shared contract.
+    unsafe { give(out, || Tokenizer::from_file(arguments::path(path)?)) }
+}
+
+/// Loads the contents of a `tokenizer.json`. The caller frees `*out`, which is null after a
+/// failure. Fails with `TL_STATUS_FORMAT` or `TL_STATUS_LIMIT`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_tokenizer_from_json(
+    json: *const c_char,
+    len: usize,
+    out: *mut *mut Tokenizer,
+) -> Status {
+    // SAFETY: the shared contract.
+    unsafe { give(out, || Tokenizer::from_json(slice(json.cast(), len, "json")?)) }
+}
+
+/// Makes a cheap copy, which is edited on its own. The caller frees `*out`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_tokenizer_clone(
+    tokenizer: *const Tokenizer,
+    out: *mut *mut Tokenizer,
+) -> Status {
+    // SAFETY: the shared contract.
+    unsafe { give(out, || Ok(object(tokenizer, "tokenizer")?.duplicate())) }
+}
+
+/// Releases a tokenizer, once no other thread uses this pointer. What it made stays valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_tokenizer_free(tokenizer: *mut Tokenizer) {
+    if !tokenizer.is_null() {
+        // SAFETY: every pointer that C holds came from `Arc::into_raw`.
+        drop(unsafe { Arc::from_raw(tokenizer) });
+    }
+}
+
+/// Writes a `tokenizer.json`. Fails with `TL_STATUS_IO`, and then leaves an old file as it was.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_tokenizer_save(
+    tokenizer: *const Tokenizer,
+    path: *const c_char,
+    pretty: bool,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe { object(tokenizer, "tokenizer")?.save(arguments::path(path)?, pretty) })
+}
+
+/// Puts the contents of a `tokenizer.json` in the caller's buffer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_tokenizer_to_json(
+    tokenizer: *const Tokenizer,
+    pretty: bool,
+    out: *mut Text,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        object_mut(out, "out")?.set(object(tokenizer, "tokenizer")?.to_json(pretty));
+        Ok(())
+    })
+}
+
+/// Puts in the caller's buffer the warnings that loading and editing gave since the last call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_tokenizer_take_warnings(
+    tokenizer: *mut Tokenizer,
+    out: *mut Texts,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe { object_mut(out, "out")?.set(object(tokenizer, "tokenizer")?.take_warnings()?) })
+}
+
+/// Stores the truncation for later calls on every thread, or removes it if null.
+/// Fails with `TL_STATUS_OPTION` if it leaves no room for text.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_tokenizer_set_truncation(
+    tokenizer: *mut Tokenizer,
+    truncation: *const Truncation,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let truncation = settings::truncation(truncation)?;
+        object(tokenizer, "tokenizer")?.edit(|editable| editable.set_truncation(truncation))
+    })
+}
+
+/// Stores the padding for later calls on every thread, or removes it if null.
+/// Fails with `TL_STATUS_LIMIT` if it is too long.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_tokenizer_set_padding(
+    tokenizer: *mut Tokenizer,
+    padding: *const Padding,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let padding = settings::padding(padding)?;
+        object(tokenizer, "tokenizer")?.edit(|editable| editable.set_padding(padding))
+    })
+}
+
+/// Stores the number of tokens in `*out`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_vocab_size(
+    tokenizer: *const Tokenizer,
+    with_added_tokens: bool,
+    out: *mut usize,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let size = object(tokenizer, "tokenizer")?.read(|t| t.vocab_size(with_added_tokens));
+        output(out, "out")?.write(size);
+        Ok(())
+    })
+}
+
+/// Puts every token, and the id of each, in the caller's two buffers.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_vocab(
+    tokenizer: *const Tokenizer,
+    with_added_tokens: bool,
+    tokens: *mut Texts,
+    ids: *mut Ids,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let (tokens, ids) = (object_mut(tokens, "tokens")?, object_mut(ids, "ids")?);
+        object(tokenizer, "tokenizer")?.read(|editable| {
+            let entries: (Vec<&str>, Vec<u32>) = editable.vocab(with_added_tokens).unzip();
+            tokens.set(entries.0).and(ids.set(entries.1))
+        })
+    })
+}
+
+/// Stores a token's id in `*out`, or `TL_NONE` if it is not in the vocabulary.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_token_to_id(
+    tokenizer: *const Tokenizer,
+    token: *const c_char,
+    len: usize,
+    out: *mut u32,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let token = text(token, len, "the token")?;
+        let id = object(tokenizer, "tokenizer")?.read(|editable| editable.token_to_id(token));
+        output(out, "out")?.write(id.unwrap_or(TL_NONE));
+        Ok(())
+    })
+}
+
+/// Puts a token, as the vocabulary spells it, in the caller's buffer.
+/// Fails with `TL_STATUS_UNKNOWN_ID`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_id_to_token(
+    tokenizer: *const Tokenizer,
+    id: u32,
+    out: *mut Text,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let out = object_mut(out, "out")?;
+        object(tokenizer, "tokenizer")?.read(|editable| {
+            out.set(&*editable.id_to_token(id).ok_or(engine::Error::UnknownId(id.into()))?);
+            Ok(())
+        })
+    })
+}
+
+/// Puts the bytes that a token stands for in the caller's buffer. They may be part of a
+/// character, and so not UTF-8. Fails with `TL_STATUS_UNKNOWN_ID`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_token_bytes(
+    tokenizer: *const Tokenizer,
+    id: i64,
+    out: *mut Text,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let bytes = object(tokenizer, "tokenizer")?.with_pipeline(|p| Ok(p.token_bytes(id)?))?;
+        object_mut(out, "out")?.set(bytes);
+        Ok(())
+    })
+}

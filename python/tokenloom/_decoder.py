@@ -1,0 +1,141 @@
+"""The Tokenizer's methods from ids to text, and the stream that does it step by step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import accumulate, chain
+from typing import Any, Literal, TypeAlias
+
+from ._arguments import choice, flag, integer, items
+from ._buffers import check, new_text, read_bytes, read_object, read_strings, spare_text, unpack
+from ._native import ffi, lib
+from ._state import State
+from ._threads import in_thread
+
+Unknown: TypeAlias = Literal["warn", "skip", "error"]
+
+_WARN = lib.TL_DECODE_WARN
+_UNKNOWN = {"warn": 0, "skip": lib.TL_DECODE_IGNORE_UNKNOWN, "error": lib.TL_DECODE_REJECT_UNKNOWN}
+_HIGHEST = 2**63 - 1
+_step = lib.tl_stream_step
+
+
+def _flags(skip_special_tokens: object, unknown: object) -> int:
+    if skip_special_tokens is True and unknown == "warn":
+        return int(_WARN)
+    skip = flag(skip_special_tokens, "skip_special_tokens")
+    keep = 0 if skip else lib.TL_DECODE_KEEP_SPECIAL_TOKENS
+    return int(_WARN | keep | _UNKNOWN[choice(unknown, "unknown", _UNKNOWN)])
+
+
+def _pack(ids: Any, name: str = "ids") -> Any:
+    """Ids as a C array of `int64_t`."""
+    if type(ids) is not list:
+        if type(ids).__name__ == "ndarray" and ids.ndim == 1 and ids.dtype.kind in "iu":
+            return ffi.from_buffer("int64_t[]", ids.astype("int64", order="C", copy=False))
+        ids = items(ids, name, "a list of ints")
+    try:
+        return ffi.new("int64_t[]", ids)
+    except (TypeError, OverflowError):
+        numbers = (integer(id, f"item {index} of {name}") for index, id in enumerate(ids))
+        return ffi.new("int64_t[]", [max(-_HIGHEST, min(id, _HIGHEST)) for id in numbers])
+
+
+class TextStream:
+    """Decodes ids as they arrive. The pieces and `finish()` join to what `decode` gives."""
+
+    __slots__ = ("_handle",)
+
+    def __init__(self, handle: Any) -> None:
+        self._handle = handle
+
+    def step(self, id: int | Iterable[int]) -> str | None:
+        """Feed one id, or several. Returns the new text, or None while there is none."""
+        if type(id) is not int or not 0 <= id <= _HIGHEST:
+            ids = _pack(id if isinstance(id, Iterable) and getattr(id, "ndim", 1) else [id], "id")
+            return read_bytes(lib.tl_stream_feed, self._handle, ids, len(ids)).decode() or None
+        # This is `read_bytes` written out, since the call itself is most of a step.
+        try:
+            out = spare_text.pop()
+        except IndexError:
+            out = new_text()
+        if status := _step(self._handle, id, out):
+            check(status)
+        text: str = unpack(out.data, out.len).decode()
+        spare_text.append(out)
+        return text or None
+
+    def finish(self) -> str:
+        """The text that was held back, such as half a character. The stream then starts afresh."""
+        return read_bytes(lib.tl_stream_finish, self._handle).decode()
+
+    def __copy__(self) -> TextStream:
+        return TextStream(read_object("stream", lib.tl_stream_clone, self._handle))
+
+    def __deepcopy__(self, memo: object) -> TextStream:
+        return self.__copy__()
+
+
+class Decoder(State):
+    __slots__ = ()
+
+    def decode(
+        self, ids: Iterable[int], skip_special_tokens: bool = True, unknown: Unknown = "warn"
+    ) -> str:
+        """Turn ids back into text.
+
+        Args:
+            ids: A list or array of them.
+            skip_special_tokens: Leave special tokens out.
+            unknown: For an id outside the vocabulary: "warn" and skip it, "skip", or "error".
+        """
+        flags, ids = _flags(skip_special_tokens, unknown), _pack(ids)
+        return read_bytes(lib.tl_decode_i64, self._handle, ids, len(ids), flags).decode()
+
+    def decode_batch(
+        self,
+        sequences: Iterable[Iterable[int]],
+        skip_special_tokens: bool = True,
+        unknown: Unknown = "warn",
+    ) -> list[str]:
+        """Decode many lists of ids, or the rows of an array, in parallel."""
+        flags = _flags(skip_special_tokens, unknown)
+        listed = enumerate(items(sequences, "sequences", "a list of lists of ints"))
+        rows = [
+            row if type(row) is list else items(row, f"sequence {index}", "a list of ints")
+            for index, row in listed
+        ]
+        try:
+            ids = ffi.new("int64_t[]", [*chain.from_iterable(rows)])
+        except (TypeError, OverflowError):
+            ids = [id for index, row in enumerate(rows) for id in _pack(row, f"sequence {index}")]
+        bounds = [*accumulate(map(len, rows), initial=0)]
+        arguments = (self._handle, ids, len(ids), bounds, len(rows), flags)
+        return read_strings(lib.tl_decode_batch, *arguments)
+
+    async def async_decode_batch(
+        self,
+        sequences: Iterable[Iterable[int]],
+        skip_special_tokens: bool = True,
+        unknown: Unknown = "warn",
+    ) -> list[str]:
+        """`decode_batch` on another thread, which leaves the event loop free."""
+        return await in_thread(self.decode_batch, sequences, skip_special_tokens, unknown)
+
+    def decode_stream(
+        self,
+        ids: Iterable[int] | None = None,
+        skip_special_tokens: bool = True,
+        unknown: Unknown = "warn",
+    ) -> TextStream:
+        """Start decoding ids one at a time, as a model generates them.
+
+        `ids` is the prompt: it gives context, and its own text is not returned. The other options
+        are those of `decode`.
+        """
+        flags = _flags(skip_special_tokens, unknown)
+        handle = read_object("stream", lib.tl_stream_new, self._handle, flags)
+        if ids is not None:
+            prompt = _pack(ids)
+            check(lib.tl_stream_prime(handle, prompt, len(prompt)))
+        return TextStream(handle)

@@ -1,0 +1,312 @@
+"""The Tokenizer's methods from text to tokens.
+
+The common calls make one C call with options that were built ahead, and check an argument only
+after it has failed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from . import _batch, _settings
+from ._aliases import EncodeInput, InputSequence
+from ._arguments import flag, items, utf8
+from ._arrays import Arrays, FlatEncoding, run_arrays, run_flat
+from ._buffers import SMALL, new_ids, spare_ids, unpack
+from ._encoding import Encoding, adopt, handle_of, read_encoding, read_encodings
+from ._native import failure, ffi, lib
+from ._settings import Padding, Truncation
+from ._threads import in_thread
+from ._vocabulary import Vocabulary
+from .errors import EncodeError, LimitError, OptionError
+
+_OFFSETS = lib.TL_ENCODE_CHAR_OFFSETS
+_PLAIN, _WITH_OFFSETS = ffi.NULL, _settings.flags_struct(_OFFSETS)
+_ENCODING_OUT = ffi.typeof("tl_encoding **")
+_utf8, _new, _encode, _encode_ids = str.encode, ffi.new, lib.tl_encode, lib.tl_encode_ids
+
+
+class Encoder(Vocabulary):
+    __slots__ = ()
+
+    def _options(
+        self, flags: int, specials: bool, padding: Padding, truncation: Truncation, as_text: object
+    ) -> Any:
+        flags |= _settings.call_flags(specials, as_text)
+        if padding is False:
+            flags, padding = flags | lib.TL_ENCODE_NO_PADDING, None
+        if truncation is False:
+            flags |= lib.TL_ENCODE_NO_TRUNCATION
+        cut = None if truncation is None or truncation is False else self._cut(truncation)
+        if cut is None and padding is None:
+            return _settings.flags_struct(flags)
+        structs = {"truncation": _settings.truncation_struct(**cut)} if cut else {}
+        if padding is not None:
+            max_length = (cut or self._default_truncation()).get("max_length")
+            structs["padding"] = _settings.padding_struct(**self._fill(padding, max_length))
+        return _settings.options_struct(flags, **structs)
+
+    def _cut(self, truncation: Truncation) -> dict[str, Any]:
+        cut = self._default_truncation() | _settings.truncation_changes(truncation)
+        if "max_length" not in cut:
+            raise OptionError("this tokenizer has no length to truncate to: give one, such as 512")
+        return cut
+
+    def _fill(self, padding: Padding, max_length: int | None) -> dict[str, Any]:
+        changes = _settings.padding_changes(padding, max_length)
+        if "pad_token" in changes and "pad_id" not in changes:
+            changes["pad_id"] = self.token_to_id(token := changes["pad_token"])
+            if changes["pad_id"] is None:
+                raise OptionError(f"the pad token {token!r} is not in the vocabulary: give pad_id")
+        elif "pad_id" in changes and (token := self.id_to_token(changes["pad_id"])) is not None:
+            changes.setdefault("pad_token", token)
+        return self._default_padding() | changes
+
+    def _pads_to_longest(self, options: Any) -> bool:
+        """If so, the texts of a batch depend on each other, and it cannot cross in slabs."""
+        if options.padding:
+            return bool(options.padding.length == lib.TL_NONE)
+        stored = None if options.flags & lib.TL_ENCODE_NO_PADDING else self.padding
+        return stored is not None and stored["length"] is None
+
+    def encode(
+        self,
+        sequence: InputSequence,
+        pair: InputSequence | None = None,
+        is_pretokenized: bool = False,
+        add_special_tokens: bool = True,
+        *,
+        padding: Padding = None,
+        truncation: Truncation = None,
+        encode_special_tokens: bool | None = None,
+    ) -> Encoding:
+        """Encode one text, or a pair.
+
+        The last three options hold for this call alone. None uses the tokenizer's own setting.
+
+        Args:
+            sequence: The text, or its words if `is_pretokenized`.
+            pair: A second one.
+            is_pretokenized: Whether the input is split into words already.
+            add_special_tokens: Whether the post-processor adds its tokens, such as `[CLS]`.
+            padding: False for none; True or "longest" for the longest in the batch; a length;
+                "max_length" for the truncation's; or a dict of `enable_padding`'s arguments.
+            truncation: False for none; a length; a strategy; True for the tokenizer's own length;
+                or a dict of `enable_truncation`'s arguments.
+            encode_special_tokens: Whether special tokens in the input are ordinary text.
+        """
+        if padding is truncation is encode_special_tokens is None and add_special_tokens is True:
+            options = _WITH_OFFSETS
+        else:
+            options = self._options(
+                _OFFSETS, add_special_tokens, padding, truncation, encode_special_tokens
+            )
+        if pair is not None or is_pretokenized is not False:
+            row = (sequence,) if pair is None else (sequence, pair)
+            batch = _batch.pack_rows([row], flag(is_pretokenized, "is_pretokenized"), None)
+            return read_encodings(lib.tl_encode_batch, self._handle, batch, options)[0]
+        data, out = utf8(sequence, "sequence"), _new(_ENCODING_OUT)
+        if _encode(self._handle, data, len(data), options, out):
+            raise failure()
+        return adopt(out[0])
+
+    def encode_ids(
+        self,
+        text: str,
+        add_special_tokens: bool = True,
+        padding: Padding = None,
+        truncation: Truncation = None,
+        encode_special_tokens: bool | None = None,
+    ) -> list[int]:
+        """The same as `encode(text).ids`, and the cheapest single call."""
+        if padding is truncation is encode_special_tokens is None and add_special_tokens is True:
+            options = _PLAIN
+        else:
+            options = self._options(0, add_special_tokens, padding, truncation, encode_special_tokens)
+        # This is `utf8` and `read_ids` written out, which saves a fifth of a short call.
+        try:
+            data = _utf8(text)
+        except (TypeError, UnicodeEncodeError):
+            data = utf8(text, "text")
+        try:
+            out = spare_ids.pop()
+        except IndexError:
+            out = new_ids()
+        if _encode_ids(self._handle, data, len(data), options, out):
+            raise failure()
+        ids: list[int] = unpack(out.data, out.len)
+        if len(ids) < SMALL:
+            spare_ids.append(out)
+        return ids
+
+    def count(
+        self, text: str, add_special_tokens: bool = True, encode_special_tokens: bool | None = None
+    ) -> int:
+        """The number of tokens in `text`, with no truncation or padding."""
+        options = _settings.flags_struct(
+            _settings.call_flags(add_special_tokens, encode_special_tokens)
+        )
+        data, out = utf8(text, "text"), _new("size_t *")
+        if lib.tl_count(self._handle, data, len(data), options, out):
+            raise failure()
+        count: int = out[0]
+        return count
+
+    def _encode_batch(self, inputs: Any, pre_split: bool, options: Any) -> list[Encoding]:
+        inputs = items(inputs, "input", "a list of texts or pairs")
+        pre_split = flag(pre_split, "is_pretokenized")
+        encodings: list[Encoding] = []
+        for first, slab in [(0, inputs)] if self._pads_to_longest(options) else _batch.slabs(inputs):
+            batch = _batch.pack_inputs(slab, pre_split, first)
+            try:
+                encodings += read_encodings(lib.tl_encode_batch, self._handle, batch, options)
+            except (EncodeError, LimitError, OptionError) as error:
+                raise _batch.renumbered(error, first) from None
+        return encodings
+
+    def encode_batch(
+        self,
+        input: Iterable[EncodeInput],
+        is_pretokenized: bool = False,
+        add_special_tokens: bool = True,
+        *,
+        padding: Padding = None,
+        truncation: Truncation = None,
+        encode_special_tokens: bool | None = None,
+    ) -> list[Encoding]:
+        """Encode many texts or pairs, in parallel. The options are those of `encode`."""
+        options = self._options(
+            _OFFSETS, add_special_tokens, padding, truncation, encode_special_tokens
+        )
+        return self._encode_batch(input, is_pretokenized, options)
+
+    def encode_batch_fast(
+        self,
+        input: Iterable[EncodeInput],
+        is_pretokenized: bool = False,
+        add_special_tokens: bool = True,
+        *,
+        padding: Padding = None,
+        truncation: Truncation = None,
+        encode_special_tokens: bool | None = None,
+    ) -> list[Encoding]:
+        """As `encode_batch`, with no offsets worked out. `encode_flat` is faster still."""
+        options = self._options(0, add_special_tokens, padding, truncation, encode_special_tokens)
+        return self._encode_batch(input, is_pretokenized, options)
+
+    def encode_flat(
+        self,
+        texts: Iterable[str],
+        add_special_tokens: bool = True,
+        offsets: bool = False,
+        *,
+        padding: Padding = None,
+        truncation: Truncation = None,
+        encode_special_tokens: bool | None = None,
+    ) -> FlatEncoding:
+        """Encode many texts into flat NumPy arrays. This is the fastest way to encode in bulk.
+
+        Args:
+            texts: Strings, or an Arrow array of them, which is read where it lies.
+            offsets: Whether to work out each token's place in its text.
+
+        The other options are those of `encode`.
+        """
+        flags = _OFFSETS if flag(offsets, "offsets") else 0
+        options = self._options(flags, add_special_tokens, padding, truncation, encode_special_tokens)
+        whole = self._pads_to_longest(options)
+        if _batch.is_arrow(texts):
+            batches = _batch.pack_arrow(texts, whole)
+        else:
+            listed = items(texts, "texts", "a list of str")
+            slabs = [(0, listed)] if whole else _batch.slabs(listed)
+            batches = (_batch.pack_texts(slab, first) for first, slab in slabs)
+        return run_flat(self._handle, options, batches, offsets)
+
+    def encode_arrays(
+        self,
+        texts: Iterable[EncodeInput],
+        pairs: Iterable[InputSequence] | None = None,
+        max_length: int | None = None,
+        *,
+        add_special_tokens: bool = True,
+        is_pretokenized: bool = False,
+        padding: Padding = None,
+        truncation: Truncation = None,
+        encode_special_tokens: bool | None = None,
+    ) -> Arrays:
+        """Encode a batch into `input_ids`, `attention_mask` and `token_type_ids`: 2-D, `int64`.
+
+        Rows are padded as the tokenizer is set to, or else to the longest of them.
+
+        Args:
+            texts: One text for each row.
+            pairs: A second text for each row.
+            max_length: Truncate to this. With `padding="max_length"`, every row is this long.
+
+        The other options are those of `encode`.
+        """
+        stored = self.padding
+        if max_length is not None:
+            if truncation is False:
+                raise OptionError("max_length asks for truncation, but truncation is False")
+            changes = {} if truncation is None else _settings.truncation_changes(truncation)
+            truncation = changes | {"max_length": max_length}
+            if padding is None and stored and (stored["length"] or 0) > max_length:
+                padding = max_length
+        if padding is None and stored is None:
+            padding = True
+        options = self._options(0, add_special_tokens, padding, truncation, encode_special_tokens)
+        pre_split = flag(is_pretokenized, "is_pretokenized")
+        firsts = items(texts, "texts", "a list of str")
+        if pairs is None:
+            return run_arrays(self._handle, options, _batch.pack_inputs(firsts, pre_split))
+        seconds = items(pairs, "pairs", "a list of str")
+        if len(seconds) != len(firsts):
+            raise OptionError(f"there are {len(firsts)} texts, but {len(seconds)} pairs")
+        rows = [*zip(firsts, seconds, strict=True)]
+        return run_arrays(self._handle, options, _batch.pack_rows(rows, pre_split))
+
+    def post_process(
+        self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True
+    ) -> Encoding:
+        """Truncate an encoding or a pair, add the special tokens, and pad, as `encode` does."""
+        first = handle_of(encoding, "encoding")
+        second = ffi.NULL if pair is None else handle_of(pair, "pair")
+        options = self._options(_OFFSETS, add_special_tokens, None, None, None)
+        return read_encoding(lib.tl_post_process, self._handle, first, second, options)
+
+    async def async_encode(
+        self,
+        sequence: InputSequence,
+        pair: InputSequence | None = None,
+        is_pretokenized: bool = False,
+        add_special_tokens: bool = True,
+        **options: Any,
+    ) -> Encoding:
+        """`encode` on another thread, which leaves the event loop free."""
+        arguments = (sequence, pair, is_pretokenized, add_special_tokens)
+        return await in_thread(self.encode, *arguments, **options)
+
+    async def async_encode_batch(
+        self,
+        input: Iterable[EncodeInput],
+        is_pretokenized: bool = False,
+        add_special_tokens: bool = True,
+        **options: Any,
+    ) -> list[Encoding]:
+        """`encode_batch` on another thread, which leaves the event loop free."""
+        arguments = (input, is_pretokenized, add_special_tokens)
+        return await in_thread(self.encode_batch, *arguments, **options)
+
+    async def async_encode_batch_fast(
+        self,
+        input: Iterable[EncodeInput],
+        is_pretokenized: bool = False,
+        add_special_tokens: bool = True,
+        **options: Any,
+    ) -> list[Encoding]:
+        """`encode_batch_fast` on another thread, which leaves the event loop free."""
+        arguments = (input, is_pretokenized, add_special_tokens)
+        return await in_thread(self.encode_batch_fast, *arguments, **options)

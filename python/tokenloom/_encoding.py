@@ -1,0 +1,242 @@
+"""The tokens of one input, with where each came from."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from . import _settings
+from ._arguments import flag, items, natural, wrong_type
+from ._buffers import read_bytes, read_ids, read_object, read_strings
+from ._native import failure, ffi, lib
+from ._options import ignore
+
+#: A list up to this long is kept once read, since fetching it again costs more than copying it.
+_SHORT = 256
+_NONE = lib.TL_NONE
+_SPAN = ffi.typeof("tl_span *")
+_collect, _free, _blank = ffi.gc, lib.tl_encoding_free, object.__new__
+
+
+def _marked(numbers: list[int]) -> list[int | None]:
+    return [None if number == _NONE else number for number in numbers]
+
+
+def _paired(numbers: list[int]) -> list[tuple[int, int]]:
+    ends = iter(numbers)
+    return [*zip(ends, ends, strict=True)]
+
+
+class Encoding:
+    """The tokens of one text or pair. Each attribute is a new list with one item per token.
+
+    The data stays in the engine until it is read, so attributes that are not used cost nothing.
+    """
+
+    __slots__ = ("__dict__", "__weakref__", "_handle", "_lists")
+
+    def __init__(self) -> None:
+        self._become(lib.tl_encoding_merge, ffi.NULL, 0, False)
+
+    def _become(self, function: Callable[..., int], *arguments: object) -> None:
+        # The engine's encodings never change, so an edit cannot disturb a reader on another thread.
+        self._handle = read_object("encoding", function, *arguments)
+        self._lists: dict[int | None, list[Any]] = {}
+
+    def _list(self, field: int | None, shape: Callable[[Any], Any] | None = None) -> list[Any]:
+        lists = self._lists
+        if field in lists:
+            return lists[field].copy()
+        values: list[Any]
+        if field is None:
+            values = read_strings(lib.tl_encoding_tokens, self._handle)
+        else:
+            values = read_ids(lib.tl_encoding_field, self._handle, field)
+        if shape:
+            values = shape(values)
+        if len(values) <= _SHORT:
+            lists[field] = values.copy()
+        return values
+
+    @property
+    def ids(self) -> list[int]:
+        """The ids, which are a model's main input."""
+        return self._list(lib.TL_FIELD_IDS)
+
+    @property
+    def tokens(self) -> list[str]:
+        """The tokens as the vocabulary spells them.
+
+        A byte-level vocabulary has a stand-in character for each byte, such as `Ġ` for a space.
+        For readable pieces, slice the text by `offsets`, or use `Tokenizer.token_bytes`.
+        """
+        return self._list(None)
+
+    @property
+    def offsets(self) -> list[tuple[int, int]]:
+        """Each token's start and end in the text that it came from, in characters."""
+        return self._list(lib.TL_FIELD_OFFSETS, _paired)
+
+    @property
+    def type_ids(self) -> list[int]:
+        """The type ids, which tell a model the two texts of a pair apart."""
+        return self._list(lib.TL_FIELD_TYPE_IDS)
+
+    @property
+    def attention_mask(self) -> list[int]:
+        """Zero for padding, and one elsewhere."""
+        return self._list(lib.TL_FIELD_ATTENTION_MASK)
+
+    @property
+    def special_tokens_mask(self) -> list[int]:
+        """One for padding and for what the post-processor added, and zero elsewhere."""
+        return self._list(lib.TL_FIELD_SPECIAL_TOKENS_MASK)
+
+    @property
+    def word_ids(self) -> list[int | None]:
+        """The word that each token came from, or None for one that was not in the text."""
+        return self._list(lib.TL_FIELD_WORD_IDS, _marked)
+
+    @property
+    def words(self) -> list[int | None]:
+        """The old name of `word_ids`."""
+        warnings.warn("Encoding.words is now Encoding.word_ids", DeprecationWarning, stacklevel=2)
+        return self.word_ids
+
+    @property
+    def sequence_ids(self) -> list[int | None]:
+        """Which text of a pair each token came from, or None for one that was in neither."""
+        return self._list(lib.TL_FIELD_SEQUENCE_IDS, _marked)
+
+    @property
+    def n_sequences(self) -> int:
+        """The number of texts: two for a pair."""
+        count: int = lib.tl_encoding_sequences(self._handle)
+        return count
+
+    @property
+    def overflowing(self) -> list[Encoding]:
+        """What truncation cut off, as further windows of the same length."""
+        return read_encodings(lib.tl_encoding_overflowing, self._handle)
+
+    def _span(self, question: int, index: int, sequence: int = 0) -> tuple[int, int] | None:
+        out = ffi.new(_SPAN)
+        try:
+            status = lib.tl_encoding_find(self._handle, question, index, sequence, out)
+        except (TypeError, OverflowError):
+            natural(index, "the index", 64), natural(sequence, "sequence_index", 64)
+            return None
+        if status:
+            raise failure()
+        return None if out.start == _NONE else (out.start, out.end)
+
+    def _item(self, question: int, index: int, sequence: int = 0) -> int | None:
+        span = self._span(question, index, sequence)
+        return span[0] if span else None
+
+    def token_to_sequence(self, token_index: int) -> int | None:
+        """Which text of a pair a token came from."""
+        return self._item(lib.TL_FIND_TOKEN_TO_SEQUENCE, token_index)
+
+    def token_to_chars(self, token_index: int) -> tuple[int, int] | None:
+        """A token's start and end in its text."""
+        return self._span(lib.TL_FIND_TOKEN_TO_CHARS, token_index)
+
+    def token_to_word(self, token_index: int) -> int | None:
+        """The word that a token came from."""
+        return self._item(lib.TL_FIND_TOKEN_TO_WORD, token_index)
+
+    def word_to_tokens(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
+        """A word's first token, and the one after its last."""
+        return self._span(lib.TL_FIND_WORD_TO_TOKENS, word_index, sequence_index)
+
+    def word_to_chars(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
+        """A word's start and end in its text."""
+        return self._span(lib.TL_FIND_WORD_TO_CHARS, word_index, sequence_index)
+
+    def char_to_token(self, char_pos: int, sequence_index: int = 0) -> int | None:
+        """The token that covers a character."""
+        return self._item(lib.TL_FIND_CHAR_TO_TOKEN, char_pos, sequence_index)
+
+    def char_to_word(self, char_pos: int, sequence_index: int = 0) -> int | None:
+        """The word that covers a character."""
+        return self._item(lib.TL_FIND_CHAR_TO_WORD, char_pos, sequence_index)
+
+    def set_sequence_id(self, sequence_id: int) -> None:
+        """Make every token belong to this sequence."""
+        self._become(lib.tl_encoding_with_sequence, self._handle, natural(sequence_id, "sequence_id"))
+
+    def pad(
+        self,
+        length: int,
+        direction: str = "right",
+        pad_id: int = 0,
+        pad_type_id: int = 0,
+        pad_token: str = "[PAD]",
+        **unknown: object,
+    ) -> None:
+        """Fill up to `length` tokens, at the "right" or "left" end. Overflow is padded too."""
+        ignore(self, unknown)
+        padding = _settings.padding_struct(direction, pad_id, pad_type_id, pad_token)
+        self._become(lib.tl_encoding_pad, self._handle, natural(length, "length", 64), padding)
+
+    def truncate(self, max_length: int, stride: int = 0, direction: str = "right") -> None:
+        """Keep `max_length` tokens. The rest go to `overflowing`, overlapping by `stride`."""
+        truncation = _settings.truncation_struct(max_length, stride, direction=direction)
+        self._become(lib.tl_encoding_truncate, self._handle, truncation)
+
+    @staticmethod
+    def merge(encodings: Iterable[Encoding], growing_offsets: bool = True) -> Encoding:
+        """Join encodings. With `growing_offsets`, each one's offsets go on from those before."""
+        parts = [handle_of(part, "each item") for part in items(encodings, "encodings", "a list")]
+        growing = flag(growing_offsets, "growing_offsets")
+        return read_encoding(lib.tl_encoding_merge, parts, len(parts), growing)
+
+    def __len__(self) -> int:
+        length: int = lib.tl_encoding_len(self._handle)
+        return length
+
+    def __repr__(self) -> str:
+        return (
+            f"Encoding(num_tokens={len(self)}, attributes=[ids, type_ids, tokens, offsets, "
+            "attention_mask, special_tokens_mask, overflowing])"
+        )
+
+    def __getstate__(self) -> bytes:
+        return read_bytes(lib.tl_encoding_to_json, self._handle)
+
+    def __setstate__(self, state: bytes) -> None:
+        self._become(lib.tl_encoding_from_json, state, len(state))
+
+
+def handle_of(encoding: object, name: str) -> Any:
+    """The C ABI's pointer to an argument that must be an Encoding."""
+    if not isinstance(encoding, Encoding):
+        raise wrong_type(encoding, name, "a tokenloom.Encoding")
+    return encoding._handle
+
+
+def adopt(pointer: Any) -> Encoding:
+    """An Encoding that owns a `tl_encoding`."""
+    encoding = _blank(Encoding)
+    encoding._handle = _collect(pointer, _free)
+    encoding._lists = {}
+    return encoding
+
+
+def read_encoding(function: Callable[..., int], *arguments: object) -> Encoding:
+    """Call a C function that makes a `tl_encoding`."""
+    encoding = _blank(Encoding)
+    encoding._become(function, *arguments)
+    return encoding
+
+
+def read_encodings(function: Callable[..., int], *arguments: object) -> list[Encoding]:
+    """Call a C function whose last argument is a `tl_encodings`."""
+    with ffi.gc(ffi.new("tl_encodings *"), lib.tl_encodings_free) as out:
+        if function(*arguments, out):
+            raise failure()
+        pointers = ffi.unpack(out.data, out.len)
+        ffi.memmove(out.data, bytes(size := out.len * ffi.sizeof("void *")), size)
+    return [*map(adopt, pointers)]

@@ -1,0 +1,260 @@
+"""What a Tokenizer holds: the engine's object, its components, and answers kept from it.
+
+The engine has the only true state. Each edit replaces the dictionaries of kept answers rather
+than clearing them, so an answer that was read just before an edit lands in a discarded one.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar, overload
+
+from . import _settings, errors
+from ._arguments import flag
+from ._component import Component
+from ._native import failure, ffi, lib, objects
+from ._options import ignore
+from .decoders import Decoder
+from .models import Model
+from .normalizers import Normalizer
+from .pre_tokenizers import PreTokenizer
+from .processors import PostProcessor
+
+C = TypeVar("C", bound=Component)
+T = TypeVar("T")
+
+
+class Stage(Generic[C]):
+    """A component as an attribute. The same object comes back each time, and stays attached."""
+
+    def __init__(self, family: type[C], part: Any, doc: str) -> None:
+        self.family, self.part, self.__doc__ = family, part, doc
+
+    @overload
+    def __get__(self, owner: None, kind: type) -> Stage[C]: ...
+    @overload
+    def __get__(self, owner: State, kind: type) -> C | None: ...
+    def __get__(self, owner: State | None, kind: type) -> Any:
+        if owner is None:
+            return self
+        if self not in owner._stages:
+            text = owner._native.part(self.part)
+            self._hold(owner, None if text is None else self.family._from_json(text))
+        return owner._stages[self][0]
+
+    def __set__(self, owner: State, value: C | None) -> None:
+        component = None if value is None else self.family._adopt(value)
+        owner._native.set_part(self.part, None if component is None else component._json())
+        # With no decoder set, one may be inferred: the next read finds out.
+        if component is None:
+            owner._stages.pop(self, None)
+        else:
+            self._hold(owner, component)
+        owner._edited()
+
+    def _hold(self, owner: State, component: C | None) -> None:
+        owner._stages[self] = (component, owner._native.part(self.part))
+        if component is not None:
+            component._watch(owner._component_changed)
+
+
+class State:
+    """The base of `Tokenizer`. Its own fields are slots, which leaves `__dict__` to users."""
+
+    __slots__ = ("_facts", "_handle", "_ids", "_model", "_native", "_stages", "_tokens")
+
+    #: The uniffi object, and the C ABI's pointer to the same tokenizer.
+    _native: Any
+    _handle: Any
+    _model: Model | None
+    #: The components that were set or read, each with what the engine held for it then.
+    _stages: dict[Stage[Any], tuple[Component | None, str | None]]
+    _facts: dict[object, Any]
+    _ids: dict[str, int]
+    _tokens: dict[int, str]
+
+    def _bind(self, native: Any) -> None:
+        pointer = ffi.cast("tl_tokenizer *", native.share())
+        self._native, self._handle = native, ffi.gc(pointer, lib.tl_tokenizer_free)
+        self._model, self._stages = None, {}
+        self._facts, self._ids, self._tokens = {}, {}, {}
+
+    def _edited(self) -> None:
+        """Drop whatever an edit of the engine's tokenizer outdated, and give its warnings."""
+        self._facts, self._ids, self._tokens = {}, {}, {}
+        for stage, (_, held) in list(self._stages.items()):
+            if self._native.part(stage.part) != held:
+                self._stages.pop(stage, None)
+        self._warn()
+
+    def _refresh(self) -> None:
+        """As `_edited`, when the model may have changed too. Its object follows, as in training."""
+        if self._model is not None:
+            handle = self._native.model()
+            if handle.name() == self._model._handle.name():
+                self._model._attach(handle)
+            else:
+                self._model = None
+        self._edited()
+
+    def _warn(self) -> None:
+        for message in self._native.take_warnings():
+            errors.warn(message)
+
+    def _component_changed(self, component: Component) -> None:
+        # A component that was replaced still calls, and matches nothing here.
+        if component is self._model:
+            self.model = self._model
+        for stage, (held, _) in list(self._stages.items()):
+            if held is component:
+                stage.__set__(self, component)
+
+    def _fact(self, key: object, ask: Callable[[], T]) -> T:
+        facts = self._facts
+        if key not in facts:
+            facts[key] = ask()
+        answer: T = facts[key]
+        return answer
+
+    @property
+    def model(self) -> Model:
+        """Turns each word into tokens."""
+        if (model := self._model) is None:
+            model = self._model = Model._from_handle(self._native.model())
+            model._watch(self._component_changed)
+        return model
+
+    @model.setter
+    def model(self, model: Model) -> None:
+        model = Model._adopt(model)
+        self._native.set_model(model._handle)
+        self._model = model
+        model._watch(self._component_changed)
+        self._edited()
+
+    normalizer = Stage(Normalizer, objects.Part.NORMALIZER, "Rewrites the text first, if set.")
+    pre_tokenizer = Stage(PreTokenizer, objects.Part.PRE_TOKENIZER, "Splits it into words, if set.")
+    post_processor = Stage(
+        PostProcessor, objects.Part.POST_PROCESSOR, "Adds the special tokens, if set."
+    )
+    decoder = Stage(
+        Decoder,
+        objects.Part.DECODER,
+        "Turns tokens into text. Until one is set, it follows the pre-tokenizer and the model.",
+    )
+
+    def _set_default_decoder(self, decoder: Decoder) -> None:
+        """Set a decoder that gives way when the pipeline calls for another."""
+        self._native.set_preset_decoder(decoder._json())
+        self._edited()
+
+    @property
+    def encode_special_tokens(self) -> bool:
+        """Whether special tokens in the input are encoded as ordinary text."""
+        try:
+            as_text: bool = self._facts["as_text"]
+        except KeyError:
+            as_text = self._fact("as_text", self._native.encode_special_tokens)
+        return as_text
+
+    @encode_special_tokens.setter
+    def encode_special_tokens(self, as_text: bool) -> None:
+        self._native.set_encode_special_tokens(flag(as_text, "encode_special_tokens"))
+        self._facts = {}
+
+    def _setting(self, name: str, convert: Callable[[Any], dict[str, Any]]) -> Any:
+        text = self._native.part(objects.Part[name.upper()])
+        return None if text is None else convert(json.loads(text))
+
+    @property
+    def truncation(self) -> dict[str, Any] | None:
+        """The arguments of `enable_truncation` that are in effect, or None."""
+        if "truncation" not in (facts := self._facts):
+            facts["truncation"] = self._setting("truncation", _settings.truncation_from_json)
+        stored = facts["truncation"]
+        return dict(stored) if stored else None
+
+    @property
+    def padding(self) -> dict[str, Any] | None:
+        """The arguments of `enable_padding` that are in effect, or None."""
+        if "padding" not in (facts := self._facts):
+            facts["padding"] = self._setting("padding", _settings.padding_from_json)
+        stored = facts["padding"]
+        return dict(stored) if stored else None
+
+    def _default_truncation(self) -> dict[str, Any]:
+        """What a call's `truncation=` starts from."""
+        return self.truncation or {}
+
+    def _default_padding(self) -> dict[str, Any]:
+        """What a call's `padding=` starts from."""
+
+        def ask() -> dict[str, Any]:
+            return _settings.padding_from_json(json.loads(self._native.default_padding()))
+
+        return dict(self._fact("default_padding", ask))
+
+    def _store(self, setter: Callable[[Any, Any], int], setting: Any) -> None:
+        if setter(self._handle, setting):
+            raise failure()
+        self._facts = {}
+
+    def enable_truncation(
+        self,
+        max_length: int,
+        stride: int = 0,
+        strategy: str = "longest_first",
+        direction: str = "right",
+        **unknown: object,
+    ) -> None:
+        """Cut every later encoding. What is cut off goes to `Encoding.overflowing`.
+
+        Args:
+            max_length: The most tokens to keep, special ones included.
+            stride: How many tokens each overflow window repeats from the one before.
+            strategy: Which of a pair to cut: "longest_first", "only_first" or "only_second".
+            direction: The end to cut: "right" or "left".
+        """
+        if unknown:
+            ignore(self, unknown)
+        setting = _settings.truncation_struct(max_length, stride, strategy, direction)
+        self._store(lib.tl_tokenizer_set_truncation, setting)
+
+    def no_truncation(self) -> None:
+        """Stop truncating."""
+        if self.truncation:
+            self._store(lib.tl_tokenizer_set_truncation, ffi.NULL)
+
+    def enable_padding(
+        self,
+        direction: str = "right",
+        pad_id: int = 0,
+        pad_type_id: int = 0,
+        pad_token: str = "[PAD]",
+        length: int | None = None,
+        pad_to_multiple_of: int | None = None,
+        **unknown: Any,
+    ) -> None:
+        """Pad every later encoding. Threads that need different padding pass `padding=` instead.
+
+        Args:
+            direction: The end to pad: "right" or "left".
+            pad_id: The id to fill with.
+            pad_type_id: Its type id.
+            pad_token: Its text.
+            length: The length to reach. By default, that of the longest in each batch.
+            pad_to_multiple_of: Round the length up to a multiple of this.
+        """
+        if unknown:
+            length = unknown.pop("max_length", length)  # Its old name, which `tokenizers` takes.
+            ignore(self, unknown)
+        setting = _settings.padding_struct(
+            direction, pad_id, pad_type_id, pad_token, length, pad_to_multiple_of
+        )
+        self._store(lib.tl_tokenizer_set_padding, setting)
+
+    def no_padding(self) -> None:
+        """Stop padding."""
+        if self.padding:
+            self._store(lib.tl_tokenizer_set_padding, ffi.NULL)

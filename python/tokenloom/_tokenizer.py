@@ -1,0 +1,128 @@
+"""The Tokenizer: making, loading, saving and copying one. Its bases have the other methods."""
+
+from __future__ import annotations
+
+import copy
+import copyreg
+import json
+import os
+from typing import TYPE_CHECKING, Any
+
+from . import _arguments, _repr
+from ._arguments import StrPath
+from ._decoder import Decoder
+from ._encoder import Encoder
+from ._explanation import Explanation, Stage
+from ._native import objects
+from .models import Model
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Tokenizer(Encoder, Decoder):
+    """Turns text into tokens, and tokens back into text.
+
+    Text passes through the added tokens, the `normalizer`, the `pre_tokenizer` and the `model`.
+    It is then truncated, given its special tokens by the `post_processor`, and padded.
+
+    Threads may share a tokenizer, even while one of them edits it.
+
+    Args:
+        model: A `models.BPE`, `WordPiece`, `Unigram` or `WordLevel`, trained or not.
+    """
+
+    def __init__(self, model: Model) -> None:
+        model = Model._adopt(model)
+        self._bind(objects.Tokenizer(model._handle))
+        self._model = model
+        model._watch(self._component_changed)
+        self._warn()
+
+    @classmethod
+    def _from_native(cls, native: Any) -> Self:
+        tokenizer = cls.__new__(cls)
+        tokenizer._bind(native)
+        tokenizer._warn()
+        return tokenizer
+
+    @classmethod
+    def from_file(cls, path: StrPath) -> Self:
+        """Load a `tokenizer.json`."""
+        return cls._from_native(objects.Tokenizer.from_file(_arguments.path(path)))
+
+    @classmethod
+    def from_str(cls, json: str) -> Self:
+        """Load the text of a `tokenizer.json`."""
+        return cls._from_native(objects.Tokenizer.from_json(_arguments.utf8(json, "json")))
+
+    @classmethod
+    def from_buffer(cls, buffer: bytes | bytearray | memoryview) -> Self:
+        """Load the bytes of a `tokenizer.json`."""
+        if not isinstance(buffer, (bytes, bytearray, memoryview)):
+            raise _arguments.wrong_type(buffer, "buffer", "bytes")
+        return cls._from_native(objects.Tokenizer.from_json(bytes(buffer)))
+
+    @classmethod
+    def from_pretrained(
+        cls, identifier: StrPath, revision: str | None = "main", token: str | bool | None = None
+    ) -> Self:
+        """Load the `tokenizer.json` of a model on the Hugging Face Hub, or in a folder.
+
+        Downloads use the cache of `huggingface_hub` and its settings, such as `HF_HUB_OFFLINE`.
+        `AutoTokenizer` also reads a model's special tokens and chat template.
+
+        Args:
+            identifier: The repository's name, such as "bert-base-cased", or a folder.
+            revision: A branch, tag or commit.
+            token: An access token. By default, the one that `huggingface_hub` is logged in with.
+        """
+        name = os.fsdecode(_arguments.path(identifier, "identifier"))
+        local = os.path.join(name, "tokenizer.json")
+        if os.path.isfile(local) or os.path.isabs(name) or not isinstance(identifier, str):
+            return cls.from_file(local)
+        from . import _hub
+
+        return cls.from_file(_hub.download(name, "tokenizer.json", revision, token))
+
+    def to_str(self, pretty: bool = False) -> str:
+        """The text of a `tokenizer.json`."""
+        return str(self._native.to_json(_arguments.flag(pretty, "pretty")))
+
+    def save(self, path: StrPath, pretty: bool = True) -> None:
+        """Write a `tokenizer.json`. If that fails, a file that was there is left as it was."""
+        self._native.save(_arguments.path(path), _arguments.flag(pretty, "pretty"))
+
+    def explain(self) -> Explanation:
+        """Each stage, whether it runs on the fast or the general path, and the SIMD level."""
+        stages = [Stage(stage.name, stage.detail, stage.fast) for stage in self._native.explain()]
+        return Explanation._of(stages, objects.simd_level())
+
+    def __repr__(self) -> str:
+        return _repr.describe("Tokenizer", json.loads(self.to_str()), brief=False)
+
+    def __str__(self) -> str:
+        return _repr.describe("Tokenizer", json.loads(self.to_str()), brief=True)
+
+    def __getstate__(self) -> bytes:
+        return str(self._native.to_state()).encode()
+
+    def __setstate__(self, state: bytes | tuple[bytes, dict[str, Any]]) -> None:
+        text, attributes = state if isinstance(state, tuple) else (state, {})
+        self._bind(objects.Tokenizer.from_state(text.decode()))
+        self._native.take_warnings()  # The original gave them.
+        vars(self).update(attributes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        blank = vars(copyreg)["__newobj__"]
+        return blank, (type(self),), (self.__getstate__(), vars(self))
+
+    def __copy__(self) -> Self:
+        twin = self._from_native(self._native.duplicate())
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = self._from_native(self._native.duplicate())
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin

@@ -1,0 +1,125 @@
+"""The Tokenizer's methods for looking tokens up and adding them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+
+from ._added_token import AddedToken
+from ._arguments import flag, integer, items, utf8
+from ._buffers import new_ids, read_bytes, read_strings, unpack
+from ._native import failure, ffi, lib
+from ._state import State
+from .errors import UnknownIdError
+
+#: A dictionary answers five times sooner than the engine, so look-ups are kept. After this many
+#: different ones, the caller is likely to walk the vocabulary, and all of it is fetched at once.
+_MANY_LOOKUPS = 4096
+
+
+class Vocabulary(State):
+    __slots__ = ()
+
+    def _entries(self, with_added_tokens: bool) -> tuple[list[str], list[int]]:
+        ids = new_ids()
+        tokens = read_strings(lambda out: lib.tl_vocab(self._handle, with_added_tokens, out, ids))
+        return tokens, unpack(ids.data, ids.len)
+
+    def get_vocab(self, with_added_tokens: bool = True) -> dict[str, int]:
+        """A new dictionary from each token to its id."""
+        return dict(zip(*self._entries(flag(with_added_tokens, "with_added_tokens")), strict=True))
+
+    def get_vocab_size(self, with_added_tokens: bool = True) -> int:
+        """The number of tokens."""
+        key = "size" if with_added_tokens else "model_size"
+        if key not in (facts := self._facts):
+            out = ffi.new("size_t *")
+            if lib.tl_vocab_size(self._handle, bool(with_added_tokens), out):
+                raise failure()
+            facts[key] = out[0]
+        size: int = facts[key]
+        return size
+
+    def token_to_id(self, token: str) -> int | None:
+        """The id of a token, spelled as in the vocabulary, or None if there is no such token."""
+        try:
+            id = self._ids.get(token)
+        except TypeError:
+            id = None
+        return self._find_id(token) if id is None else id
+
+    def _find_id(self, token: str) -> int | None:
+        data, known, out = utf8(token, "token"), self._ids, ffi.new("uint32_t *")
+        if lib.tl_token_to_id(self._handle, data, len(data), out):
+            raise failure()
+        if out[0] == lib.TL_NONE:
+            return None
+        known[token] = out[0]
+        if len(known) == _MANY_LOOKUPS:
+            known.update(zip(*self._entries(True), strict=True))
+        return known[token]
+
+    def id_to_token(self, id: int) -> str | None:
+        """The token with this id, as the vocabulary spells it, or None if there is no such id.
+
+        Byte-level vocabularies spell a space as `Ġ`; `token_bytes` and `decode` give the real text.
+        """
+        try:
+            return self._tokens[id]
+        except (KeyError, TypeError):
+            pass
+        id, known = integer(id, "id"), self._tokens
+        if id >> 32:
+            return None
+        try:
+            token = known[id] = read_bytes(lib.tl_id_to_token, self._handle, id).decode()
+        except UnknownIdError:
+            return None
+        if len(known) == _MANY_LOOKUPS:
+            # An added token may be spelled otherwise than it was given, so the engine is asked.
+            added = self.get_added_tokens_decoder()
+            tokens, ids = self._entries(False)
+            # Where several tokens share an id, the first has it.
+            table = dict(zip(reversed(ids), reversed(tokens), strict=True))
+            for added_id in added:
+                table.pop(added_id, None)
+            known.update(table)
+        return token
+
+    def token_bytes(self, id: int) -> bytes:
+        """The bytes that a token stands for, which may be only part of a character.
+
+        Raises `UnknownIdError` if there is no such id.
+        """
+        id = integer(id, "id")
+        if id >> 32:
+            raise UnknownIdError(f"id {id} is not in the vocabulary")
+        return read_bytes(lib.tl_token_bytes, self._handle, id)
+
+    def get_added_tokens_decoder(self) -> dict[int, AddedToken]:
+        """The added tokens, by id."""
+        tokens = self._fact("added", lambda: json.loads(self._native.added_tokens()))
+        return {id: AddedToken._from_checked(fields) for id, fields in tokens}
+
+    def add_tokens(self, tokens: Iterable[str | AddedToken]) -> int:
+        """Add tokens that are matched in the text ahead of the model. Returns how many were new."""
+        return self._add(tokens, special=False)
+
+    def add_special_tokens(self, tokens: Iterable[str | AddedToken]) -> int:
+        """As `add_tokens`, for control tokens, which `decode` leaves out by default."""
+        return self._add(tokens, special=True)
+
+    def _add(self, tokens: Iterable[str | AddedToken], special: bool) -> int:
+        given = items(tokens, "tokens", "a list of str or AddedToken")
+        fields = [AddedToken._adopt(token, special).__getstate__() for token in given]
+        count: int = self._native.add_tokens(json.dumps(fields))
+        self._edited()
+        return count
+
+    def num_special_tokens_to_add(self, is_pair: bool) -> int:
+        """How many tokens the post-processor adds to one text, or to a pair."""
+        key = "pair_specials" if is_pair else "single_specials"
+        if key not in (facts := self._facts):
+            facts[key] = self._native.num_special_tokens_to_add(bool(is_pair))
+        count: int = facts[key]
+        return count
