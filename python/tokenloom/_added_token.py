@@ -71,6 +71,15 @@ class AddedToken:
             token.special = True  # As in `tokenizers`. It also changes a default `normalized`.
         return cls(**token.__getstate__())
 
+    @classmethod
+    def _from_checked(cls, fields: dict[str, Any]) -> AddedToken:
+        """From the engine's own record. transformers asks for thousands of these, over and over."""
+        token = cls.__new__(cls)
+        state = vars(token)
+        state.update(fields)
+        state["_content"], state["_normalized"] = state.pop("content"), state.pop("normalized")
+        return token
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in FIELDS}
 

@@ -1,0 +1,145 @@
+"""Threads, forks, interrupts and exits in the middle of the work."""
+
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import tiny
+import tokenloom
+from tiny import CAT, CLS, SEP, THE, UNK
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+
+def run(program: str, **variables: str) -> str:
+    """The output of a program that must end well, with nothing on standard error."""
+    prelude = "import os, signal, threading, time, tiny, tokenloom\ntokenizer = tiny.bert()\n"
+    result = subprocess.run(
+        [sys.executable, "-W", "ignore::DeprecationWarning", "-c", prelude + program],
+        cwd=Path(__file__).parent,
+        env=os.environ | {"TOKENLOOM_THREADS": "2"} | variables,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout.strip()
+
+
+def test_threads_encode_while_another_adds_tokens():
+    tokenizer, done = tiny.bert(), threading.Event()
+
+    def encode():
+        seen = set()
+        while not seen or not done.is_set():
+            seen.add(tuple(tokenizer.encode_ids("the w0w")))
+            seen.add(tuple(tokenizer.encode_batch(["the w0w"] * 3)[2].ids))
+            assert tokenizer.decode([THE, CAT]) == "the cat"
+            tokenizer.token_to_id("w0w"), tokenizer.get_vocab_size()
+        return seen
+
+    with ThreadPoolExecutor(16) as pool:
+        encoders = [pool.submit(encode) for _ in range(16)]
+        try:
+            for index in range(20):
+                tokenizer.add_tokens([f"w{index}w"])
+                assert tokenizer.get_vocab_size() == 13 + index
+        finally:
+            done.set()
+    seen = set().union(*(encoder.result() for encoder in encoders))
+    assert seen <= {(CLS, THE, UNK, SEP), (CLS, THE, 12, SEP)}
+
+
+def test_each_thread_gets_the_padding_that_it_asked_for():
+    tokenizer = tiny.bert()
+
+    def lengths(length):
+        return {len(tokenizer.encode_batch(["cat"], padding=length)[0]) for _ in range(200)}
+
+    with ThreadPoolExecutor(8) as pool:
+        assert [*pool.map(lengths, range(4, 12))] == [{length} for length in range(4, 12)]
+
+
+def test_results_do_not_depend_on_the_number_of_threads():
+    tokenizer, texts = tiny.bert(), [f"the {'cats ' * count}" for count in range(600)]
+    results = []
+    try:
+        for threads in (1, 2, 5):
+            tokenloom.set_threads(threads)
+            assert tokenloom.get_threads() == threads
+            results.append(tokenizer.encode_flat(texts).ids.tobytes())
+    finally:
+        tokenloom.set_threads(None)
+    assert len(set(results)) == 1
+
+
+def test_the_environment_sets_the_number_of_threads():
+    assert run("print(tokenloom.get_threads())", TOKENLOOM_THREADS="3") == "3"
+
+
+@posix_only
+def test_a_child_works_though_its_parent_was_encoding_and_editing():
+    program = """
+texts = ["the cat sat " * 100] * 200
+expected = tokenizer.encode_flat(texts).ids.tobytes()
+
+def churn():
+    for index in range(10**9):
+        tokenizer.add_tokens([f"w{index % 500}w"])
+        tokenizer.encode_flat(texts[:50])
+
+threading.Thread(target=churn, daemon=True).start()
+codes = set()
+for _ in range(20):
+    if not (child := os.fork()):
+        signal.alarm(60)
+        tokenizer.add_tokens(["dog"])
+        os._exit(tokenizer.encode_flat(texts).ids.tobytes() != expected)
+    codes.add(os.waitpid(child, 0)[1])
+print(codes)
+"""
+    assert run(program, TOKENIZERS_PARALLELISM="true") == "{0}"
+
+
+@posix_only
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_multiprocessing_takes_tokenizers_and_returns_encodings(method):
+    program = f"""
+import multiprocessing
+tokenizer.encode_flat(["the cat " * 999] * 99)
+with multiprocessing.get_context({method!r}).Pool(1) as pool:
+    print(pool.apply(tokenizer.encode, ["cat"]).tokens)
+"""
+    assert run(program) == "['[CLS]', 'cat', '[SEP]']"
+
+
+@posix_only
+@pytest.mark.parametrize("call", ["encode_flat", "encode_batch"])
+def test_ctrl_c_stops_a_batch_that_would_take_hours(call):
+    program = f"""
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+tokenizer.encode_flat([])
+texts = [" " * 1_000_000] * 1_000_000
+signal.setitimer(signal.ITIMER_REAL, 0.2)
+try:
+    tokenizer.{call}(texts)
+except KeyboardInterrupt:
+    print(tokenizer.encode("cat").tokens[1])
+"""
+    assert run(program) == "cat"
+
+
+def test_the_interpreter_may_exit_during_a_call():
+    program = """
+tokenizer.encode_flat([])
+texts = [" " * 1_000_000] * 1_000_000
+threading.Thread(target=tokenizer.encode_flat, args=[texts], daemon=True).start()
+time.sleep(0.1)
+print("leaving")
+"""
+    assert run(program) == "leaving"

@@ -1,0 +1,231 @@
+"""Each way to encode: its inputs, per-call options, results and errors."""
+
+import asyncio
+import pickle
+
+import numpy
+import pyarrow
+import pytest
+
+import tiny
+import tokenloom
+from tiny import CAT, CLS, DOT, MAT, PAD, SAT, SEP, THE, UNK, S
+from tokenloom import Encoding, Tokenizer, _batch, models
+
+TEXTS = ["The cats sat.", "", "é 雨 mat", "on\0the [SEP] mat", "cat " * 300]
+FIELDS = ["ids", "tokens", "offsets", "type_ids", "attention_mask", "special_tokens_mask"]
+FIELDS += ["word_ids", "sequence_ids", "n_sequences"]
+
+
+@pytest.fixture
+def tokenizer():
+    return tiny.bert()
+
+
+@pytest.fixture(params=[9, _batch.SLAB_CHARACTERS], ids=["many slabs", "one slab"])
+def slabs(request, monkeypatch):
+    monkeypatch.setattr(_batch, "SLAB_CHARACTERS", request.param)
+
+
+def fields(encoding):
+    return [getattr(encoding, name) for name in FIELDS], [*map(fields, encoding.overflowing)]
+
+
+def rows(flat):
+    return [ids.tolist() for ids in flat]
+
+
+def test_every_call_gives_the_same_ids(tokenizer, slabs):
+    expected = [tokenizer.encode(text).ids for text in TEXTS]
+    assert expected[0] == [CLS, THE, CAT, S, SAT, DOT, SEP]
+    assert [tokenizer.encode_ids(text) for text in TEXTS] == expected
+    assert [tokenizer.count(text) for text in TEXTS] == [*map(len, expected)]
+    for texts in (TEXTS, tuple(TEXTS), numpy.array(TEXTS), numpy.array(TEXTS, dtype=object)):
+        assert [encoding.ids for encoding in tokenizer.encode_batch(texts)] == expected
+        assert [encoding.ids for encoding in tokenizer.encode_batch_fast(texts)] == expected
+        assert rows(tokenizer.encode_flat(texts)) == expected
+    assert rows(tokenizer.encode_flat(iter(TEXTS))) == expected
+
+
+def test_pairs_and_words_match_the_reference(tokenizer, reference, slabs):
+    theirs = reference.Tokenizer.from_str(tokenizer.to_str())
+    for each in (tokenizer, theirs):
+        each.enable_truncation(8, stride=1)
+        each.enable_padding(pad_id=PAD)
+    texts = ["cat", ("the cats sat on the mat", "mat"), ["é", ""]]
+    words = [["the", "cats"], [], (["sat"], ("on", "the mats")), ("a", "b", "c"), [[], []]]
+    for batch, split in ((texts, False), (words, True)):
+        expected = [*map(fields, theirs.encode_batch(batch, split))]
+        assert [*map(fields, tokenizer.encode_batch(batch, split))] == expected
+    for call in (("cat", "mats"), (["the", "cats"], None, True), (["é"], ["mat"], True, False)):
+        assert fields(tokenizer.encode(*call)) == fields(theirs.encode(*call))
+
+
+def test_an_encodings_methods_match_the_reference(tokenizer, reference):
+    def trace(tokenizer, kind):
+        encoding = tokenizer.encode("the cats sat", "é mats")
+        seen = [len(encoding), repr(encoding), fields(kind())]
+        for index in range(14):
+            for name in ("token_to_sequence", "token_to_chars", "token_to_word"):
+                seen.append(getattr(encoding, name)(index))
+            for name in ("word_to_tokens", "word_to_chars", "char_to_token", "char_to_word"):
+                seen += [getattr(encoding, name)(index, sequence) for sequence in (0, 1)]
+        bare = [tokenizer.encode(text, add_special_tokens=False) for text in ("the cats", "on é")]
+        seen += [fields(tokenizer.post_process(*bare)), fields(merged := kind.merge(bare))]
+        merged.truncate(3, stride=1, direction="left")
+        merged.pad(5, direction="left", pad_id=9, pad_token="_")
+        merged.set_sequence_id(1)
+        return [*seen, fields(merged), fields(pickle.loads(pickle.dumps(merged)))]
+
+    theirs = reference.Tokenizer.from_str(tokenizer.to_str())
+    assert trace(tokenizer, Encoding) == trace(theirs, reference.Encoding)
+
+
+def test_changing_a_list_leaves_its_encoding_alone(tokenizer):
+    encoding = tokenizer.encode("cat")
+    encoding.ids.clear()
+    encoding.ids.clear()
+    assert encoding.ids == [CLS, CAT, SEP]
+
+
+@pytest.mark.parametrize(
+    ("options", "ids"),
+    [
+        ({"add_special_tokens": False}, [THE, CAT, PAD]),
+        ({"encode_special_tokens": True}, [CLS, THE, CAT, UNK, UNK, UNK, SEP]),
+        ({"truncation": 3}, [CLS, THE, SEP]),
+        ({"truncation": {"max_length": 3, "direction": "left"}}, [CLS, PAD, SEP]),
+        ({"padding": 6}, [CLS, THE, CAT, PAD, SEP, PAD]),
+        ({"padding": "max_length", "truncation": 6}, [CLS, THE, CAT, PAD, SEP, PAD]),
+        ({"padding": {"pad_to_multiple_of": 3, "pad_token": "."}}, [CLS, THE, CAT, PAD, SEP, DOT]),
+    ],
+)
+def test_options_hold_for_one_call(tokenizer, options, ids):
+    text, before = "the cat [PAD]", tokenizer.to_str()
+    assert tokenizer.encode(text, **options).ids == ids
+    assert tokenizer.encode_ids(text, **options) == ids
+    assert tokenizer.encode_batch([text], **options)[0].ids == ids
+    assert rows(tokenizer.encode_flat([text], **options)) == [ids]
+    assert tokenizer.encode_arrays([text], **options).input_ids.tolist() == [ids]
+    assert (tokenizer.to_str(), tokenizer.encode_special_tokens) == (before, False)
+
+
+def test_a_call_can_switch_stored_settings_off(tokenizer):
+    tokenizer.enable_truncation(3)
+    tokenizer.enable_padding(length=5, pad_id=PAD)
+    assert tokenizer.encode_ids("the cat") == [CLS, THE, SEP, PAD, PAD]
+    assert tokenizer.encode_ids("the cat", padding=False, truncation=False) == [CLS, THE, CAT, SEP]
+    assert tokenizer.count("the cat") == 4
+
+
+def test_padding_to_the_longest_sees_the_whole_batch(tokenizer, slabs):
+    assert {len(encoding) for encoding in tokenizer.encode_batch(TEXTS, padding=True)} == {302}
+    tokenizer.enable_padding()
+    for texts in (TEXTS, pyarrow.chunked_array([TEXTS[:2], TEXTS[2:]])):
+        assert {len(ids) for ids in tokenizer.encode_flat(texts)} == {302}
+
+
+def test_flat_results_are_views_with_offsets(tokenizer, slabs):
+    flat = tokenizer.encode_flat(TEXTS, offsets=True)
+    offsets = [[*span] for text in TEXTS for span in tokenizer.encode(text).offsets]
+    assert (flat.ids.dtype, flat.ids.flags.owndata) == (numpy.uint32, False)
+    assert (flat.offsets.tolist(), flat.bounds[:3].tolist()) == (offsets, [0, 7, 9])
+    arrow = flat.to_arrow()
+    assert arrow.to_pylist() == rows(flat)
+    assert arrow.values.buffers()[1].address == flat.ids.ctypes.data
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        pyarrow.array(TEXTS),
+        pyarrow.array(TEXTS, pyarrow.large_string()),
+        pyarrow.array(TEXTS, pyarrow.string_view()),
+        pyarrow.array(TEXTS).dictionary_encode(),
+        pyarrow.array([None, *TEXTS, "after"]).slice(1, len(TEXTS)),
+        pyarrow.chunked_array([TEXTS[:2], [], TEXTS[2:]]),
+    ],
+    ids=["string", "large", "view", "dictionary", "slice", "chunked"],
+)
+def test_arrow_arrays_are_read(tokenizer, texts, slabs):
+    assert rows(tokenizer.encode_flat(texts)) == rows(tokenizer.encode_flat(TEXTS))
+
+
+def test_arrow_text_is_not_copied():
+    array = pyarrow.array(["the", "cat"])
+    (batch,) = _batch.pack_arrow(array, whole=False)
+    assert int(_batch.ffi.cast("size_t", batch.data)) == array.buffers()[2].address
+
+
+def test_empty_batches_give_empty_results(tokenizer):
+    assert tokenizer.encode_batch([]) == []
+    for texts in ([], pyarrow.array([])):
+        flat = tokenizer.encode_flat(texts, offsets=True)
+        assert (flat.ids.shape, flat.bounds.tolist(), flat.offsets.shape) == ((0,), [0], (0, 2))
+    assert tokenizer.encode_arrays([]).input_ids.shape == (0, 0)
+
+
+def test_arrays_are_padded_and_truncated(tokenizer):
+    arrays = tokenizer.encode_arrays(["cat", "the cat sat on"], ["mat", "mat"], max_length=6)
+    assert {name: array.tolist() for name, array in arrays.items()} == {
+        "input_ids": [[CLS, CAT, SEP, MAT, SEP, PAD], [CLS, THE, CAT, SEP, MAT, SEP]],
+        "attention_mask": [[1, 1, 1, 1, 1, 0], [1, 1, 1, 1, 1, 1]],
+        "token_type_ids": [[0, 0, 0, 1, 1, 0], [0, 0, 0, 0, 1, 1]],
+    }
+    assert (arrays.input_ids.dtype, arrays.input_ids.flags.writeable) == (numpy.int64, True)
+
+
+@pytest.mark.parametrize("call", ["encode_batch", "encode_flat", "encode_arrays"])
+def test_a_bad_item_is_named(tokenizer, call, slabs):
+    with pytest.raises(tokenloom.TextError, match=r"item 5 .*U\+D83D, at position 2"):
+        getattr(tokenizer, call)([*TEXTS, "é \ud83d"])
+    with pytest.raises(tokenloom.ArgumentTypeError, match=r"item 5 must be a str.*not None"):
+        getattr(tokenizer, call)([*TEXTS, None])
+    with pytest.raises(tokenloom.ArgumentTypeError, match=r"must be a list .*not str"):
+        getattr(tokenizer, call)("one text")
+    with pytest.raises(tokenloom.EncodeError, match="item 2"):
+        getattr(Tokenizer(models.WordLevel({"a" * 9: 0}, "?")), call)(["a" * 9, "a" * 9, "b"])
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda t: t.encode(b"cat"), TypeError, "sequence must be a str, not bytes"),
+        (lambda t: t.encode_ids("a\udc00"), ValueError, "lone surrogate, U.DC00, at position 1"),
+        (lambda t: t.encode("a", 3), TypeError, "the second sequence must be a str, not int"),
+        (lambda t: t.encode("a", is_pretokenized=True), TypeError, "must be a list of words"),
+        (lambda t: t.encode(["a", 1], is_pretokenized=True), TypeError, "word 1 of the sequence"),
+        (lambda t: t.encode_batch([["a", "b", "c"]]), TypeError, "pass is_pretokenized=True"),
+        (lambda t: t.encode("a", truncation=True), ValueError, "no length to truncate to"),
+        (lambda t: t.encode("a", padding={"size": 3}), ValueError, "a key of padding must be"),
+        (lambda t: t.encode("a", padding=-1), ValueError, "length must be from 0"),
+        (lambda t: t.encode_arrays(["a"], ["b", "c"]), ValueError, "1 texts, but 2 pairs"),
+        (lambda t: t.encode_flat(pyarrow.array(["a", None])), TypeError, "item 1 must be a str"),
+        (lambda t: t.encode_flat(pyarrow.array([1])), TypeError, "strings, not of int64"),
+        (lambda t: t.encode("a").char_to_token("0"), TypeError, "index must be an int"),
+    ],
+)
+def test_bad_arguments_are_explained(tokenizer, call, error, message):
+    with pytest.raises(error, match=message) as raised:
+        call(tokenizer)
+    assert isinstance(raised.value, tokenloom.TokenloomError)
+
+
+def test_arrow_bytes_that_are_not_utf8_are_refused(tokenizer, slabs):
+    texts = pyarrow.array([b"cat " * 20, b"a\xff"]).view(pyarrow.string())
+    with pytest.raises(tokenloom.TextError, match="item 1 is not UTF-8: byte 1 is 0xff"):
+        tokenizer.encode_flat(texts)
+
+
+def test_async_calls_give_the_same_results(tokenizer):
+    async def calls():
+        return await asyncio.gather(
+            tokenizer.async_encode("é cat"),
+            tokenizer.async_encode_batch(["é cat"]),
+            tokenizer.async_encode_batch_fast(["é cat"], truncation=3),
+            tokenizer.async_decode_batch([[CAT]]),
+        )
+
+    one, batch, fast, texts = asyncio.run(calls())
+    assert fields(one) == fields(batch[0]) == fields(tokenizer.encode("é cat"))
+    assert (len(fast[0]), texts) == (3, ["cat"])

@@ -1,0 +1,33 @@
+"""The demo and the pretrained example, run as a user runs them."""
+
+import subprocess
+import sys
+
+import data
+import tiny
+
+
+def run(name, *arguments):
+    command = [sys.executable, "-X", "utf8", data.ROOT / "examples/python" / name, *arguments]
+    return subprocess.run(command, capture_output=True, encoding="utf-8")
+
+
+def test_the_pretrained_example(tmp_path):
+    tiny.bert().save(tmp_path / "tokenizer.json")
+    output = run("pretrained.py", tmp_path, "The cats").stdout
+    assert "['[CLS]', 'the', 'cat', '##s', '[SEP]']" in output
+    assert "decoded: the cats" in output
+
+
+def test_the_demo_needs_no_data():
+    output = run("demo.py", "--vocab-size", "1000").stdout
+    assert "Learned 1,000 tokens" in output
+    assert "decoded: Hello, y'all! How are you 😁 ?" in output
+    assert "MB/s" in output
+
+
+def test_the_demo_names_a_missing_corpus(tmp_path):
+    result = run("demo.py", tmp_path / "none.txt")
+    assert result.returncode == 1
+    assert "none.txt" in result.stderr
+    assert "Traceback" not in result.stderr
