@@ -4,8 +4,10 @@
 //! editing and options. [`c`] is the flat C ABI, which carries what happens per text.
 
 pub mod c;
+mod components;
 mod error;
 mod fork;
+mod model;
 mod shared;
 mod tokenizer;
 
