@@ -156,18 +156,18 @@ impl Model {
 
 /// A `vocab.json`, as a JSON list of `[token, id]`.
 #[uniffi::export]
-pub fn read_vocab_json(path: &PathBuf) -> Result<String> {
-    to_json(&files::read_vocab_json(path)?.iter().collect::<Vec<_>>())
+pub fn read_vocab_json(path: PathBuf) -> Result<String> {
+    to_json(&files::read_vocab_json(&path)?.iter().collect::<Vec<_>>())
 }
 
 /// A `vocab.txt`, as a JSON list of `[token, id]`.
 #[uniffi::export]
-pub fn read_vocab_txt(path: &PathBuf) -> Result<String> {
-    to_json(&files::read_vocab_txt(path)?.iter().collect::<Vec<_>>())
+pub fn read_vocab_txt(path: PathBuf) -> Result<String> {
+    to_json(&files::read_vocab_txt(&path)?.iter().collect::<Vec<_>>())
 }
 
 /// A `merges.txt`, as a JSON list of pairs.
 #[uniffi::export]
-pub fn read_merges_txt(path: &PathBuf) -> Result<String> {
-    to_json(&files::read_merges_txt(path)?)
+pub fn read_merges_txt(path: PathBuf) -> Result<String> {
+    to_json(&files::read_merges_txt(&path)?)
 }

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from ._buffers import read_object, view
@@ -39,6 +40,9 @@ class FlatEncoding:
         index = range(len(self))[index]
         return self.ids[self.bounds[index] : self.bounds[index + 1]]
 
+    def __iter__(self) -> Iterator[NDArray[numpy.uint32]]:
+        return (self.ids[start:end] for start, end in pairwise(self.bounds.tolist()))
+
     def __repr__(self) -> str:
         return f"FlatEncoding(texts={len(self)}, tokens={len(self.ids)})"
 
@@ -65,7 +69,7 @@ def run_flat(tokenizer: Any, options: Any, batches: Iterable[Any], offsets: bool
             raise failure()
         del in_use[:-1]
     flat = ffi.new("tl_flat_view *")
-    if lib.tl_flat_view(job, flat):
+    if lib.tl_flat_read(job, flat):
         raise failure()
     in_use.clear()
     tokens = flat.bounds[flat.count]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -33,13 +32,10 @@ def slabs(inputs: list[Any]) -> Iterator[tuple[int, list[Any]]]:
             start = stop
 
 
-def renumbered(error: Exception, first: int) -> Exception:
-    """The engine's error about a slab, with the item counted from the start of the whole batch."""
-    return type(error)(re.sub(r"(?<=^item )\d+", lambda n: str(first + int(n[0])), str(error)))
-
-
-def _struct(count: int, data: Any, bounds: Any, shape: Any = ffi.NULL, words: bool = False) -> Any:
-    fields = (ffi.sizeof("tl_batch"), count, ffi.NULL, data, len(data), bounds, shape, words)
+def _struct(
+    first: int, count: int, data: Any, bounds: Any, shape: Any = ffi.NULL, words: bool = False
+) -> Any:
+    fields = (ffi.sizeof("tl_batch"), count, ffi.NULL, data, len(data), bounds, shape, words, first)
     return holding(ffi.new("tl_batch *", fields), data, bounds, shape)
 
 
@@ -52,7 +48,7 @@ def _join(strings: list[Any]) -> tuple[Any, Any]:
 def pack_texts(texts: list[Any], first: int = 0) -> Any:
     """A batch of single texts. Errors count items from `first`."""
     try:
-        return _struct(len(texts), *_join(texts))
+        return _struct(first, len(texts), *_join(texts))
     except (TypeError, UnicodeEncodeError):
         for index, text in enumerate(texts, first):
             utf8(text, f"item {index}")
@@ -63,7 +59,7 @@ def pack_inputs(inputs: list[Any], pre_split: bool, first: int = 0) -> Any:
     """A batch in which each input is a sequence or a pair, and each sequence a text or words."""
     if not pre_split:
         try:
-            return _struct(len(inputs), *_join(inputs))
+            return _struct(first, len(inputs), *_join(inputs))
         except (TypeError, UnicodeEncodeError):
             pass  # There are pairs, or a fault that the slower way will name.
     rows = [_sequences(item, pre_split, index) for index, item in enumerate(inputs, first)]
@@ -98,7 +94,9 @@ def pack_rows(rows: Sequence[Sequence[Any]], pre_split: bool, first: int | None 
             else:
                 strings += row
                 shape += (1, 1 if len(row) == 2 else lib.TL_NONE)
-        return _struct(len(rows), *_join(strings), ffi.new("uint32_t[]", shape), pre_split)
+        return _struct(
+            first or 0, len(rows), *_join(strings), ffi.new("uint32_t[]", shape), pre_split
+        )
     except (TypeError, UnicodeEncodeError):
         for index, row in enumerate(rows):
             _check_row(row, pre_split, "" if first is None else f" of item {first + index}")
@@ -136,6 +134,7 @@ def pack_arrow(array: Any, whole: bool) -> Iterator[Any]:
     array = array.cast(pyarrow.large_string())
     if isinstance(array, pyarrow.ChunkedArray) and whole:
         array = array.combine_chunks()
+    first = 0
     for chunk in filter(len, getattr(array, "chunks", [array])):
         _, offsets, text = chunk.buffers()
         bounds = numpy.frombuffer(offsets, "int64", len(chunk) + 1, 8 * chunk.offset)
@@ -143,5 +142,5 @@ def pack_arrow(array: Any, whole: bool) -> Iterator[Any]:
         while start < len(chunk):
             stop = len(chunk) if whole else bounds.searchsorted(bounds[start] + 4 * SLAB_CHARACTERS)
             stop = min(int(stop), len(chunk))
-            yield _struct(stop - start, data, ffi.from_buffer("uint64_t[]", bounds[start:]))
-            start = stop
+            yield _struct(first, stop - start, data, ffi.from_buffer("uint64_t[]", bounds[start:]))
+            first, start = first + stop - start, stop

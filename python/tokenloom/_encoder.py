@@ -19,7 +19,7 @@ from ._native import failure, ffi, lib
 from ._settings import Padding, Truncation
 from ._threads import in_thread
 from ._vocabulary import Vocabulary
-from .errors import EncodeError, LimitError, OptionError
+from .errors import OptionError
 
 _OFFSETS = lib.TL_ENCODE_CHAR_OFFSETS
 _PLAIN, _WITH_OFFSETS = ffi.NULL, _settings.flags_struct(_OFFSETS)
@@ -123,7 +123,9 @@ class Encoder(Vocabulary):
         if padding is truncation is encode_special_tokens is None and add_special_tokens is True:
             options = _PLAIN
         else:
-            options = self._options(0, add_special_tokens, padding, truncation, encode_special_tokens)
+            options = self._options(
+                0, add_special_tokens, padding, truncation, encode_special_tokens
+            )
         # This is `utf8` and `read_ids` written out, which saves a fifth of a short call.
         try:
             data = _utf8(text)
@@ -157,12 +159,11 @@ class Encoder(Vocabulary):
         inputs = items(inputs, "input", "a list of texts or pairs")
         pre_split = flag(pre_split, "is_pretokenized")
         encodings: list[Encoding] = []
-        for first, slab in [(0, inputs)] if self._pads_to_longest(options) else _batch.slabs(inputs):
+        for first, slab in (
+            [(0, inputs)] if self._pads_to_longest(options) else _batch.slabs(inputs)
+        ):
             batch = _batch.pack_inputs(slab, pre_split, first)
-            try:
-                encodings += read_encodings(lib.tl_encode_batch, self._handle, batch, options)
-            except (EncodeError, LimitError, OptionError) as error:
-                raise _batch.renumbered(error, first) from None
+            encodings += read_encodings(lib.tl_encode_batch, self._handle, batch, options)
         return encodings
 
     def encode_batch(
@@ -214,7 +215,9 @@ class Encoder(Vocabulary):
         The other options are those of `encode`.
         """
         flags = _OFFSETS if flag(offsets, "offsets") else 0
-        options = self._options(flags, add_special_tokens, padding, truncation, encode_special_tokens)
+        options = self._options(
+            flags, add_special_tokens, padding, truncation, encode_special_tokens
+        )
         whole = self._pads_to_longest(options)
         if _batch.is_arrow(texts):
             batches = _batch.pack_arrow(texts, whole)

@@ -165,7 +165,9 @@ class Encoding:
 
     def set_sequence_id(self, sequence_id: int) -> None:
         """Make every token belong to this sequence."""
-        self._become(lib.tl_encoding_with_sequence, self._handle, natural(sequence_id, "sequence_id"))
+        self._become(
+            lib.tl_encoding_with_sequence, self._handle, natural(sequence_id, "sequence_id")
+        )
 
     def pad(
         self,

@@ -64,7 +64,9 @@ def padding_from_json(fields: dict[str, Any]) -> dict[str, Any]:
     """From a file's spelling to the arguments of `enable_padding`."""
     strategy = fields["strategy"]
     length = strategy["Fixed"] if isinstance(strategy, dict) else None
-    kept = {key: fields[key] for key in ("pad_to_multiple_of", "pad_id", "pad_token", "pad_type_id")}
+    kept = {
+        key: fields[key] for key in ("pad_to_multiple_of", "pad_id", "pad_token", "pad_type_id")
+    }
     return {"length": length, **kept, "direction": fields["direction"].lower()}
 
 

@@ -58,7 +58,7 @@ def test_a_batch_of_separate_strings_gives_offsets_in_bytes(tokenizer):
     options = ffi.new("tl_encode_options *", (ffi.sizeof("tl_encode_options"), flags))
     flat = _buffers.read_object("flat", lib.tl_flat_new, tokenizer, options)
     view = ffi.new("tl_flat_view *")
-    assert (lib.tl_flat_add(flat, batch), lib.tl_flat_view(flat, view)) == (0, 0)
+    assert (lib.tl_flat_add(flat, batch), lib.tl_flat_read(flat, view)) == (0, 0)
     assert ffi.unpack(view.bounds, view.count + 1) == [0, 2, 3]
     assert ffi.unpack(view.offsets, 6) == [0, 2, 3, 6, 0, 3]
     assert _buffers.read_bytes(lib.tl_decode, tokenizer, view.ids, 2, 0) == "é cat".encode()

@@ -84,7 +84,8 @@ def test_revisions_and_tokens_are_sent_and_the_cache_serves_offline(port, tmp_pa
     assert load(port, tmp_path, *cases) == ["12", "256", "12"]
     assert load(port, tmp_path, ["a/model", "bytes"], ["a/other"], HF_HUB_OFFLINE="1") == [
         "256",
-        "HubConnectionError tokenizer.json of 'a/other' is not in the cache, and HF_HUB_OFFLINE is set",
+        "HubConnectionError tokenizer.json of 'a/other' is not in the cache, "
+        "and HF_HUB_OFFLINE is set",
     ]
 
 

@@ -62,7 +62,12 @@ def test_a_preset_serves_as_the_backend(transformers, reference, tmp_path):
     vocab = {token: id for id, token in enumerate(tiny.TOKENS)}
     for kind in (implementations.BertWordPieceTokenizer, reference.BertWordPieceTokenizer):
         backend = kind(vocab)
-        wrapper = fast(tokenizer_object=backend if kind.__module__.startswith("tokenloom") else backend._tokenizer, pad_token="[PAD]")
+        wrapper = fast(
+            tokenizer_object=backend
+            if kind.__module__.startswith("tokenloom")
+            else backend._tokenizer,
+            pad_token="[PAD]",
+        )
         traces.append(trace(wrapper, tmp_path / kind.__module__, fast.from_pretrained))
     assert traces[0] == traces[1]
 

@@ -6,7 +6,7 @@ use tokenloom_engine::{Input, Sequence};
 
 use super::arguments::{Str, misuse, object, options, slice, text};
 use super::buffers::TL_NONE;
-use crate::Result;
+use crate::{Error, Result};
 
 /// The inputs of one call. Give the strings either in `strings`, or in `data` and `bounds`.
 #[repr(C)]
@@ -29,6 +29,8 @@ pub struct Batch {
     shape: *const u32,
     /// If zero, each sequence is one string. Otherwise its strings are words, split already.
     pre_split: usize,
+    /// The number that error messages give the first input, when this is part of a longer batch.
+    first_index: usize,
 }
 
 // SAFETY: a batch is only read, and whoever sends it to another thread keeps its memory alive.
@@ -40,13 +42,24 @@ impl Batch {
         unsafe { object(pointer.cast::<usize>(), "batch").and_then(|_| options(pointer)) }
     }
 
-    /// The texts of a batch that has no pairs or words. Errors count items from `first`.
-    pub(super) unsafe fn texts<'a>(&self, first: usize) -> Result<Vec<&'a str>> {
+    /// The texts of a batch that has no pairs or words.
+    pub(super) unsafe fn texts<'a>(&self) -> Result<Vec<&'a str>> {
         if !self.shape.is_null() {
             return Err(misuse("shape", "must be null here: each input is one text"));
         }
         // SAFETY: the caller's contract.
-        unsafe { self.strings(self.count, "item", first) }
+        unsafe { self.strings(self.count, "item", self.first_index) }
+    }
+
+    /// The engine's error about one of these inputs, with the number that the caller knows it by.
+    pub(super) fn renumber(&self, mut error: Error) -> Error {
+        let Error::Failed { message, .. } = &mut error;
+        if let Some((index, rest)) = message.strip_prefix("item ").and_then(|m| m.split_once(':'))
+            && let Ok(index) = index.parse::<usize>()
+        {
+            *message = format!("item {}:{rest}", self.first_index.saturating_add(index));
+        }
+        error
     }
 
     /// Runs `call` on the inputs.
@@ -54,9 +67,10 @@ impl Batch {
         &self,
         call: impl FnOnce(&[Input]) -> Result<T>,
     ) -> Result<T> {
+        let call = |inputs: &[Input]| call(inputs).map_err(|error| self.renumber(error));
         if self.shape.is_null() {
             // SAFETY: the caller's contract.
-            return call(&Vec::from_iter(unsafe { self.texts(0) }?.into_iter().map(Input::from)));
+            return call(&Vec::from_iter(unsafe { self.texts() }?.into_iter().map(Input::from)));
         }
         // SAFETY: the caller's contract.
         let shape = unsafe { slice(self.shape.cast::<[u32; 2]>(), self.count, "shape") }?;
@@ -70,8 +84,8 @@ impl Batch {
             Some(&[text]) => Ok(Sequence::Text(text)),
             _ => Err(misuse("shape", "must give each sequence one string, unless `pre_split`")),
         };
-        let inputs =
-            lengths.map(|(a, b)| Ok(Input { first: next(a)?, second: b.map(&mut next).transpose()? }));
+        let inputs = lengths
+            .map(|(a, b)| Ok(Input { first: next(a)?, second: b.map(&mut next).transpose()? }));
         call(&inputs.collect::<Result<Vec<_>>>()?)
     }
 
@@ -80,7 +94,7 @@ impl Batch {
         unsafe {
             let check = |(index, string): (usize, Result<Str>)| {
                 let Str { data, len } = string?;
-                text(data, len, format_args!("{noun} {}", first + index))
+                text(data, len, format_args!("{noun} {}", first.saturating_add(index)))
             };
             if self.bounds.is_null() {
                 let strings = slice(self.strings, count, "strings")?;

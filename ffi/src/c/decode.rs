@@ -104,7 +104,8 @@ pub unsafe extern "C" fn tl_decode_batch(
 ) -> Status {
     // SAFETY: the shared contract.
     guard(|| unsafe {
-        let rows: Vec<_> = pieces(slice(ids, len, "ids")?, bounds, count)?.collect::<Result<_>>()?;
+        let rows: Vec<_> =
+            pieces(slice(ids, len, "ids")?, bounds, count)?.collect::<Result<_>>()?;
         let out = object_mut(out, "out")?;
         object(tokenizer, "tokenizer")?.with_pipeline(|pipeline| {
             warning(flags, |all| out.set(pipeline.decode_batch(&rows, options(flags)?, all)?))

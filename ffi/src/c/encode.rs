@@ -20,7 +20,8 @@ unsafe fn with<T>(
     call: impl FnOnce(&Pipeline, &engine::EncodeOptions) -> engine::Result<T>,
 ) -> Result<T> {
     // SAFETY: the caller's contract.
-    let (tokenizer, settings) = unsafe { (object(tokenizer, "tokenizer")?, Settings::read(options)?) };
+    let (tokenizer, settings) =
+        unsafe { (object(tokenizer, "tokenizer")?, Settings::read(options)?) };
     tokenizer.with_pipeline(|pipeline| Ok(call(pipeline, &settings.over(pipeline))?))
 }
 
@@ -157,7 +158,9 @@ pub unsafe extern "C" fn tl_encode_arrays(
     unsafe {
         create(out.cast(), || {
             let mut arrays = Batch::read(batch)?.with_inputs(|inputs| {
-                with(tokenizer, options, |pipeline, options| pipeline.encode_arrays(inputs, options))
+                with(tokenizer, options, |pipeline, options| {
+                    pipeline.encode_arrays(inputs, options)
+                })
             })?;
             let view = Arrays {
                 rows: arrays.rows,

@@ -33,9 +33,9 @@ impl Job {
     unsafe fn add(mut self: Box<Self>, batch: Batch) -> Result<Box<Self>> {
         let Self { pipeline, settings, tokens } = &mut *self;
         // SAFETY: the caller's contract.
-        let texts = unsafe { batch.texts(tokens.bounds.len() - 1) }?;
-        pipeline.encode_flat(&texts, &settings.over(pipeline), tokens)?;
-        Ok(self)
+        let texts = unsafe { batch.texts() }?;
+        let outcome = pipeline.encode_flat(&texts, &settings.over(pipeline), tokens);
+        outcome.map(|()| self).map_err(|error| batch.renumber(error.into()))
     }
 }
 
@@ -119,7 +119,7 @@ pub unsafe extern "C" fn tl_flat_add_async(flat: *mut Flat, batch: *const Batch)
 
 /// Waits for any work under way, and describes the results in `*out`, without copying them.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tl_flat_view(flat: *mut Flat, out: *mut FlatView) -> Status {
+pub unsafe extern "C" fn tl_flat_read(flat: *mut Flat, out: *mut FlatView) -> Status {
     // SAFETY: the shared contract.
     guard(|| unsafe {
         let flat = object_mut(flat, "flat")?;

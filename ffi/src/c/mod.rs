@@ -3,7 +3,6 @@
 //! `bindings/c/preamble.h` states the rules that every function shares. They are also each
 //! function's safety contract: a pointer is null, or valid for what its type and length say.
 #![allow(unsafe_code)]
-#![expect(clippy::missing_safety_doc, reason = "one contract, stated above, covers them all")]
 
 pub(crate) mod arguments;
 mod batch;

@@ -95,7 +95,9 @@ pub unsafe extern "C" fn tl_tokenizer_take_warnings(
     out: *mut Texts,
 ) -> Status {
     // SAFETY: the shared contract.
-    guard(|| unsafe { object_mut(out, "out")?.set(object(tokenizer, "tokenizer")?.take_warnings()?) })
+    guard(|| unsafe {
+        object_mut(out, "out")?.set(object(tokenizer, "tokenizer")?.take_warnings()?)
+    })
 }
 
 /// Stores the truncation for later calls on every thread, or removes it if null.
