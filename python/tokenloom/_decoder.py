@@ -41,6 +41,10 @@ def _pack(ids: Any, name: str = "ids") -> Any:
         return ffi.new("int64_t[]", [max(-_HIGHEST, min(id, _HIGHEST)) for id in numbers])
 
 
+def _is_single(id: object) -> bool:
+    return not isinstance(id, Iterable) or getattr(id, "ndim", None) == 0
+
+
 class TextStream:
     """Decodes ids as they arrive. The pieces and `finish()` join to what `decode` gives."""
 
@@ -52,7 +56,7 @@ class TextStream:
     def step(self, id: int | Iterable[int]) -> str | None:
         """Feed one id, or several. Returns the new text, or None while there is none."""
         if type(id) is not int or not 0 <= id <= _HIGHEST:
-            ids = _pack(id if isinstance(id, Iterable) and getattr(id, "ndim", 1) else [id], "id")
+            ids = _pack([id] if _is_single(id) else id, "id")
             return read_bytes(lib.tl_stream_feed, self._handle, ids, len(ids)).decode() or None
         # This is `read_bytes` written out, since the call itself is most of a step.
         try:
