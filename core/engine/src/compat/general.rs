@@ -79,8 +79,10 @@ fn carve(
     marks: &[Mark],
     mut each: impl FnMut(NormalizedString, Option<u32>) -> Result<()>,
 ) -> Result<()> {
-    if marks.is_empty() {
-        return if whole.is_empty() { Ok(()) } else { each(whole, None) };
+    // Slicing, even all of it, also trims the original to what the normalizer kept.
+    let original = whole.convert_offsets(Normalized(..));
+    if marks.is_empty() && !whole.is_empty() && original == Some(0..whole.len_original()) {
+        return each(whole, None);
     }
     let lost = || Error::Encode("the normalizer lost the place of an added token".to_owned());
     let slice = |span| whole.slice(Normalized(span)).ok_or_else(lost);

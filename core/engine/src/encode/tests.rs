@@ -177,8 +177,10 @@ fn the_fast_path_gives_what_the_general_path_gives() {
         let (fast, general) = (Encoder::compile(&spec, None).unwrap(), plain_twin(&spec));
         assert!(fast.explain().iter().all(|stage| stage.fast), "{spec:?}");
         for (index, text) in texts.iter().enumerate() {
+            let typed = [(2, 9), (30, 50)]
+                .map(|(a, b)| text.floor_char_boundary(a)..text.floor_char_boundary(b));
             let specials =
-                [Specials::Match, Specials::AsText, Specials::AsTextIn(&[2..9, 30..50])][index % 3];
+                [Specials::Match, Specials::AsText, Specials::AsTextIn(&typed)][index % 3];
             let mut ids = Vec::new();
             fast.worker().ids(text, specials, &mut ids).unwrap();
             for unit in [OffsetUnit::Chars, OffsetUnit::Bytes] {
