@@ -10,6 +10,7 @@ mod fork;
 mod model;
 mod shared;
 mod tokenizer;
+mod train;
 
 use std::path::PathBuf;
 

@@ -14,13 +14,14 @@ from ._decoder import Decoder
 from ._encoder import Encoder
 from ._explanation import Explanation, Stage
 from ._native import objects
+from ._training import Trainable
 from .models import Model
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class Tokenizer(Encoder, Decoder):
+class Tokenizer(Encoder, Decoder, Trainable):
     """Turns text into tokens, and tokens back into text.
 
     Text passes through the added tokens, the `normalizer`, the `pre_tokenizer` and the `model`.

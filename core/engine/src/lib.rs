@@ -28,6 +28,7 @@ pub mod simd;
 pub mod spec;
 mod split;
 mod tokenizer;
+pub mod train;
 mod trie;
 mod utf8;
 

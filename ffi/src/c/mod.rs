@@ -14,5 +14,6 @@ mod flat;
 mod library;
 mod settings;
 mod tokenizer;
+mod train;
 
 use library::guard;

@@ -1,0 +1,31 @@
+//! Putting a learned model into a spec, so that every id in the spec agrees with it.
+
+use std::sync::Arc;
+
+use crate::spec::{AddedToken, AddedTokens, Model, Spec};
+
+/// `old` with `model` in place of its own, and `special_tokens` added.
+///
+/// Added tokens, the post-processor and padding keep their tokens, and take the ids that those
+/// now have. A token that the model lacks is added after the model's own.
+pub(super) fn with_model(old: &Spec, model: Arc<Model>, special_tokens: &[AddedToken]) -> Spec {
+    let mut spec = Spec { model: Arc::clone(&model), ..old.clone() };
+    let (mut added, vocab) = (AddedTokens::default(), model.vocab());
+    for token in old.added_tokens.iter().map(|(_, token)| token).chain(special_tokens) {
+        added.add(token.clone(), vocab);
+    }
+    if let Some(processor) = &mut spec.post_processor {
+        processor.renumber(|token: &str| {
+            added.id(token).or_else(|| vocab.id(token)).or_else(|| {
+                added.add(AddedToken::new(token, true), vocab);
+                added.id(token)
+            })
+        });
+    }
+    if let Some(padding) = &mut spec.padding {
+        let token = &padding.pad_token;
+        padding.pad_id = added.id(token).or_else(|| vocab.id(token)).unwrap_or(padding.pad_id);
+    }
+    spec.added_tokens = added;
+    spec
+}

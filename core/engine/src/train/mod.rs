@@ -1,0 +1,23 @@
+//! Learning a model from text, in two steps that share nothing but word counts.
+//!
+//! ```text
+//! files, texts ──count──▶ WordCounts ──learn──▶ Model ──apply──▶ Tokenizer
+//! ```
+//!
+//! A result depends only on the counts and the options: never on the order of the corpus, the
+//! number of threads or a hash seed. [`Training`] is the one way in.
+
+mod alphabet;
+mod apply;
+mod bpe;
+mod count;
+mod learn;
+mod options;
+mod training;
+mod unigram;
+mod watch;
+
+pub use count::WordCounts;
+pub use options::Trainer;
+pub use training::Training;
+pub use watch::{Phase, Progress};

@@ -1,0 +1,172 @@
+"""A Tokenizer's training methods.
+
+The engine works in the background, and Python waits for it in short steps. That is where progress
+is drawn and where Ctrl-C gets through. The tokenizer changes only at the very end.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Sized
+from typing import TypeAlias
+
+from . import _arguments, _corpus, _options, _progress, errors
+from ._arguments import StrPath
+from ._native import objects
+from ._state import State
+from ._word_counts import WordCounts
+from .trainers import Trainer
+
+Files: TypeAlias = "StrPath | Iterable[StrPath]"
+Texts: TypeAlias = Iterable[str | Iterable[str]]
+
+
+@functools.cache
+def note_debug_build() -> None:
+    """Say, once, that this build is no measure of speed."""
+    if objects.is_debug_build():
+        errors.warn("this is a debug build, so training is slow: `make release` builds a fast one")
+
+
+class Run:
+    """One run of training, as a context that stops its work however it is left."""
+
+    def __init__(self, tokenizer: State, trainer: Trainer | None, extend: bool = False) -> None:
+        self.tokenizer = tokenizer
+        self.trainer = tokenizer.model.get_trainer() if trainer is None else Trainer._adopt(trainer)
+        options = self.trainer._json(_arguments.flag(extend, "extend"))
+        self.native = objects.Training(tokenizer._native, options)
+        form = getattr(self.trainer, "progress_format", "indicatif")
+        self.display = _progress.display(self.trainer.show_progress, form)
+        note_debug_build()
+
+    def __enter__(self) -> Run:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.native.cancel()
+        self.display.close()
+
+    def add_files(self, files: Files, encoding: str) -> None:
+        self.native.add_files(_corpus.paths(files), _arguments.text(encoding, "encoding"))
+        self.wait()
+
+    def add_texts(self, iterator: Texts, length: int | None) -> None:
+        if length is None:
+            length = len(iterator) if isinstance(iterator, Sized) else 0
+        total = _options.size(length, "length")
+        for batch, count in _corpus.batches(iterator):
+            # The engine counted the last batch while this one was made.
+            self.wait()
+            self.native.add_texts(batch)
+            self.display.show("Count words", "texts", count, total if count <= total else 0)
+        self.wait()
+
+    def add_counts(self, counts: WordCounts) -> None:
+        if not isinstance(counts, WordCounts):
+            raise _arguments.wrong_type(counts, "counts", "a WordCounts")
+        self.native.add_counts(counts._native)
+        self.wait()
+
+    def counts(self) -> WordCounts:
+        self.native.flush()
+        self.wait()
+        self.warn()
+        return WordCounts._from_native(self.native.counts())
+
+    def train(self) -> None:
+        self.warn()
+        self.native.learn()
+        self.wait()
+        self.display.close()
+        # A warning that the caller has made an error must find the tokenizer unchanged too.
+        self.warn()
+        try:
+            self.trainer._word_count = self.native.apply(self.tokenizer._native)
+        finally:
+            self.tokenizer._refresh()
+
+    def wait(self) -> None:
+        while True:
+            now = self.native.step()
+            if now.phase:
+                self.display.show(now.phase, now.unit, now.done, now.total)
+            if not now.busy:
+                return
+
+    def warn(self) -> None:
+        for message in self.native.take_warnings():
+            errors.warn(message)
+
+
+class Trainable(State):
+    """The part of `Tokenizer` that learns. After an error or Ctrl-C, it is as it was."""
+
+    __slots__ = ()
+
+    def train(
+        self,
+        files: Files,
+        trainer: Trainer | None = None,
+        *,
+        extend: bool = False,
+        encoding: str = "utf-8",
+    ) -> None:
+        """Learn the model from text files. Each line, with its line ending, is one text.
+
+        Args:
+            files: A path or several, plain or compressed with gzip or Zstandard.
+            trainer: The options, in the class for this model. By default, that class's defaults.
+            extend: Keep a BPE model's ids and merges, and learn more up to `vocab_size`.
+            encoding: How the files are encoded.
+        """
+        with Run(self, trainer, extend) as run:
+            run.add_files(files, encoding)
+            run.train()
+
+    def train_from_iterator(
+        self,
+        iterator: Texts,
+        trainer: Trainer | None = None,
+        length: int | None = None,
+        *,
+        extend: bool = False,
+    ) -> None:
+        """Learn the model from texts, which are read once and not kept.
+
+        Args:
+            iterator: Strings or batches of them: a list, a generator, a column, Arrow arrays.
+            trainer: As for `train`.
+            length: The number of texts, for the progress bar.
+            extend: As for `train`.
+        """
+        with Run(self, trainer, extend) as run:
+            run.add_texts(iterator, length)
+            run.train()
+
+    def train_from_counts(
+        self, counts: WordCounts, trainer: Trainer | None = None, *, extend: bool = False
+    ) -> None:
+        """Learn the model that `train` would, from what `count_words` gave for the same corpus."""
+        with Run(self, trainer, extend) as run:
+            run.add_counts(counts)
+            run.train()
+
+    def count_words(
+        self, files: Files, trainer: Trainer | None = None, *, encoding: str = "utf-8"
+    ) -> WordCounts:
+        """Do the first half of `train`: read the files, and count their words.
+
+        Of `trainer`, only the special tokens (which are cut out) and the progress options matter.
+        """
+        with Run(self, trainer) as run:
+            run.add_files(files, encoding)
+            return run.counts()
+
+    def count_words_from_iterator(
+        self, iterator: Texts, trainer: Trainer | None = None, length: int | None = None
+    ) -> WordCounts:
+        """As `count_words`, for the texts that `train_from_iterator` takes."""
+        with Run(self, trainer) as run:
+            run.add_texts(iterator, length)
+            return run.counts()
