@@ -4,6 +4,9 @@
 ['[CLS]', 'Hey', 'there', '!', '[SEP]']
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from . import decoders as decoders
 from . import implementations as implementations
 from . import models as models
@@ -12,6 +15,15 @@ from . import pre_tokenizers as pre_tokenizers
 from . import processors as processors
 from . import trainers as trainers
 from ._added_token import AddedToken as AddedToken
+from ._aliases import EncodeInput as EncodeInput
+from ._aliases import InputSequence as InputSequence
+from ._aliases import OffsetReferential as OffsetReferential
+from ._aliases import Offsets as Offsets
+from ._aliases import OffsetType as OffsetType
+from ._aliases import PreTokenizedEncodeInput as PreTokenizedEncodeInput
+from ._aliases import PreTokenizedInputSequence as PreTokenizedInputSequence
+from ._aliases import TextEncodeInput as TextEncodeInput
+from ._aliases import TextInputSequence as TextInputSequence
 from ._arrays import Arrays as Arrays
 from ._arrays import FlatEncoding as FlatEncoding
 from ._decoder import TextStream as TextStream
@@ -19,7 +31,10 @@ from ._encoding import Encoding as Encoding
 from ._explanation import Explanation as Explanation
 from ._native import ffi as _ffi
 from ._native import lib as _lib
+from ._omitted import NormalizedString as NormalizedString
+from ._omitted import PreTokenizedString as PreTokenizedString
 from ._options import Regex as Regex
+from ._options import SplitDelimiterBehavior as SplitDelimiterBehavior
 from ._threads import get_threads as get_threads
 from ._threads import set_threads as set_threads
 from ._tokenizer import Tokenizer as Tokenizer
@@ -30,6 +45,7 @@ from .implementations import CharBPETokenizer as CharBPETokenizer
 from .implementations import SentencePieceBPETokenizer as SentencePieceBPETokenizer
 from .implementations import SentencePieceUnigramTokenizer as SentencePieceUnigramTokenizer
 from .models import BPE as BPE
+from .models import Token as Token
 from .pre_tokenizers import Whitespace as Whitespace
 from .trainers import BpeTrainer as BpeTrainer
 from .trainers import WordCounts as WordCounts
@@ -37,3 +53,17 @@ from .trainers import WordCounts as WordCounts
 BPETrainer = BpeTrainer
 
 __version__: str = _ffi.string(_lib.tl_version()).decode()
+
+if _typing.TYPE_CHECKING:
+    from . import corpus as corpus
+    from . import ray as ray
+    from .corpus import pack as pack
+else:
+
+    def __getattr__(name: str) -> object:
+        """Corpus jobs are imported on first use, which spares other programs the time."""
+        if name in ("corpus", "ray"):
+            return _importlib.import_module(f".{name}", __name__)
+        if name == "pack":
+            return __getattr__("corpus").pack
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

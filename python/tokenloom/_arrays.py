@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._buffers import read_object, view
 from ._native import failure, ffi, lib
-from .errors import MissingDependencyError
+from ._optional import require
 
 if TYPE_CHECKING:
     import numpy
@@ -48,10 +48,7 @@ class FlatEncoding:
 
     def to_arrow(self) -> pyarrow.LargeListArray:
         """One list of ids for each text, over the same memory."""
-        try:
-            import pyarrow
-        except ImportError as error:
-            raise MissingDependencyError("to_arrow needs PyArrow: pip install pyarrow") from error
+        pyarrow = require("pyarrow", "to_arrow", "arrow")
         return pyarrow.LargeListArray.from_arrays(self.bounds, self.ids)
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 from ._arguments import items, utf8, wrong_type
 from ._buffers import holding
@@ -111,6 +111,24 @@ def _check_row(row: Sequence[Any], pre_split: bool, place: str) -> None:
             continue
         for index, word in enumerate(items(sequence, name + place, "a list of words")):
             utf8(word, f"word {index} of {name}{place}")
+
+
+class Joined(NamedTuple):
+    """Texts that lie end to end in the library's memory, which `owner` frees."""
+
+    size: int
+    data: Any
+    bounds: Any
+    owner: object
+
+    def pack(self) -> Any:
+        data = ffi.from_buffer(ffi.buffer(holding(self.data, self.owner), self.bounds[self.size]))
+        return _struct(0, self.size, data, self.bounds)
+
+    def to_pylist(self) -> list[str]:
+        bounds = ffi.unpack(self.bounds, self.size + 1)
+        data = memoryview(ffi.buffer(self.data, bounds[-1]))
+        return [str(data[start:end], "utf-8") for start, end in pairwise(bounds)]
 
 
 def is_arrow(value: object) -> bool:

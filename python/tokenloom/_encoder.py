@@ -221,6 +221,8 @@ class Encoder(Vocabulary):
         whole = self._pads_to_longest(options)
         if _batch.is_arrow(texts):
             batches = _batch.pack_arrow(texts, whole)
+        elif isinstance(texts, _batch.Joined):
+            batches = iter([texts.pack()])
         else:
             listed = items(texts, "texts", "a list of str")
             slabs = [(0, listed)] if whole else _batch.slabs(listed)

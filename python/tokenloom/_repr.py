@@ -13,7 +13,8 @@ RECORDS = {"padding": "PaddingParams", "truncation": "TruncationParams"}
 
 class _Printer:
     def __init__(self, brief: bool) -> None:
-        self.most_items, self.most_characters = (5, 100) if brief else (99, None)
+        self.most_items = 5 if brief else 99
+        self.most_characters = 100 if brief else None
 
     def items(self, shown: Iterable[str]) -> str:
         first = list(itertools.islice(shown, self.most_items + 1))

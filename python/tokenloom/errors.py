@@ -13,6 +13,8 @@ from types import FrameType
 
 __all__ = [
     "ArgumentTypeError",
+    "ClusterError",
+    "CorpusError",
     "EncodeError",
     "FileError",
     "FormatError",
@@ -71,6 +73,14 @@ class LimitError(TokenloomError, ValueError):
 
 class TrainingError(TokenloomError, ValueError):
     """A corpus and a trainer's options cannot give a model."""
+
+
+class CorpusError(TokenloomError, ValueError):
+    """A corpus has a record that holds no document, or a file that is damaged."""
+
+
+class ClusterError(TokenloomError, RuntimeError):
+    """A Ray cluster cannot be reached, or lost a task more often than it retries."""
 
 
 class UnsupportedTokenizerError(TokenloomError, ValueError):

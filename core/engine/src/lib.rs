@@ -13,6 +13,7 @@ pub mod encode;
 mod encoding;
 mod error;
 pub mod files;
+pub mod json_lines;
 pub mod limits;
 pub mod memory;
 pub mod model;

@@ -11,6 +11,7 @@ mod decode;
 mod encode;
 mod encoding;
 mod flat;
+mod json_lines;
 mod library;
 mod settings;
 mod tokenizer;

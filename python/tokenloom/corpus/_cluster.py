@@ -1,0 +1,136 @@
+"""Runs corpus jobs as Ray tasks.
+
+Ids go from the task that encodes them to the one that writes them, through Ray's object store. The
+driver sees only the documents' lengths. Every task is repeatable, so Ray can retry it.
+"""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import functools
+import os
+import pickle
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any
+
+from .. import errors
+from .._optional import require
+from .._threads import set_threads
+from ._encoding import ChunkEncoder, Summary
+from ._reading import chunks, divide
+from ._records import Reading, Span
+from ._shards import Documents, Layout, Shard, is_intact
+from ._workers import Part, ahead
+
+ray = require("ray", "Running on Ray", "ray")
+
+#: The input of one task: enough to dwarf the cost of starting it, and little to lose with a worker.
+SHARE_BYTES = 64 << 20
+
+
+@contextlib.contextmanager
+def connected(address: str | None) -> Iterator[Cluster]:
+    """The Ray that this process uses already, or else one for the length of the block."""
+    is_ours = not ray.is_initialized()
+    if is_ours and address in (None, "local"):
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        ray.init("local", include_dashboard=False, logging_level="warning")
+    elif is_ours:
+        try:
+            ray.init(address, logging_level="warning")
+        except (ConnectionError, ValueError) as error:
+            raise errors.ClusterError(f"cannot reach Ray at {address!r}: {error}") from error
+    try:
+        yield Cluster()
+    except ray.exceptions.RayError as error:
+        cause = getattr(error, "cause", None)
+        if isinstance(cause, errors.TokenloomError):
+            raise cause from None
+        raise errors.ClusterError(f"Ray could not finish the job: {error}") from error
+    finally:
+        if is_ours:
+            ray.shutdown()
+
+
+@functools.lru_cache(maxsize=1)
+def _unpickled(state: bytes) -> Any:
+    """A worker keeps its tokenizer, and so its warm word cache, from one task to the next."""
+    set_threads(1)  # Ray gives each task one core.
+    return pickle.loads(state)
+
+
+def _run(task: Callable[..., Iterator[Any]], state: bytes, spans: list[Span]) -> Iterator[Any]:
+    yield from task(spans, *_unpickled(state))
+
+
+def _encode(spans: list[Span], reading: Reading, encoder: ChunkEncoder) -> Iterator[Any]:
+    for chunk in chunks(spans, reading):
+        yield from encoder(chunk)
+
+
+def _write(layout: Layout, number: int, parts: list[Part]) -> Shard:
+    def fetched(part: Part) -> Documents:
+        documents: Documents = ray.get(part.chunk)
+        return documents.select(part.documents)
+
+    return layout.write(number, map(fetched, parts))
+
+
+class Cluster:
+    """`Workers` that are Ray tasks."""
+
+    def __init__(self) -> None:
+        self.cores = max(int(ray.cluster_resources().get("CPU", 1)), 1)
+
+    def stream(
+        self, task: Callable[..., Iterator[Any]], spans: list[Span], reading: Reading, *tools: Any
+    ) -> Generator[Any]:
+        """References to all that `task(share, reading, *tools)` yields, share after share."""
+        run, state = ray.remote(_run), ray.put(pickle.dumps((reading, *tools)))
+        running: collections.deque[Any] = collections.deque()
+
+        def start(share: list[Span]) -> Any:
+            running.append(run.remote(task, state, share))
+            return running[-1]
+
+        try:
+            for results in ahead(map(start, divide(spans, reading, SHARE_BYTES)), 2 * self.cores):
+                yield from results
+                running.popleft()
+        finally:
+            for results in running:
+                ray.cancel(results)
+
+    def check(self, shards: list[Shard]) -> Iterable[bool]:
+        check = ray.remote(is_intact)
+        return map(ray.get, ahead(map(check.remote, shards), 2 * self.cores))
+
+    def encode(
+        self, spans: list[Span], reading: Reading, encoder: ChunkEncoder
+    ) -> Generator[tuple[Summary, Any]]:
+        with contextlib.closing(self.stream(_encode, spans, reading, encoder)) as results:
+            for summary in results:
+                yield ray.get(summary), next(results)
+
+    def write(
+        self, layout: Layout, shards: Iterable[tuple[int, Iterable[Part]]]
+    ) -> Iterator[Shard]:
+        # These tasks free the object store, so they must not queue behind those that fill it.
+        write = ray.remote(num_cpus=0)(_write)
+        running: collections.deque[Any] = collections.deque()
+        try:
+            for number, parts in shards:
+                running.append(write.remote(layout, number, list(parts)))
+                while running and (len(running) > self.cores // 4 or _is_done(running[0])):
+                    yield ray.get(running.popleft())
+            while running:
+                yield ray.get(running.popleft())
+        finally:
+            # None may still be writing when the next run opens the folder.
+            if running:
+                ray.wait(list(running), num_returns=len(running), fetch_local=False)
+
+
+def _is_done(task: Any) -> bool:
+    return bool(ray.wait([task], timeout=0)[0])

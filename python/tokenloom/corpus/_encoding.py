@@ -1,0 +1,121 @@
+"""From chunks of a corpus to ids, as they go into shards."""
+
+from __future__ import annotations
+
+import copy
+import json
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .. import _arguments, errors, models, processors
+from .._tokenizer import Tokenizer
+from ._records import Chunk, Span
+from ._shards import Documents
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+#: Noncharacters, which Unicode sets aside for a program's own use.
+_UNSPELLABLE = "\ufdd0\U0010ffff\ufdd1"
+
+
+class Summary(NamedTuple):
+    """All that a job's coordinator needs to know about an encoded chunk: everything but its ids."""
+
+    span: Span
+    offset: int
+    extent: range
+    lines: int
+    faults: list[tuple[int, str]]
+    lengths: NDArray[Any]
+
+
+def unwrap(tokenizer: Any) -> Tokenizer:
+    """The tokenizer itself, or the one inside a preset."""
+    inner = getattr(tokenizer, "_tokenizer", tokenizer)
+    if not isinstance(inner, Tokenizer):
+        raise _arguments.wrong_type(tokenizer, "tokenizer", "a tokenloom.Tokenizer")
+    return inner
+
+
+def id_of(tokenizer: Tokenizer, token: str | int | None, name: str) -> int | None:
+    """The id of a token that is given by its text or by its id."""
+    if token is None:
+        return None
+    id = tokenizer.token_to_id(token) if isinstance(token, str) else _arguments.natural(token, name)
+    if id is None or tokenizer.id_to_token(id) is None:
+        added = tokenizer.get_added_tokens_decoder().values()
+        specials = ", ".join([repr(token.content) for token in added if token.special][:8])
+        hint = f"; its special tokens include {specials}" if specials else ""
+        raise errors.OptionError(f"{name} {token!r} is not in the vocabulary{hint}")
+    return id
+
+
+def for_documents(
+    tokenizer: Tokenizer, bos: int | None, eos: int | None, allow_special: bool
+) -> Tokenizer:
+    """A copy that neither cuts nor pads, and puts only `bos` and `eos` around a text."""
+    twin = copy.copy(tokenizer)
+    twin.no_padding()
+    twin.no_truncation()
+    twin.encode_special_tokens = not allow_special
+    ends = {name: id for name, id in (("bos", bos), ("eos", eos)) if id is not None}
+    template = [piece for piece in ("bos", "$A", "eos") if piece == "$A" or piece in ends]
+    named = [{"id": k, "ids": [id], "tokens": [twin.id_to_token(id)]} for k, id in ends.items()]
+    twin.post_processor = processors.TemplateProcessing(template, special_tokens=named)
+    if not allow_special:
+        _hide_control_tokens(twin)
+    return twin
+
+
+def _hide_control_tokens(tokenizer: Tokenizer) -> None:
+    """Respell the special tokens that the model itself would find in text, such as T5's `</s>`."""
+    model, added = tokenizer.model, tokenizer.get_added_tokens_decoder()
+
+    def is_found(text: str, id: int) -> bool:
+        try:
+            return id in tokenizer.encode_ids(text, add_special_tokens=False)
+        except errors.EncodeError:
+            return False
+
+    found = {t.content for id, t in added.items() if t.special and is_found(t.content, id)}
+    found.discard(getattr(model, "unk_token", None))
+    if not found:
+        return
+    state = json.loads(model.__getstate__())
+
+    def respelled(token: str) -> str:
+        return _UNSPELLABLE + token if token in found else token
+
+    if isinstance(model, models.Unigram):
+        pieces = [(respelled(token), score) for token, score in state["vocab"]]
+        tokenizer.model = models.Unigram(pieces, state["unk_id"], state["byte_fallback"])
+        return
+    state["vocab"] = {respelled(token): id for token, id in state["vocab"].items()}
+    if "merges" in state:
+        cut = len(state["continuing_subword_prefix"] or "")
+        merges = state["merges"]
+        state["merges"] = [(a, b) for a, b in merges if found.isdisjoint((a, b, a + b[cut:]))]
+    tokenizer.model = models.Model._from_json(json.dumps(state))
+
+
+@dataclass(frozen=True)
+class ChunkEncoder:
+    """Parses and encodes chunks. Threads may share one."""
+
+    #: From `for_documents`.
+    tokenizer: Tokenizer
+    dtype: str
+
+    def __call__(self, chunk: Chunk) -> tuple[Summary, Documents]:
+        import numpy
+
+        texts, lines, faults = chunk.parse()
+        try:
+            flat = self.tokenizer.encode_flat(texts)
+        except errors.EncodeError as error:
+            raise errors.EncodeError(f"{chunk.span.path}: {error}") from None
+        ids = flat.ids.astype(numpy.dtype(self.dtype).newbyteorder("<"), copy=False)
+        lengths = numpy.diff(flat.bounds)
+        summary = Summary(chunk.span, chunk.offset, chunk.extent, lines, faults, lengths)
+        return summary, Documents(ids, lengths)

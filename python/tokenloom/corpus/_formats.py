@@ -1,0 +1,152 @@
+"""The layouts of a shard. Each writer takes documents as they come, and holds few of them.
+
+A writer's bytes depend on the documents alone, never on how they were grouped into calls.
+"""
+
+from __future__ import annotations
+
+import struct
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar
+
+from .. import errors
+from .._optional import require
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+INT32_MAX = (1 << 31) - 1
+
+
+class Raw:
+    """Bare ids, as nanoGPT reads them."""
+
+    suffixes: ClassVar[tuple[str, ...]] = (".bin",)
+
+    def __init__(self, files: list[BinaryIO], dtype: str) -> None:
+        self.files, self.dtype = files, dtype
+
+    @staticmethod
+    def dtype_for(highest_id: int) -> str:
+        return "uint16" if highest_id < 1 << 16 else "uint32"
+
+    def add(self, ids: NDArray[Any], lengths: NDArray[Any]) -> None:
+        """Append documents: their ids end to end, and how many each has."""
+        self.files[0].write(ids.data)
+
+    def finish(self) -> None:
+        """Write whatever depends on the whole shard."""
+
+
+class Llmc(Raw):
+    """llm.c's: a header of 256 int32, which starts with a magic number, a version and the count."""
+
+    _HEADER = struct.Struct("<3i1012x")
+    _MAGIC_AND_VERSION: ClassVar = {"uint16": (20240520, 1), "uint32": (20240801, 7)}
+
+    def __init__(self, files: list[BinaryIO], dtype: str) -> None:
+        super().__init__(files, dtype)
+        self.tokens = 0
+        files[0].write(bytes(self._HEADER.size))
+
+    def add(self, ids: NDArray[Any], lengths: NDArray[Any]) -> None:
+        super().add(ids, lengths)
+        self.tokens += len(ids)
+        if self.tokens > INT32_MAX:
+            raise errors.LimitError(f"an llmc shard holds at most {INT32_MAX} tokens")
+
+    def finish(self) -> None:
+        self.files[0].seek(0)
+        self.files[0].write(self._HEADER.pack(*self._MAGIC_AND_VERSION[self.dtype], self.tokens))
+
+
+class Megatron(Raw):
+    """Megatron's indexed data set, with one sequence for each document."""
+
+    suffixes = (".bin", ".idx")
+    _HEADER = struct.Struct("<9sQBQQ")
+    _TYPE_CODES: ClassVar = {"uint16": 8, "int32": 4}
+
+    def __init__(self, files: list[BinaryIO], dtype: str) -> None:
+        super().__init__(files, dtype)
+        self.lengths: list[NDArray[Any]] = []
+
+    @staticmethod
+    def dtype_for(highest_id: int) -> str:
+        if highest_id > INT32_MAX:
+            raise errors.LimitError(f"megatron's ids are int32, which cannot hold {highest_id}")
+        return "uint16" if highest_id + 1 < 65_500 else "int32"
+
+    def add(self, ids: NDArray[Any], lengths: NDArray[Any]) -> None:
+        super().add(ids, lengths)
+        if lengths.max() > INT32_MAX:
+            raise errors.LimitError(f"a megatron document holds at most {INT32_MAX} tokens")
+        self.lengths.append(lengths.astype("<i4"))
+
+    def finish(self) -> None:
+        import numpy
+
+        index, count = self.files[1], sum(map(len, self.lengths))
+        code, width = self._TYPE_CODES[self.dtype], numpy.dtype(self.dtype).itemsize
+        index.write(self._HEADER.pack(b"MMIDIDX\0\0", 1, code, count, count + 1))
+        index.writelines(lengths.data for lengths in self.lengths)
+        tokens = 0
+        for lengths in self.lengths:
+            ends = tokens + lengths.cumsum(dtype="int64")
+            index.write(((ends - lengths) * width).astype("<i8").data)
+            tokens = int(ends[-1])
+        index.write(numpy.arange(count + 1, dtype="<i8").data)
+
+
+class Parquet(Raw):
+    """One row for each document, with a list of ids in the column `input_ids`."""
+
+    suffixes = (".parquet",)
+    #: A row group ends with the document that brings it to this many tokens.
+    _GROUP_TOKENS = 1 << 22
+
+    def __init__(self, files: list[BinaryIO], dtype: str) -> None:
+        super().__init__(files, dtype)
+        self.writer: Any = None
+        self.held: list[tuple[NDArray[Any], NDArray[Any]]] = []
+        self.tokens = 0
+
+    @staticmethod
+    def dtype_for(highest_id: int) -> str:
+        require("pyarrow.parquet", "Writing Parquet", "arrow")
+        return Raw.dtype_for(highest_id)
+
+    def add(self, ids: NDArray[Any], lengths: NDArray[Any]) -> None:
+        while len(lengths):
+            ends = lengths.cumsum(dtype="int64")
+            count = min(int(ends.searchsorted(self._GROUP_TOKENS - self.tokens)) + 1, len(ends))
+            taken = int(ends[count - 1])
+            self.held.append((ids[:taken], lengths[:count]))
+            self.tokens += taken
+            ids, lengths = ids[taken:], lengths[count:]
+            if self.tokens >= self._GROUP_TOKENS:
+                self._write_group()
+
+    def _write_group(self) -> None:
+        import numpy
+        import pyarrow.parquet
+
+        ids, lengths = map(numpy.concatenate, zip(*self.held, strict=True))
+        bounds = pyarrow.array(numpy.append(0, lengths.cumsum(dtype="int64")), pyarrow.int32())
+        table = pyarrow.table({"input_ids": pyarrow.ListArray.from_arrays(bounds, ids)})
+        if self.writer is None:
+            self.writer = pyarrow.parquet.ParquetWriter(self.files[0], table.schema)
+        self.writer.write_table(table)
+        self.held, self.tokens = [], 0
+
+    def finish(self) -> None:
+        if self.held:
+            self._write_group()
+        self.writer.close()
+
+
+FORMATS: dict[str, type[Raw]] = {
+    "raw": Raw,
+    "llmc": Llmc,
+    "megatron": Megatron,
+    "parquet": Parquet,
+}

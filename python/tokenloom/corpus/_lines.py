@@ -1,0 +1,190 @@
+"""Reads the formats that are made of lines: text and JSON Lines, plain or compressed."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import functools
+import io
+import json
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from .. import _batch, errors
+from .._buffers import check, read_object
+from .._native import ffi, lib
+from ._files import STANDARD_INPUT, compression_of
+from ._records import CHUNK_BYTES, Chunk, Parsed, Reading, Span, missing_field
+
+_JSON_TYPES = {dict: "an object", list: "an array", str: "a string", float: "a number"}
+_ONE_VALUE = (
+    "a JSON value goes on past this line, but JSON Lines has one object on each; "
+    'to read the file as plain text, pass input_format="text"'
+)
+#: Windows of up to 2 GB, as `zstd --long=31` makes for some well-known corpora.
+_ZSTD_WINDOW_LOG = 31
+
+# Bytes that another encoding cannot decode become bytes that UTF-8 cannot either, and so are
+# reported in the same way, with their line.
+_MARK = "tokenloom.mark"
+codecs.register_error(_MARK, lambda error: ("\udcff", cast(UnicodeDecodeError, error).end))
+
+
+def _is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def _can_seek(path: Path, reading: Reading) -> bool:
+    return not compression_of(path) and _is_utf8(reading.encoding)
+
+
+def cuts(path: Path, reading: Reading, size: int) -> list[int]:
+    """Where spans of about `size` bytes start. Only a file that can be entered midway has two."""
+    can_cut = _can_seek(path, reading) and not reading.is_one_document(path)
+    return [0, *range(size, path.stat().st_size if can_cut else 0, size)]
+
+
+def chunks(span: Span, reading: Reading) -> Iterator[Chunk]:
+    """The span's lines, a few megabytes at a time."""
+    whole = reading.is_one_document(span.path)
+    parse = _parse_json if reading.format_of(span.path) == "jsonl" else _parse_text
+    with _open(span.path) as file, _decompressed(file, span.path) as stream:
+        offset = 0
+        if span.start and _can_seek(span.path, reading):
+            stream.seek(span.start - 1)
+            offset = span.start - 1 + len(stream.readline())
+        reached = span.start if offset else 0
+        stop = sys.maxsize if span.stop is None else span.stop
+        reader = _Reader(stream, reading.encoding)
+        while offset < stop:
+            data = reader.lines(-1 if whole else min(stop - offset, CHUNK_BYTES))
+            if not data:
+                break
+            start, offset = max(offset, span.start), offset + len(data)
+            if start >= offset:  # A stream that cannot be entered midway is read up to the span.
+                continue
+            content = data[start - offset :] if start else data.removeprefix(codecs.BOM_UTF8)
+            before, reached = reached, min(file.tell(), stop) if file.seekable() else 0
+            work = functools.partial(parse, content, reading)
+            yield Chunk(span, start, range(before, reached), work)
+
+
+def _open(path: Path) -> contextlib.AbstractContextManager[BinaryIO]:
+    return contextlib.nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb")
+
+
+@contextlib.contextmanager
+def _decompressed(file: BinaryIO, path: Path) -> Iterator[Any]:
+    """The file's content. Damage that shows while it is read becomes an error with its name."""
+    damage: tuple[type[Exception], ...] = (UnicodeError,)
+    stream: Any = file
+    match compression_of(path):
+        case "gzip":
+            import gzip
+
+            stream = gzip.GzipFile(fileobj=file)
+            damage += (EOFError, gzip.BadGzipFile, zlib.error)
+        case "zstd":
+            if sys.version_info >= (3, 14):
+                from compression import zstd
+            else:
+                from backports import zstd
+
+            window = zstd.DecompressionParameter.window_log_max
+            stream = zstd.ZstdFile(file, options={window: _ZSTD_WINDOW_LOG})
+            damage += (EOFError, zstd.ZstdError)
+    try:
+        yield stream
+    except damage as error:
+        raise errors.CorpusError(f"{path} is damaged, or cut short: {error}") from None
+
+
+class _Reader:
+    """Gives a stream's text as UTF-8, whatever it is encoded in."""
+
+    def __init__(self, stream: Any, encoding: str) -> None:
+        self.recodes = not _is_utf8(encoding)
+        self.stream = io.TextIOWrapper(stream, encoding, _MARK, "\n") if self.recodes else stream
+
+    def lines(self, size: int) -> bytes:
+        """About `size` bytes, up to the end of a line. With -1, all that is left."""
+        data: Any = self.stream.read(size)
+        if data[-1:] not in ("\n" if self.recodes else b"\n"):
+            data += self.stream.readline()
+        return bytes(data.encode(errors="surrogatepass") if self.recodes else data)
+
+
+def _undecodable(data: bytes, at: int, encoding: str) -> str:
+    if _is_utf8(encoding):
+        return f"byte {data[at]:#04x} is not UTF-8; name the file's encoding if it has another"
+    return f"the line is not valid {encoding}"
+
+
+def _parse_text(data: bytes, reading: Reading) -> Parsed:
+    records = [data] if data and reading.split == "file" else io.BytesIO(data).readlines()
+    texts, faults = [], []
+    for index, record in enumerate(records):
+        try:
+            texts.append(record.decode())
+        except UnicodeDecodeError as error:
+            line = index + record.count(b"\n", 0, error.start)
+            faults.append((line, _undecodable(record, error.start, reading.encoding)))
+    return Parsed(texts, len(records), faults)
+
+
+def _parse_json(data: bytes, reading: Reading) -> Parsed:
+    """The engine reads the ordinary lines. Each of the others is put right for it, or blanked."""
+    field, faults = reading.field.encode(), []
+    texts = read_object("json_lines", lib.tl_json_lines_new, field, len(field))
+    view, taken = ffi.new("tl_json_lines_view *"), ffi.new("size_t *")
+
+    def add(lines: bytes | memoryview) -> int:
+        check(lib.tl_json_lines_add(texts, ffi.from_buffer(lines), len(lines), taken))
+        check(lib.tl_json_lines_read(texts, view))
+        return int(taken[0])
+
+    at = 0
+    while (at := at + add(memoryview(data)[at:])) < len(data):
+        end = data.find(b"\n", at) + 1 or len(data)
+        try:
+            add(_plain_line(data[at:end], reading))
+        except errors.CorpusError as fault:
+            faults.append((view.lines, str(fault)))
+            add(b"\n")
+        at = end
+    return Parsed(_batch.Joined(view.count, view.data, view.bounds, texts), view.lines, faults)
+
+
+def _plain_line(line: bytes, reading: Reading) -> bytes:
+    """The same record without what Python's JSON allows and the engine's does not, such as NaN."""
+    try:
+        # Files that were joined with `cat` have their byte-order marks in the middle.
+        source = line.decode().removeprefix("\ufeff").rstrip()
+        if not source:
+            return b"\n"
+        record = json.loads(source, strict=False, parse_int=float)
+    except UnicodeDecodeError as error:
+        raise errors.CorpusError(_undecodable(line, error.start, reading.encoding)) from None
+    except json.JSONDecodeError as error:
+        fault = f"the line is not JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+        raise errors.CorpusError(_ONE_VALUE if source in ("{", "[") else fault) from None
+    except RecursionError:
+        raise errors.CorpusError("the line's JSON is nested too deeply") from None
+    if not isinstance(record, dict):
+        raise errors.CorpusError(f"a line must be one JSON object, not {_json_type(record)}")
+    if reading.field not in record:
+        raise errors.CorpusError(missing_field(reading.field, list(record)))
+    if not isinstance(text := record[reading.field], str):
+        raise errors.CorpusError(f"field {reading.field!r} is {_json_type(text)}, not a string")
+    try:
+        return json.dumps({reading.field: text}, ensure_ascii=False).encode()
+    except UnicodeEncodeError as error:
+        surrogate = f"U+{ord(error.object[error.start]):04X}"
+        raise errors.CorpusError(f"the text has a lone surrogate, {surrogate}") from None
+
+
+def _json_type(value: object) -> str:
+    return _JSON_TYPES.get(type(value)) or json.dumps(value)

@@ -1,0 +1,111 @@
+"""A shard's files. They carry a `.partial` suffix until they are whole, durable and recorded."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+
+from ._formats import FORMATS
+from ._reading import file_errors
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+#: Matches the name of any format's shard file, finished or not.
+SHARD_NAME = re.compile(r"shard-\d{6,}\.(bin|idx|parquet)(\.partial)?")
+
+
+class Documents(NamedTuple):
+    """Encoded documents: their ids end to end, and how many each has."""
+
+    ids: NDArray[Any]
+    lengths: NDArray[Any]
+
+    def select(self, documents: slice) -> Documents:
+        start = int(self.lengths[: documents.start].sum())
+        lengths = self.lengths[documents]
+        return Documents(self.ids[start : start + int(lengths.sum())], lengths)
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One finished shard. `sha256` has the checksum of each of its `files`."""
+
+    files: tuple[Path, ...]
+    sha256: tuple[str, ...]
+    documents: int
+    tokens: int
+
+    def _record(self) -> dict[str, Any]:
+        pairs = zip(self.files, self.sha256, strict=True)
+        files = [{"name": path.name, "sha256": digest} for path, digest in pairs]
+        return {"files": files, "documents": self.documents, "tokens": self.tokens}
+
+    @classmethod
+    def _from_record(cls, record: dict[str, Any], folder: Path) -> Shard:
+        names = [file["name"] for file in record["files"]]
+        # A job deletes what its records name, so a record must not be able to name anything else.
+        if not all(map(SHARD_NAME.fullmatch, names)):
+            raise ValueError(f"{names} are not the names of shards")
+        digests = tuple(file["sha256"] for file in record["files"])
+        files = tuple(folder / name for name in names)
+        return cls(files, digests, record["documents"], record["tokens"])
+
+
+def partial(path: Path) -> Path:
+    return path.with_name(path.name + ".partial")
+
+
+def checksum(path: Path) -> str:
+    import hashlib
+
+    digest, block = hashlib.sha256(), memoryview(bytearray(1 << 18))
+    with path.open("rb", buffering=0) as file:
+        while size := file.readinto(block):
+            digest.update(block[:size])
+    return digest.hexdigest()
+
+
+def is_intact(shard: Shard) -> bool:
+    """Whether the shard's files are there, as they were written."""
+    with file_errors(shard.files[0]):
+        present = all(path.is_file() for path in shard.files)
+        return present and tuple(map(checksum, shard.files)) == shard.sha256
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where and how a job writes its shards."""
+
+    folder: Path
+    format: str
+    dtype: str
+
+    def write(self, number: int, parts: Iterable[Documents]) -> Shard:
+        """Write one shard under its partial names. After a failure, they are gone."""
+        kind = FORMATS[self.format]
+        paths = tuple(self.folder / f"shard-{number:06}{suffix}" for suffix in kind.suffixes)
+        documents = tokens = 0
+        try:
+            with file_errors(partial(paths[0])), contextlib.ExitStack() as stack:
+                files: list[BinaryIO] = [stack.enter_context(partial(p).open("wb")) for p in paths]
+                writer = kind(files, self.dtype)
+                for ids, lengths in parts:
+                    writer.add(ids, lengths)
+                    documents, tokens = documents + len(lengths), tokens + len(ids)
+                writer.finish()
+                for file in files:
+                    file.flush()
+                    os.fsync(file.fileno())
+                digests = tuple(checksum(partial(path)) for path in paths)
+        except BaseException:
+            for path in paths:
+                with contextlib.suppress(OSError):
+                    partial(path).unlink()
+            raise
+        return Shard(paths, digests, documents, tokens)

@@ -1,0 +1,85 @@
+"""Who does a packing job's heavy work: this process's threads, or a cluster."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from .._threads import get_threads
+from ._encoding import ChunkEncoder, Summary
+from ._reading import chunks
+from ._records import Reading, Span
+from ._shards import Layout, Shard, is_intact
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+#: Each chunk is encoded by all of the engine's threads, so a few at a time keep them busy.
+_MOST_CHUNKS_AT_ONCE = 8
+
+
+class Part(NamedTuple):
+    """Some documents of an encoded chunk."""
+
+    #: What `Workers.encode` gave for the chunk.
+    chunk: Any
+    documents: slice
+
+
+class Workers(Protocol):
+    """Every method gives its results in the order of its input."""
+
+    def check(self, shards: list[Shard]) -> Iterable[bool]:
+        """Whether each shard is intact."""
+
+    def encode(
+        self, spans: list[Span], reading: Reading, encoder: ChunkEncoder
+    ) -> Generator[tuple[Summary, Any]]:
+        """Each chunk's summary, with its documents or a reference to them."""
+
+    def write(
+        self, layout: Layout, shards: Iterable[tuple[int, Iterable[Part]]]
+    ) -> Iterator[Shard]:
+        """Write numbered shards. The parts of one must be taken before the next is asked for."""
+
+
+def ahead(started: Iterable[T], count: int) -> Iterator[T]:
+    """The same items, with up to `count` more already taken, and so under way."""
+    waiting: collections.deque[T] = collections.deque()
+    for item in started:
+        waiting.append(item)
+        if len(waiting) > count:
+            yield waiting.popleft()
+    while waiting:
+        yield waiting.popleft()
+
+
+class Threads:
+    """This process reads and writes in turn, while other threads parse and encode."""
+
+    def check(self, shards: list[Shard]) -> Iterable[bool]:
+        return self._map(is_intact, shards)
+
+    def encode(
+        self, spans: list[Span], reading: Reading, encoder: ChunkEncoder
+    ) -> Generator[tuple[Summary, Any]]:
+        return self._map(encoder, chunks(spans, reading))
+
+    def write(
+        self, layout: Layout, shards: Iterable[tuple[int, Iterable[Part]]]
+    ) -> Iterator[Shard]:
+        for number, parts in shards:
+            yield layout.write(number, (chunk.select(documents) for chunk, documents in parts))
+
+    @staticmethod
+    def _map(function: Callable[[T], U], items: Iterable[T]) -> Generator[U]:
+        from concurrent.futures import ThreadPoolExecutor
+
+        count = min(get_threads(), _MOST_CHUNKS_AT_ONCE)
+        pool = ThreadPoolExecutor(count, "tokenloom-pack")
+        try:
+            for future in ahead((pool.submit(function, item) for item in items), count):
+                yield future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)

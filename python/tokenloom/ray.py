@@ -1,0 +1,139 @@
+"""Tokenloom on Ray: training with the words counted across a cluster, and Ray Data.
+
+`tokenloom.pack(..., ray=True)` packs on Ray. Every node needs Tokenloom, and must see the corpus
+under the same paths.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from . import _arguments, errors
+from ._optional import require
+from ._tokenizer import Tokenizer
+from .corpus import BadRecord, _encoding, find_files
+from .corpus._files import Inputs, absolute
+from .corpus._reading import chunks
+from .corpus._records import LineCounter, Reading, Span, missing_field
+
+if TYPE_CHECKING:
+    from .implementations import BaseTokenizer
+    from .trainers import Trainer, WordCounts
+
+__all__ = ["Encode", "count_words", "train"]
+
+
+def count_words(
+    tokenizer: Tokenizer | BaseTokenizer,
+    inputs: Inputs,
+    trainer: Trainer | None = None,
+    *,
+    address: str | None = None,
+    field: str = "text",
+    input_format: str | None = None,
+    split: str = "line",
+    encoding: str = "utf-8",
+    on_bad: Callable[[BadRecord], None] | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> WordCounts:
+    """`Tokenizer.count_words`, in Ray tasks.
+
+    With no `address`, this uses the Ray that the process is connected to, or starts one locally.
+    `corpus.read_documents` describes the inputs and the other options.
+    """
+    from .corpus._cluster import connected, ray
+
+    tokenizer = _encoding.unwrap(tokenizer)
+    reading = Reading(field, input_format, split, encoding)
+    files = find_files(inputs, input_format)
+    spans = [Span(index, absolute(path)) for index, path in enumerate(files)]
+    quiet = copy.copy(tokenizer.model.get_trainer() if trainer is None else trainer)
+    quiet.show_progress = False
+    total, lines = tokenizer.count_words_from_iterator([], quiet), LineCounter(on_bad)
+    with (
+        connected(address) as cluster,
+        contextlib.closing(cluster.stream(_count, spans, reading, tokenizer, quiet)) as results,
+    ):
+        for counts, chunks_read in map(ray.get, results):
+            for span, size, line_count, faults in chunks_read:
+                lines.advance(span, line_count, faults)
+                if progress:
+                    progress(size)
+            total += counts
+    return total
+
+
+def _count(
+    spans: list[Span], reading: Reading, tokenizer: Tokenizer, trainer: Trainer
+) -> Iterator[tuple[WordCounts, list[Any]]]:
+    chunks_read = []
+
+    def batches() -> Iterator[list[str]]:
+        for chunk in chunks(spans, reading):
+            parsed = chunk.parse()
+            chunks_read.append((chunk.span, len(chunk.extent), parsed.lines, parsed.faults))
+            yield parsed.strings()
+
+    yield tokenizer.count_words_from_iterator(batches(), trainer), chunks_read
+
+
+def train(
+    tokenizer: Tokenizer | BaseTokenizer,
+    inputs: Inputs,
+    trainer: Trainer | None = None,
+    *,
+    extend: bool = False,
+    **options: Any,
+) -> None:
+    """Count words in Ray tasks and learn here, with the same result as training on one machine.
+
+    `extend` is as for `Tokenizer.train`, and the other options are those of `count_words`.
+    """
+    counts = count_words(tokenizer, inputs, trainer, **options)
+    _encoding.unwrap(tokenizer).train_from_counts(counts, trainer, extend=extend)
+
+
+class Encode:
+    """Adds a column of ids to a batch: `dataset.map_batches(Encode(tok), batch_format="pyarrow")`.
+
+    Arrow batches are the fastest, since their text is encoded where it lies. NumPy and pandas
+    batches work too. As in `pack`, a document's ids are all kept, between `bos` and `eos`.
+
+    Args:
+        field: The column that holds the text.
+        output_field: The column to add, or to replace.
+        bos: A token, or its id, to put before each document.
+        eos: One to put after each.
+        allow_special: Whether a special token's text in a document becomes that token.
+    """
+
+    def __init__(
+        self,
+        tokenizer: Tokenizer | BaseTokenizer,
+        field: str = "text",
+        output_field: str = "input_ids",
+        *,
+        bos: str | int | None = None,
+        eos: str | int | None = None,
+        allow_special: bool = False,
+    ) -> None:
+        tokenizer = _encoding.unwrap(tokenizer)
+        ends = _encoding.id_of(tokenizer, bos, "bos"), _encoding.id_of(tokenizer, eos, "eos")
+        allow_special = _arguments.flag(allow_special, "allow_special")
+        self._tokenizer = _encoding.for_documents(tokenizer, *ends, allow_special)
+        self.field = _arguments.text(field, "field")
+        self.output_field = _arguments.text(output_field, "output_field")
+
+    def __call__(self, batch: Any) -> Any:
+        """The batch as an Arrow table, with the ids as a column of lists."""
+        pyarrow = require("pyarrow", "Encoding batches", "arrow")
+        table = pyarrow.table(dict(batch) if isinstance(batch, Mapping) else batch)
+        if self.field not in table.column_names:
+            raise errors.CorpusError(missing_field(self.field, table.column_names))
+        ids = self._tokenizer.encode_flat(table[self.field]).to_arrow()
+        if self.output_field in table.column_names:
+            table = table.drop_columns(self.output_field)
+        return table.append_column(self.output_field, ids)
