@@ -8,6 +8,8 @@ mod components;
 mod error;
 mod fork;
 mod model;
+/// cbindgen:ignore
+mod python;
 mod shared;
 mod tokenizer;
 mod train;

@@ -3,42 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import Any, Literal, TypeAlias
 
 from ._arguments import choice, flag, integer, items
-from ._buffers import check, new_text, read_bytes, read_object, read_strings, spare_text, unpack
-from ._native import ffi, lib
+from ._buffers import read_bytes, read_object, read_strings
+from ._builtins import address, decode, pack_ids, step
+from ._native import check, ffi, lib
 from ._state import State
 from ._threads import in_thread
 
 Unknown: TypeAlias = Literal["warn", "skip", "error"]
 
 _WARN = lib.TL_DECODE_WARN
+_WARN_AND_KEEP = _WARN | lib.TL_DECODE_KEEP_SPECIAL_TOKENS
 _UNKNOWN = {"warn": 0, "skip": lib.TL_DECODE_IGNORE_UNKNOWN, "error": lib.TL_DECODE_REJECT_UNKNOWN}
 _HIGHEST = 2**63 - 1
-_step = lib.tl_stream_step
 
 
 def _flags(skip_special_tokens: object, unknown: object) -> int:
-    if skip_special_tokens is True and unknown == "warn":
-        return int(_WARN)
     skip = flag(skip_special_tokens, "skip_special_tokens")
     keep = 0 if skip else lib.TL_DECODE_KEEP_SPECIAL_TOKENS
     return int(_WARN | keep | _UNKNOWN[choice(unknown, "unknown", _UNKNOWN)])
 
 
-def _pack(ids: Any, name: str = "ids") -> Any:
-    """Ids as a C array of `int64_t`."""
-    if type(ids) is not list:
-        if type(ids).__name__ == "ndarray" and ids.ndim == 1 and ids.dtype.kind in "iu":
-            return ffi.from_buffer("int64_t[]", ids.astype("int64", order="C", copy=False))
-        ids = items(ids, name, "a list of ints")
-    try:
-        return ffi.new("int64_t[]", ids)
-    except (TypeError, OverflowError):
+def _to_bytes(ids: Any, name: str) -> bytes:
+    """Ids as the memory of an `int64_t` array. One that does not fit stays an unknown id."""
+    if type(ids).__name__ == "ndarray" and ids.ndim == 1 and ids.dtype.kind in "iu":
+        return bytes(ids.astype("int64", copy=False).tobytes())
+    ids = items(ids, name, "a list of ints")
+    if (packed := pack_ids(ids)) is None:
         numbers = (integer(id, f"item {index} of {name}") for index, id in enumerate(ids))
-        return ffi.new("int64_t[]", [max(-_HIGHEST, min(id, _HIGHEST)) for id in numbers])
+        return _to_bytes([max(-_HIGHEST, min(id, _HIGHEST)) for id in numbers], name)
+    return packed
+
+
+def _pack(ids: Any, name: str = "ids") -> Any:
+    return ffi.from_buffer("int64_t[]", _to_bytes(ids, name))
 
 
 def _is_single(id: object) -> bool:
@@ -48,25 +49,16 @@ def _is_single(id: object) -> bool:
 class TextStream:
     """Decodes ids as they arrive. The pieces and `finish()` join to what `decode` gives."""
 
-    __slots__ = ("_handle",)
+    __slots__ = ("_address", "_handle")
 
     def __init__(self, handle: Any) -> None:
-        self._handle = handle
+        self._handle, self._address = handle, address(handle)
 
     def step(self, id: int | Iterable[int]) -> str | None:
         """Feed one id, or several. Returns the new text, or None while there is none."""
-        if type(id) is not int or not 0 <= id <= _HIGHEST:
+        if type(id) is not int or (text := step(self._address, id)) is None:
             ids = _pack([id] if _is_single(id) else id, "id")
-            return read_bytes(lib.tl_stream_feed, self._handle, ids, len(ids)).decode() or None
-        # This is `read_bytes` written out, since the call itself is most of a step.
-        try:
-            out = spare_text.pop()
-        except IndexError:
-            out = new_text()
-        if status := _step(self._handle, id, out):
-            check(status)
-        text: str = unpack(out.data, out.len).decode()
-        spare_text.append(out)
+            text = read_bytes(lib.tl_stream_feed, self._handle, ids, len(ids)).decode()
         return text or None
 
     def finish(self) -> str:
@@ -93,8 +85,14 @@ class Decoder(State):
             skip_special_tokens: Leave special tokens out.
             unknown: For an id outside the vocabulary: "warn" and skip it, "skip", or "error".
         """
-        flags, ids = _flags(skip_special_tokens, unknown), _pack(ids)
-        return read_bytes(lib.tl_decode_i64, self._handle, ids, len(ids), flags).decode()
+        if type(skip_special_tokens) is bool and unknown == "warn":
+            flags = _WARN if skip_special_tokens else _WARN_AND_KEEP
+        else:
+            flags = _flags(skip_special_tokens, unknown)
+        if type(ids) is not list or (text := decode(self._address, ids, flags)) is None:
+            array = _pack(ids)
+            text = read_bytes(lib.tl_decode_i64, self._handle, array, len(array), flags).decode()
+        return text
 
     def decode_batch(
         self,
@@ -105,15 +103,9 @@ class Decoder(State):
         """Decode many lists of ids, or the rows of an array, in parallel."""
         flags = _flags(skip_special_tokens, unknown)
         listed = enumerate(items(sequences, "sequences", "a list of lists of ints"))
-        rows = [
-            row if type(row) is list else items(row, f"sequence {index}", "a list of ints")
-            for index, row in listed
-        ]
-        try:
-            ids = ffi.new("int64_t[]", [*chain.from_iterable(rows)])
-        except (TypeError, OverflowError):
-            ids = [id for index, row in enumerate(rows) for id in _pack(row, f"sequence {index}")]
-        bounds = [*accumulate(map(len, rows), initial=0)]
+        rows = [pack_ids(row) or _to_bytes(row, f"sequence {index}") for index, row in listed]
+        ids = ffi.from_buffer("int64_t[]", b"".join(rows))
+        bounds = [size // 8 for size in accumulate(map(len, rows), initial=0)]
         arguments = (self._handle, ids, len(ids), bounds, len(rows), flags)
         return read_strings(lib.tl_decode_batch, *arguments)
 

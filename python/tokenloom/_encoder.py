@@ -1,30 +1,29 @@
 """The Tokenizer's methods from text to tokens.
 
-The common calls make one C call with options that were built ahead, and check an argument only
-after it has failed.
+The common calls try a built-in function first, and check an argument only once that has declined.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import chain, starmap
 from typing import Any
 
 from . import _batch, _settings
 from ._aliases import EncodeInput, InputSequence
 from ._arguments import flag, items, utf8
 from ._arrays import Arrays, FlatEncoding, run_arrays, run_flat
-from ._buffers import SMALL, new_ids, spare_ids, unpack
+from ._buffers import read_ids
+from ._builtins import encode, encode_ids
 from ._encoding import Encoding, adopt, handle_of, read_encoding, read_encodings
-from ._native import failure, ffi, lib
+from ._native import check, ffi, lib
 from ._settings import Padding, Truncation
-from ._threads import in_thread
+from ._threads import in_thread, interruptibly
 from ._vocabulary import Vocabulary
 from .errors import OptionError
 
 _OFFSETS = lib.TL_ENCODE_CHAR_OFFSETS
-_PLAIN, _WITH_OFFSETS = ffi.NULL, _settings.flags_struct(_OFFSETS)
-_ENCODING_OUT = ffi.typeof("tl_encoding **")
-_utf8, _new, _encode, _encode_ids = str.encode, ffi.new, lib.tl_encode, lib.tl_encode_ids
+_BARE = lib.TL_ENCODE_NO_SPECIAL_TOKENS
 
 
 class Encoder(Vocabulary):
@@ -96,20 +95,24 @@ class Encoder(Vocabulary):
                 or a dict of `enable_truncation`'s arguments.
             encode_special_tokens: Whether special tokens in the input are ordinary text.
         """
-        if padding is truncation is encode_special_tokens is None and add_special_tokens is True:
-            options = _WITH_OFFSETS
-        else:
-            options = self._options(
-                _OFFSETS, add_special_tokens, padding, truncation, encode_special_tokens
-            )
-        if pair is not None or is_pretokenized is not False:
-            row = (sequence,) if pair is None else (sequence, pair)
-            batch = _batch.pack_rows([row], flag(is_pretokenized, "is_pretokenized"), None)
-            return read_encodings(lib.tl_encode_batch, self._handle, batch, options)[0]
-        data, out = utf8(sequence, "sequence"), _new(_ENCODING_OUT)
-        if _encode(self._handle, data, len(data), options, out):
-            raise failure()
-        return adopt(out[0])
+        source = sequence if pair is None else (sequence, pair)
+        is_plain = padding is truncation is encode_special_tokens is None
+        if is_plain and is_pretokenized is False and type(add_special_tokens) is bool:
+            flags = _OFFSETS if add_special_tokens else _OFFSETS | _BARE
+            if capsule := encode(self._address, sequence, pair, flags):
+                return adopt(capsule, source)
+        options = self._options(
+            _OFFSETS, add_special_tokens, padding, truncation, encode_special_tokens
+        )
+        if pair is None and is_pretokenized is False:
+            data = utf8(sequence, "sequence")
+            encoding = read_encoding(lib.tl_encode, self._handle, data, len(data), options)
+            encoding._source = source
+            return encoding
+        row = (sequence,) if pair is None else (sequence, pair)
+        batch = _batch.pack_rows([row], flag(is_pretokenized, "is_pretokenized"), None)
+        arguments = (self._handle, batch, options)
+        return read_encodings(lib.tl_encode_batch, *arguments, sources=[source])[0]
 
     def encode_ids(
         self,
@@ -120,27 +123,14 @@ class Encoder(Vocabulary):
         encode_special_tokens: bool | None = None,
     ) -> list[int]:
         """The same as `encode(text).ids`, and the cheapest single call."""
-        if padding is truncation is encode_special_tokens is None and add_special_tokens is True:
-            options = _PLAIN
-        else:
-            options = self._options(
-                0, add_special_tokens, padding, truncation, encode_special_tokens
-            )
-        # This is `utf8` and `read_ids` written out, which saves a fifth of a short call.
-        try:
-            data = _utf8(text)
-        except (TypeError, UnicodeEncodeError):
-            data = utf8(text, "text")
-        try:
-            out = spare_ids.pop()
-        except IndexError:
-            out = new_ids()
-        if _encode_ids(self._handle, data, len(data), options, out):
-            raise failure()
-        ids: list[int] = unpack(out.data, out.len)
-        if len(ids) < SMALL:
-            spare_ids.append(out)
-        return ids
+        is_plain = padding is truncation is encode_special_tokens is None
+        if is_plain and type(add_special_tokens) is bool:
+            ids = encode_ids(self._address, text, 0 if add_special_tokens else _BARE)
+            if ids is not None:
+                return ids
+        options = self._options(0, add_special_tokens, padding, truncation, encode_special_tokens)
+        data = utf8(text, "text")
+        return read_ids(lib.tl_encode_ids, self._handle, data, len(data), options)
 
     def count(
         self, text: str, add_special_tokens: bool = True, encode_special_tokens: bool | None = None
@@ -149,22 +139,22 @@ class Encoder(Vocabulary):
         options = _settings.flags_struct(
             _settings.call_flags(add_special_tokens, encode_special_tokens)
         )
-        data, out = utf8(text, "text"), _new("size_t *")
-        if lib.tl_count(self._handle, data, len(data), options, out):
-            raise failure()
+        data, out = utf8(text, "text"), ffi.new("size_t *")
+        check(lib.tl_count(self._handle, data, len(data), options, out))
         count: int = out[0]
         return count
 
     def _encode_batch(self, inputs: Any, pre_split: bool, options: Any) -> list[Encoding]:
         inputs = items(inputs, "input", "a list of texts or pairs")
         pre_split = flag(pre_split, "is_pretokenized")
-        encodings: list[Encoding] = []
-        for first, slab in (
-            [(0, inputs)] if self._pads_to_longest(options) else _batch.slabs(inputs)
-        ):
-            batch = _batch.pack_inputs(slab, pre_split, first)
-            encodings += read_encodings(lib.tl_encode_batch, self._handle, batch, options)
-        return encodings
+
+        def encode_slab(first: int, slab: list[Any]) -> list[Encoding]:
+            arguments = (self._handle, _batch.pack_inputs(slab, pre_split, first), options)
+            return read_encodings(lib.tl_encode_batch, *arguments, sources=slab)
+
+        if self._pads_to_longest(options):
+            return interruptibly(_batch.is_large(inputs), encode_slab, 0, inputs)
+        return [*chain.from_iterable(starmap(encode_slab, _batch.slabs(inputs)))]
 
     def encode_batch(
         self,
@@ -220,14 +210,15 @@ class Encoder(Vocabulary):
         )
         whole = self._pads_to_longest(options)
         if _batch.is_arrow(texts):
-            batches = _batch.pack_arrow(texts, whole)
+            batches, is_long = _batch.pack_arrow(texts, whole), whole
         elif isinstance(texts, _batch.Joined):
-            batches = iter([texts.pack()])
+            batches, is_long = iter([texts.pack()]), False
         else:
             listed = items(texts, "texts", "a list of str")
             slabs = [(0, listed)] if whole else _batch.slabs(listed)
             batches = (_batch.pack_texts(slab, first) for first, slab in slabs)
-        return run_flat(self._handle, options, batches, offsets)
+            is_long = (whole or len(listed) == 1) and _batch.is_large(listed)
+        return interruptibly(is_long, run_flat, self._handle, options, batches, offsets)
 
     def encode_arrays(
         self,
@@ -265,13 +256,15 @@ class Encoder(Vocabulary):
         options = self._options(0, add_special_tokens, padding, truncation, encode_special_tokens)
         pre_split = flag(is_pretokenized, "is_pretokenized")
         firsts = items(texts, "texts", "a list of str")
+        seconds = [] if pairs is None else items(pairs, "pairs", "a list of str")
         if pairs is None:
-            return run_arrays(self._handle, options, _batch.pack_inputs(firsts, pre_split))
-        seconds = items(pairs, "pairs", "a list of str")
-        if len(seconds) != len(firsts):
+            batch = _batch.pack_inputs(firsts, pre_split)
+        elif len(seconds) == len(firsts):
+            batch = _batch.pack_rows([*zip(firsts, seconds, strict=True)], pre_split)
+        else:
             raise OptionError(f"there are {len(firsts)} texts, but {len(seconds)} pairs")
-        rows = [*zip(firsts, seconds, strict=True)]
-        return run_arrays(self._handle, options, _batch.pack_rows(rows, pre_split))
+        is_long = _batch.is_large(firsts, seconds)
+        return interruptibly(is_long, run_arrays, self._handle, options, batch)
 
     def post_process(
         self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True

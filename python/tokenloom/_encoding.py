@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable
+from itertools import repeat
 from typing import Any
 
 from . import _settings
 from ._arguments import flag, items, natural, wrong_type
-from ._buffers import read_bytes, read_ids, read_object, read_strings
-from ._native import failure, ffi, lib
+from ._buffers import holding, new_buffer, read_bytes
+from ._builtins import (
+    address,
+    adopt_encodings,
+    encoding_address,
+    encoding_field,
+    encoding_find,
+    encoding_length,
+    encoding_tokens,
+)
+from ._native import check, ffi, lib
 from ._options import ignore
 
-#: A list up to this long is kept once read, since fetching it again costs more than copying it.
-_SHORT = 256
-_NONE = lib.TL_NONE
-_SPAN = ffi.typeof("tl_span *")
-_collect, _free, _blank = ffi.gc, lib.tl_encoding_free, object.__new__
-
-
-def _marked(numbers: list[int]) -> list[int | None]:
-    return [None if number == _NONE else number for number in numbers]
-
-
-def _paired(numbers: list[int]) -> list[tuple[int, int]]:
-    ends = iter(numbers)
-    return [*zip(ends, ends, strict=True)]
+_IDS = lib.TL_FIELD_IDS
+_blank = object.__new__
 
 
 class Encoding:
@@ -34,35 +32,30 @@ class Encoding:
     The data stays in the engine until it is read, so attributes that are not used cost nothing.
     """
 
-    __slots__ = ("__dict__", "__weakref__", "_handle", "_lists")
+    __slots__ = ("__dict__", "__weakref__", "_capsule", "_source")
+
+    #: Owns the engine's encoding. That never changes, so an edit cannot disturb another thread.
+    _capsule: object
+    #: The input as it was given, if there was one.
+    _source: object
 
     def __init__(self) -> None:
         self._become(lib.tl_encoding_merge, ffi.NULL, 0, False)
 
     def _become(self, function: Callable[..., int], *arguments: object) -> None:
-        # The engine's encodings never change, so an edit cannot disturb a reader on another thread.
-        self._handle = read_object("encoding", function, *arguments)
-        self._lists: dict[int | None, list[Any]] = {}
+        out = ffi.new("tl_encoding **")
+        check(function(*arguments, out))
+        (self._capsule,) = adopt_encodings(address(out), 1)
 
-    def _list(self, field: int | None, shape: Callable[[Any], Any] | None = None) -> list[Any]:
-        lists = self._lists
-        if field in lists:
-            return lists[field].copy()
-        values: list[Any]
-        if field is None:
-            values = read_strings(lib.tl_encoding_tokens, self._handle)
-        else:
-            values = read_ids(lib.tl_encoding_field, self._handle, field)
-        if shape:
-            values = shape(values)
-        if len(values) <= _SHORT:
-            lists[field] = values.copy()
-        return values
+    @property
+    def _handle(self) -> Any:
+        capsule = self._capsule
+        return holding(ffi.cast("tl_encoding *", encoding_address(capsule)), capsule)
 
     @property
     def ids(self) -> list[int]:
         """The ids, which are a model's main input."""
-        return self._list(lib.TL_FIELD_IDS)
+        return encoding_field(self._capsule, _IDS)
 
     @property
     def tokens(self) -> list[str]:
@@ -71,32 +64,32 @@ class Encoding:
         A byte-level vocabulary has a stand-in character for each byte, such as `Ġ` for a space.
         For readable pieces, slice the text by `offsets`, or use `Tokenizer.token_bytes`.
         """
-        return self._list(None)
+        return encoding_tokens(self._capsule)
 
     @property
     def offsets(self) -> list[tuple[int, int]]:
         """Each token's start and end in the text that it came from, in characters."""
-        return self._list(lib.TL_FIELD_OFFSETS, _paired)
+        return encoding_field(self._capsule, lib.TL_FIELD_OFFSETS)
 
     @property
     def type_ids(self) -> list[int]:
         """The type ids, which tell a model the two texts of a pair apart."""
-        return self._list(lib.TL_FIELD_TYPE_IDS)
+        return encoding_field(self._capsule, lib.TL_FIELD_TYPE_IDS)
 
     @property
     def attention_mask(self) -> list[int]:
         """Zero for padding, and one elsewhere."""
-        return self._list(lib.TL_FIELD_ATTENTION_MASK)
+        return encoding_field(self._capsule, lib.TL_FIELD_ATTENTION_MASK)
 
     @property
     def special_tokens_mask(self) -> list[int]:
         """One for padding and for what the post-processor added, and zero elsewhere."""
-        return self._list(lib.TL_FIELD_SPECIAL_TOKENS_MASK)
+        return encoding_field(self._capsule, lib.TL_FIELD_SPECIAL_TOKENS_MASK)
 
     @property
     def word_ids(self) -> list[int | None]:
         """The word that each token came from, or None for one that was not in the text."""
-        return self._list(lib.TL_FIELD_WORD_IDS, _marked)
+        return encoding_field(self._capsule, lib.TL_FIELD_WORD_IDS)
 
     @property
     def words(self) -> list[int | None]:
@@ -107,7 +100,7 @@ class Encoding:
     @property
     def sequence_ids(self) -> list[int | None]:
         """Which text of a pair each token came from, or None for one that was in neither."""
-        return self._list(lib.TL_FIELD_SEQUENCE_IDS, _marked)
+        return encoding_field(self._capsule, lib.TL_FIELD_SEQUENCE_IDS)
 
     @property
     def n_sequences(self) -> int:
@@ -121,15 +114,9 @@ class Encoding:
         return read_encodings(lib.tl_encoding_overflowing, self._handle)
 
     def _span(self, question: int, index: int, sequence: int = 0) -> tuple[int, int] | None:
-        out = ffi.new(_SPAN)
-        try:
-            status = lib.tl_encoding_find(self._handle, question, index, sequence, out)
-        except (TypeError, OverflowError):
+        if (span := encoding_find(self._capsule, question, index, sequence)) is None:
             natural(index, "the index", 64), natural(sequence, "sequence_index", 64)
-            return None
-        if status:
-            raise failure()
-        return None if out.start == _NONE else (out.start, out.end)
+        return span
 
     def _item(self, question: int, index: int, sequence: int = 0) -> int | None:
         span = self._span(question, index, sequence)
@@ -196,8 +183,7 @@ class Encoding:
         return read_encoding(lib.tl_encoding_merge, parts, len(parts), growing)
 
     def __len__(self) -> int:
-        length: int = lib.tl_encoding_len(self._handle)
-        return length
+        return encoding_length(self._capsule)
 
     def __repr__(self) -> str:
         return (
@@ -219,11 +205,10 @@ def handle_of(encoding: object, name: str) -> Any:
     return encoding._handle
 
 
-def adopt(pointer: Any) -> Encoding:
-    """An Encoding that owns a `tl_encoding`."""
+def adopt(capsule: object, source: object = None) -> Encoding:
+    """The Encoding around a capsule, made from the input `source`."""
     encoding = _blank(Encoding)
-    encoding._handle = _collect(pointer, _free)
-    encoding._lists = {}
+    encoding._capsule, encoding._source = capsule, source
     return encoding
 
 
@@ -234,11 +219,10 @@ def read_encoding(function: Callable[..., int], *arguments: object) -> Encoding:
     return encoding
 
 
-def read_encodings(function: Callable[..., int], *arguments: object) -> list[Encoding]:
+def read_encodings(
+    function: Callable[..., int], *arguments: object, sources: Iterable[object] | None = None
+) -> list[Encoding]:
     """Call a C function whose last argument is a `tl_encodings`."""
-    with ffi.gc(ffi.new("tl_encodings *"), lib.tl_encodings_free) as out:
-        if function(*arguments, out):
-            raise failure()
-        pointers = ffi.unpack(out.data, out.len)
-        ffi.memmove(out.data, bytes(size := out.len * ffi.sizeof("void *")), size)
-    return [*map(adopt, pointers)]
+    with new_buffer("encodings") as out:
+        check(function(*arguments, out))
+        return [*map(adopt, adopt_encodings(address(out.data), out.len), sources or repeat(None))]

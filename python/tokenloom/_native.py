@@ -19,10 +19,11 @@ except ImportError as error:
         raise
     raise ImportError("Tokenloom's library is not built: run `make release`") from error
 
-__all__ = ["failure", "ffi", "lib", "objects"]
+__all__ = ["LIBRARY", "check", "failure", "ffi", "lib", "objects"]
 
+LIBRARY = os.path.join(os.path.dirname(_generated.__file__), _generated.LIBRARY)
 ffi: Any = abi.ffi
-lib: Any = ffi.dlopen(os.path.join(os.path.dirname(_generated.__file__), _generated.LIBRARY))
+lib: Any = ffi.dlopen(LIBRARY)
 
 _KINDS: dict[int, type[errors.TokenloomError]] = {
     lib.TL_STATUS_IO: errors.FileError,
@@ -50,6 +51,16 @@ def failure() -> errors.TokenloomError:
     """The error behind the C call that just failed on this thread."""
     message = ffi.string(lib.tl_error_message()).decode()
     return _error(lib.tl_error_code(), message, lib.tl_error_os_code(), None)
+
+
+def check(status: int) -> None:
+    """Raise a C call's failure, or give its warnings."""
+    if status == lib.TL_STATUS_WARNING:
+        for line in ffi.string(lib.tl_error_message()).decode().split("\n"):
+            is_unknown_id = "not in the vocabulary" in line
+            errors.warn(line, errors.UnknownIdWarning if is_unknown_id else errors.TokenloomWarning)
+    elif status:
+        raise failure()
 
 
 def _adapt(generated: Any) -> None:

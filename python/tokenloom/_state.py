@@ -1,7 +1,7 @@
 """What a Tokenizer holds: the engine's object, its components, and answers kept from it.
 
-The engine has the only true state. Each edit replaces the dictionaries of kept answers rather
-than clearing them, so an answer that was read just before an edit lands in a discarded one.
+The engine has the only true state. Each edit replaces the dictionary of kept answers rather
+than clearing it, so an answer that was read just before an edit lands in a discarded one.
 """
 
 from __future__ import annotations
@@ -62,27 +62,26 @@ class Stage(Generic[C]):
 class State:
     """The base of `Tokenizer`. Its own fields are slots, which leaves `__dict__` to users."""
 
-    __slots__ = ("_facts", "_handle", "_ids", "_model", "_native", "_stages", "_tokens")
+    __slots__ = ("_address", "_facts", "_handle", "_model", "_native", "_stages")
 
-    #: The uniffi object, and the C ABI's pointer to the same tokenizer.
+    #: The uniffi object, the C ABI's pointer to the same tokenizer, and that pointer as a number.
     _native: Any
     _handle: Any
+    _address: int
     _model: Model | None
     #: The components that were set or read, each with what the engine held for it then.
     _stages: dict[Stage[Any], tuple[Component | None, str | None]]
     _facts: dict[object, Any]
-    _ids: dict[str, int]
-    _tokens: dict[int, str]
 
     def _bind(self, native: Any) -> None:
-        pointer = ffi.cast("tl_tokenizer *", native.share())
+        self._address = native.share()
+        pointer = ffi.cast("tl_tokenizer *", self._address)
         self._native, self._handle = native, ffi.gc(pointer, lib.tl_tokenizer_free)
-        self._model, self._stages = None, {}
-        self._facts, self._ids, self._tokens = {}, {}, {}
+        self._model, self._stages, self._facts = None, {}, {}
 
     def _edited(self) -> None:
         """Drop whatever an edit of the engine's tokenizer outdated, and give its warnings."""
-        self._facts, self._ids, self._tokens = {}, {}, {}
+        self._facts = {}
         for stage, (_, held) in list(self._stages.items()):
             if self._native.part(stage.part) != held:
                 self._stages.pop(stage, None)

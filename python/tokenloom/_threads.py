@@ -1,4 +1,4 @@
-"""The library's thread pool, and the way from an event loop to another thread."""
+"""The library's thread pool, and the ways to wait for a call on another thread."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -21,6 +21,26 @@ def set_threads(n: int | None) -> None:
 def get_threads() -> int:
     """The number of threads that a large call uses."""
     return int(lib.tl_threads())
+
+
+def interruptibly(is_long: bool, function: Callable[..., T], *arguments: Any) -> T:
+    """Make a call that cannot be divided into steps. Ctrl-C leaves a long one to end by itself."""
+    if not is_long:
+        return function(*arguments)
+    from concurrent.futures import Future
+    from threading import Thread
+
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function(*arguments))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    # An executor's thread would hold up the interpreter's exit.
+    Thread(target=run, daemon=True).start()
+    return outcome.result()
 
 
 async def in_thread(function: Callable[..., T], *arguments: Any, **options: Any) -> T:

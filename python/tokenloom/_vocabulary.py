@@ -6,28 +6,22 @@ import json
 from collections.abc import Iterable
 
 from ._added_token import AddedToken
-from ._arguments import flag, integer, items, utf8
-from ._buffers import new_ids, read_bytes, read_strings, unpack
+from ._arguments import flag, integer, items, text
+from ._buffers import ids_of, new_buffer, read_bytes, read_strings
+from ._builtins import id_to_token, token_to_id
 from ._native import failure, ffi, lib
 from ._state import State
 from .errors import UnknownIdError
-
-#: A dictionary answers five times sooner than the engine, so look-ups are kept. After this many
-#: different ones, the caller is likely to walk the vocabulary, and all of it is fetched at once.
-_MANY_LOOKUPS = 4096
 
 
 class Vocabulary(State):
     __slots__ = ()
 
-    def _entries(self, with_added_tokens: bool) -> tuple[list[str], list[int]]:
-        ids = new_ids()
-        tokens = read_strings(lambda out: lib.tl_vocab(self._handle, with_added_tokens, out, ids))
-        return tokens, unpack(ids.data, ids.len)
-
     def get_vocab(self, with_added_tokens: bool = True) -> dict[str, int]:
         """A new dictionary from each token to its id."""
-        return dict(zip(*self._entries(flag(with_added_tokens, "with_added_tokens")), strict=True))
+        added, ids = flag(with_added_tokens, "with_added_tokens"), new_buffer("ids")
+        tokens = read_strings(lambda out: lib.tl_vocab(self._handle, added, out, ids))
+        return dict(zip(tokens, ids_of(ids), strict=True))
 
     def get_vocab_size(self, with_added_tokens: bool = True) -> int:
         """The number of tokens."""
@@ -42,48 +36,17 @@ class Vocabulary(State):
 
     def token_to_id(self, token: str) -> int | None:
         """The id of a token, spelled as in the vocabulary, or None if there is no such token."""
-        try:
-            id = self._ids.get(token)
-        except TypeError:
-            id = None
-        return self._find_id(token) if id is None else id
-
-    def _find_id(self, token: str) -> int | None:
-        data, known, out = utf8(token, "token"), self._ids, ffi.new("uint32_t *")
-        if lib.tl_token_to_id(self._handle, data, len(data), out):
-            raise failure()
-        if out[0] == lib.TL_NONE:
-            return None
-        known[token] = out[0]
-        if len(known) == _MANY_LOOKUPS:
-            known.update(zip(*self._entries(True), strict=True))
-        return known[token]
+        if (id := token_to_id(self._address, token)) is None:
+            text(token, "token")
+        return id
 
     def id_to_token(self, id: int) -> str | None:
         """The token with this id, as the vocabulary spells it, or None if there is no such id.
 
         Byte-level vocabularies spell a space as `Ġ`; `token_bytes` and `decode` give the real text.
         """
-        try:
-            return self._tokens[id]
-        except (KeyError, TypeError):
-            pass
-        id, known = integer(id, "id"), self._tokens
-        if id >> 32:
-            return None
-        try:
-            token = known[id] = read_bytes(lib.tl_id_to_token, self._handle, id).decode()
-        except UnknownIdError:
-            return None
-        if len(known) == _MANY_LOOKUPS:
-            # An added token may be spelled otherwise than it was given, so the engine is asked.
-            added = self.get_added_tokens_decoder()
-            tokens, ids = self._entries(False)
-            # Where several tokens share an id, the first has it.
-            table = dict(zip(reversed(ids), reversed(tokens), strict=True))
-            for added_id in added:
-                table.pop(added_id, None)
-            known.update(table)
+        if (token := id_to_token(self._address, id)) is None:
+            integer(id, "id")
         return token
 
     def token_bytes(self, id: int) -> bytes:

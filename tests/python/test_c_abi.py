@@ -79,7 +79,7 @@ def test_options_without_a_size_or_with_unknown_flags_are_refused(tokenizer, fie
 
 
 def test_warnings_come_only_when_asked_for(tokenizer):
-    out = _buffers.new_text()
+    out = _buffers.new_buffer("text")
     assert lib.tl_decode(tokenizer, [CAT, 99], 2, 0, out) == lib.TL_STATUS_OK
     assert lib.tl_decode(tokenizer, [CAT, 99], 2, lib.TL_DECODE_WARN, out) == lib.TL_STATUS_WARNING
     assert (ffi.string(out.data), "99" in message()) == (b"cat", True)

@@ -14,13 +14,18 @@ import tokenloom
 from tiny import CAT, CLS, SEP, THE, UNK
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+#: A background job inherits a SIGINT that is ignored.
+PRELUDE = """
+import os, signal, threading, time, tiny, tokenloom
+signal.signal(signal.SIGINT, signal.default_int_handler)
+tokenizer = tiny.bert()
+"""
 
 
 def run(program: str, **variables: str) -> str:
     """The output of a program that must end well, with nothing on standard error."""
-    prelude = "import os, signal, threading, time, tiny, tokenloom\ntokenizer = tiny.bert()\n"
     result = subprocess.run(
-        [sys.executable, "-W", "ignore::DeprecationWarning", "-c", prelude + program],
+        [sys.executable, "-W", "ignore", "-c", PRELUDE + program],
         cwd=Path(__file__).parent,
         env=os.environ | {"TOKENLOOM_THREADS": "2"} | variables,
         capture_output=True,
@@ -119,26 +124,43 @@ with multiprocessing.get_context({method!r}).Pool(1) as pool:
 
 
 @posix_only
-@pytest.mark.parametrize("call", ["encode_flat", "encode_batch"])
-def test_ctrl_c_stops_a_batch_that_would_take_hours(call):
+@pytest.mark.parametrize(
+    "call",
+    [
+        "encode_flat(texts)",
+        "encode_batch(texts)",
+        "encode_batch([(texts[0], texts[0])] * len(texts))",
+        "encode_batch(texts, padding=True)",
+        "encode_arrays(texts)",
+        "train_from_iterator(texts, tokenloom.trainers.WordPieceTrainer(show_progress=False))",
+    ],
+)
+def test_ctrl_c_stops_work_that_would_take_hours(call):
     program = f"""
-signal.signal(signal.SIGALRM, signal.default_int_handler)
 tokenizer.encode_flat([])
-texts = [" " * 1_000_000] * 1_000_000
-signal.setitimer(signal.ITIMER_REAL, 0.2)
+texts, before = [" " * 1_000_000] * 1_000_000, tokenizer.to_str()
+threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
 try:
-    tokenizer.{call}(texts)
+    tokenizer.{call}
 except KeyboardInterrupt:
-    print(tokenizer.encode("cat").tokens[1])
+    print(tokenizer.encode("cat").tokens[1], tokenizer.to_str() == before)
 """
-    assert run(program) == "cat"
+    assert run(program) == "cat True"
 
 
 def test_the_interpreter_may_exit_during_a_call():
     program = """
 tokenizer.encode_flat([])
 texts = [" " * 1_000_000] * 1_000_000
-threading.Thread(target=tokenizer.encode_flat, args=[texts], daemon=True).start()
+
+
+def repeat(call, *arguments):
+    while True:
+        call(*arguments)
+
+calls = [(tokenizer.encode_flat, texts), (tokenizer.encode, "cat"), (tokenizer.decode, [99])]
+for call in calls:
+    threading.Thread(target=repeat, args=call, daemon=True).start()
 time.sleep(0.1)
 print("leaving")
 """

@@ -2,6 +2,7 @@
 
 import asyncio
 import pickle
+import sys
 
 import numpy
 import pyarrow
@@ -12,7 +13,7 @@ import tokenloom
 from tiny import CAT, CLS, DOT, MAT, PAD, SAT, SEP, THE, UNK, S
 from tokenloom import Encoding, Tokenizer, _batch, models
 
-TEXTS = ["The cats sat.", "", "é 雨 mat", "on\0the [SEP] mat", "cat " * 300]
+TEXTS = ["The cats sat.", "", "é 雨 mat", "on\0the [SEP] mat", "cat " * 300, "é😁"]
 FIELDS = ["ids", "tokens", "offsets", "type_ids", "attention_mask", "special_tokens_mask"]
 FIELDS += ["word_ids", "sequence_ids", "n_sequences"]
 
@@ -151,6 +152,34 @@ def test_arrow_arrays_are_read(tokenizer, texts, slabs):
     assert rows(tokenizer.encode_flat(texts)) == rows(tokenizer.encode_flat(TEXTS))
 
 
+@pytest.mark.parametrize("letter", ["a", "é", "雨", "😁"])
+@pytest.mark.parametrize("length", [1, 31, 32, 33, 2047, 2048, 300_000])
+def test_text_crosses_whole_however_python_stores_it(letter, length):
+    tokenizer, text = tiny.byte_level(), (f"x {letter}" * length)[-length:] + letter
+    size = sys.getsizeof(text)
+    (ids,) = rows(tokenizer.encode_flat([text]))
+    assert sys.getsizeof(text) == size, "a batch leaves no copy in the string"
+    assert tokenizer.decode(ids) == text
+    assert tokenizer.encode_ids(text) == tokenizer.encode(text).ids == ids
+    assert rows(tokenizer.encode_flat([numpy.str_(text)])) == [ids]
+
+
+def test_ids_of_any_size_come_back():
+    vocab = {"a": 0, "b": 2**18 - 1, "c": 2**18, "d": 3_000_000}
+    tokenizer = Tokenizer(models.WordLevel(vocab, "a"))
+    assert {token: tokenizer.encode_ids(token)[0] for token in vocab} == vocab
+
+
+def test_calls_leave_no_references_behind(tokenizer):
+    text, ids = "".join("the é"), [int("1000"), CAT]
+    before = [*map(sys.getrefcount, (text, ids, ids[0]))]
+    for _ in range(3):
+        tokenizer.encode_batch([text, (text, text)]), tokenizer.encode_flat([text])
+        tokenizer.encode(text), tokenizer.encode_ids(text), tokenizer.encode_arrays([text])
+        tokenizer.decode(ids, unknown="skip"), tokenizer.decode_batch([ids], unknown="skip")
+    assert [*map(sys.getrefcount, (text, ids, ids[0]))] == before
+
+
 def test_arrow_text_is_not_copied():
     array = pyarrow.array(["the", "cat"])
     (batch,) = _batch.pack_arrow(array, whole=False)
@@ -177,9 +206,9 @@ def test_arrays_are_padded_and_truncated(tokenizer):
 
 @pytest.mark.parametrize("call", ["encode_batch", "encode_flat", "encode_arrays"])
 def test_a_bad_item_is_named(tokenizer, call, slabs):
-    with pytest.raises(tokenloom.TextError, match=r"item 5 .*U\+D83D, at position 2"):
+    with pytest.raises(tokenloom.TextError, match=r"item 6 .*U\+D83D, at position 2"):
         getattr(tokenizer, call)([*TEXTS, "é \ud83d"])
-    with pytest.raises(tokenloom.ArgumentTypeError, match=r"item 5 must be a str.*not None"):
+    with pytest.raises(tokenloom.ArgumentTypeError, match=r"item 6 must be a str.*not None"):
         getattr(tokenizer, call)([*TEXTS, None])
     with pytest.raises(tokenloom.ArgumentTypeError, match=r"must be a list .*not str"):
         getattr(tokenizer, call)("one text")
@@ -192,6 +221,8 @@ def test_a_bad_item_is_named(tokenizer, call, slabs):
     [
         (lambda t: t.encode(b"cat"), TypeError, "sequence must be a str, not bytes"),
         (lambda t: t.encode_ids("a\udc00"), ValueError, "lone surrogate, U.DC00, at position 1"),
+        (lambda t: t.encode_batch([("a", "\udc00")]), ValueError, "second sequence of item 0 has"),
+        (lambda t: t.encode_batch([[], ["a", "\udc00"]], True), ValueError, "word 1 of item 1 has"),
         (lambda t: t.encode("a", 3), TypeError, "the second sequence must be a str, not int"),
         (lambda t: t.encode("a", is_pretokenized=True), TypeError, "must be a list of words"),
         (lambda t: t.encode(["a", 1], is_pretokenized=True), TypeError, "word 1 of the sequence"),

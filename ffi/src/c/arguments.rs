@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::mem::MaybeUninit;
 use std::path::PathBuf;
 
+use super::strings::validate;
 use crate::{Error, Result, Status};
 
 /// Borrowed UTF-8 text, which need not end with NUL.
@@ -75,10 +76,7 @@ pub unsafe fn slice<'a, T>(data: *const T, len: usize, name: impl Display) -> Re
 pub unsafe fn text<'a>(data: *const c_char, len: usize, name: impl Display) -> Result<&'a str> {
     // SAFETY: the caller's contract.
     let bytes = unsafe { slice(data.cast::<u8>(), len, &name) }?;
-    simdutf8::compat::from_utf8(bytes).map_err(|error| {
-        let at = error.valid_up_to();
-        Error::new(Status::Text, format!("{name} is not UTF-8: byte {at} is {:#04x}", bytes[at]))
-    })
+    validate(bytes).map_err(|fault| Error::new(Status::Text, format!("{name} {fault}")))
 }
 
 /// A path that ends with NUL.

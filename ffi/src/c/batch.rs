@@ -4,9 +4,21 @@ use std::ffi::c_char;
 
 use tokenloom_engine::{Input, Sequence};
 
-use super::arguments::{Str, misuse, object, options, slice, text};
+use super::arguments::{Str, misuse, object, options, slice};
 use super::buffers::TL_NONE;
-use crate::{Error, Result};
+use super::strings::{Unchecked, check_all};
+use crate::{Error, Result, Status};
+
+/// UTF-8, which is validated.
+pub const TL_FORM_UTF8: u8 = 0;
+/// UTF-8 that the caller knows to be valid. It is not checked, and must be.
+pub const TL_FORM_VALID_UTF8: u8 = 1;
+/// One byte for each code point.
+pub const TL_FORM_LATIN1: u8 = 2;
+/// One `uint16_t` for each code point. A surrogate is an error, so this is not UTF-16.
+pub const TL_FORM_UCS2: u8 = 3;
+/// One `uint32_t` for each code point.
+pub const TL_FORM_UCS4: u8 = 4;
 
 /// The inputs of one call. Give the strings either in `strings`, or in `data` and `bounds`.
 #[repr(C)]
@@ -31,6 +43,9 @@ pub struct Batch {
     pre_split: usize,
     /// The number that error messages give the first input, when this is part of a longer batch.
     first_index: usize,
+    /// If null, each of `strings` is UTF-8. Otherwise a `TL_FORM_` constant for each, so that it
+    /// can be read where it lies. Its `len` then counts that form's units.
+    forms: *const u8,
 }
 
 // SAFETY: a batch is only read, and whoever sends it to another thread keeps its memory alive.
@@ -42,24 +57,17 @@ impl Batch {
         unsafe { object(pointer.cast::<usize>(), "batch").and_then(|_| options(pointer)) }
     }
 
-    /// The texts of a batch that has no pairs or words.
-    pub(super) unsafe fn texts<'a>(&self) -> Result<Vec<&'a str>> {
+    /// Runs `call` on the texts of a batch that has no pairs or words.
+    pub(super) unsafe fn with_texts<T>(
+        &self,
+        call: impl FnOnce(&[&str]) -> Result<T>,
+    ) -> Result<T> {
         if !self.shape.is_null() {
             return Err(misuse("shape", "must be null here: each input is one text"));
         }
+        let name = |index| format!("item {}", self.first_index.saturating_add(index));
         // SAFETY: the caller's contract.
-        unsafe { self.strings(self.count, "item", self.first_index) }
-    }
-
-    /// The engine's error about one of these inputs, with the number that the caller knows it by.
-    pub(super) fn renumber(&self, mut error: Error) -> Error {
-        let Error::Failed { message, .. } = &mut error;
-        if let Some((index, rest)) = message.strip_prefix("item ").and_then(|m| m.split_once(':'))
-            && let Ok(index) = index.parse::<usize>()
-        {
-            *message = format!("item {}:{rest}", self.first_index.saturating_add(index));
-        }
-        error
+        unsafe { self.with_strings(self.count, name, call) }
     }
 
     /// Runs `call` on the inputs.
@@ -67,43 +75,110 @@ impl Batch {
         &self,
         call: impl FnOnce(&[Input]) -> Result<T>,
     ) -> Result<T> {
-        let call = |inputs: &[Input]| call(inputs).map_err(|error| self.renumber(error));
         if self.shape.is_null() {
+            let call = |texts: &[&str]| call(&Vec::from_iter(texts.iter().map(|&t| t.into())));
             // SAFETY: the caller's contract.
-            return call(&Vec::from_iter(unsafe { self.texts() }?.into_iter().map(Input::from)));
+            return unsafe { self.with_texts(call) };
         }
         // SAFETY: the caller's contract.
         let shape = unsafe { slice(self.shape.cast::<[u32; 2]>(), self.count, "shape") }?;
         let lengths = shape.iter().map(|&[first, second]| (first, Some(second).filter(is_some)));
         let total = lengths.clone().map(|(a, b)| a as usize + b.unwrap_or(0) as usize).sum();
-        // SAFETY: the caller's contract.
-        let strings = unsafe { self.strings(total, "string", 0) }?;
-        let mut rest = strings.as_slice();
-        let mut next = |length: u32| match rest.split_off(..length as usize) {
-            Some(words) if self.pre_split != 0 => Ok(Sequence::Words(words)),
-            Some(&[text]) => Ok(Sequence::Text(text)),
-            _ => Err(misuse("shape", "must give each sequence one string, unless `pre_split`")),
+        let call = |mut rest: &[&str]| {
+            let mut next = |length: u32| match rest.split_off(..length as usize) {
+                Some(words) if self.pre_split != 0 => Ok(Sequence::Words(words)),
+                Some(&[text]) => Ok(Sequence::Text(text)),
+                _ => Err(misuse("shape", "must give each sequence one string, unless `pre_split`")),
+            };
+            let inputs = lengths
+                .map(|(a, b)| Ok(Input { first: next(a)?, second: b.map(&mut next).transpose()? }));
+            call(&inputs.collect::<Result<Vec<_>>>()?)
         };
-        let inputs = lengths
-            .map(|(a, b)| Ok(Input { first: next(a)?, second: b.map(&mut next).transpose()? }));
-        call(&inputs.collect::<Result<Vec<_>>>()?)
+        // SAFETY: the caller's contract.
+        unsafe { self.with_strings(total, |index| self.name_in(shape, index), call) }
     }
 
-    unsafe fn strings<'a>(&self, count: usize, noun: &str, first: usize) -> Result<Vec<&'a str>> {
+    /// What the caller would call string `index`.
+    fn name_in(&self, shape: &[[u32; 2]], mut index: usize) -> String {
+        for (at, &length) in shape.as_flattened().iter().enumerate().filter(|(_, n)| is_some(n)) {
+            if let Some(beyond) = index.checked_sub(length as usize) {
+                index = beyond;
+                continue;
+            }
+            let word =
+                if self.pre_split == 0 { String::new() } else { format!("word {index} of ") };
+            let sequence = match is_some(&shape[at / 2][1]) {
+                true => ["the first sequence of ", "the second sequence of "][at % 2],
+                false => "",
+            };
+            return format!("{word}{sequence}item {}", self.first_index.saturating_add(at / 2));
+        }
+        "a string".to_owned()
+    }
+
+    unsafe fn with_strings<T>(
+        &self,
+        count: usize,
+        name: impl Fn(usize) -> String,
+        call: impl FnOnce(&[&str]) -> Result<T>,
+    ) -> Result<T> {
+        let mut unchecked = Vec::new();
+        // SAFETY: the caller's contract.
+        let mut texts = unsafe { self.gather(count, &mut unchecked) }?;
+        let checked = check_all(&unchecked)
+            .map_err(|(at, fault)| Error::new(Status::Text, format!("{} {fault}", name(at))))?;
+        for (&(index, _), text) in unchecked.iter().zip(checked.iter().flatten()) {
+            texts[index] = text;
+        }
+        call(&texts).map_err(|error| self.renumber(error))
+    }
+
+    /// The strings that are known to be text. Each other one is empty, and goes to `unchecked`.
+    unsafe fn gather<'a>(
+        &self,
+        count: usize,
+        unchecked: &mut Vec<(usize, Unchecked<'a>)>,
+    ) -> Result<Vec<&'a str>> {
         // SAFETY: the caller's contract, and a range of `data` is checked before it is used.
         unsafe {
-            let check = |(index, string): (usize, Result<Str>)| {
-                let Str { data, len } = string?;
-                text(data, len, format_args!("{noun} {}", first.saturating_add(index)))
-            };
-            if self.bounds.is_null() {
-                let strings = slice(self.strings, count, "strings")?;
-                return strings.iter().copied().map(Ok).enumerate().map(check).collect();
+            if !self.bounds.is_null() {
+                let data = slice(self.data.cast(), self.data_len, "data")?;
+                for (index, piece) in pieces(data, self.bounds, count)?.enumerate() {
+                    unchecked.push((index, Unchecked::Utf8(piece?)));
+                }
+                return Ok(vec![""; unchecked.len()]);
             }
-            let pieces = pieces(slice(self.data, self.data_len, "data")?, self.bounds, count)?;
-            let strings = pieces.map(|piece| piece.map(|p| Str { data: p.as_ptr(), len: p.len() }));
-            strings.enumerate().map(check).collect()
+            let strings = slice(self.strings, count, "strings")?;
+            let forms = slice(self.forms, if self.forms.is_null() { 0 } else { count }, "forms")?;
+            let mut texts = vec![""; count];
+            for (index, &Str { data, len }) in strings.iter().enumerate() {
+                let name = format_args!("strings[{index}]");
+                let string = match forms.get(index).copied().unwrap_or(TL_FORM_UTF8) {
+                    TL_FORM_VALID_UTF8 => {
+                        texts[index] = str::from_utf8_unchecked(slice(data.cast(), len, name)?);
+                        continue;
+                    }
+                    TL_FORM_UTF8 => Unchecked::Utf8(slice(data.cast(), len, name)?),
+                    TL_FORM_LATIN1 => Unchecked::Latin1(slice(data.cast(), len, name)?),
+                    TL_FORM_UCS2 => Unchecked::Ucs2(slice(data.cast(), len, name)?),
+                    TL_FORM_UCS4 => Unchecked::Ucs4(slice(data.cast(), len, name)?),
+                    _ => return Err(misuse("forms", "must hold TL_FORM_ constants")),
+                };
+                unchecked.push((index, string));
+            }
+            Ok(texts)
         }
+    }
+
+    /// The engine's error about one of these inputs, with the number that the caller knows it by.
+    fn renumber(&self, mut error: Error) -> Error {
+        let Error::Failed { message, .. } = &mut error;
+        if let Some((index, rest)) = message.strip_prefix("item ").and_then(|m| m.split_once(':'))
+            && let Ok(index) = index.parse::<usize>()
+        {
+            *message = format!("item {}:{rest}", self.first_index.saturating_add(index));
+        }
+        error
     }
 }
 

@@ -44,6 +44,19 @@ fn warning(flags: u32, call: impl FnOnce(&mut Vec<String>) -> Result<()>) -> Res
     Err(Error::new(Status::Warning, warnings.join("\n")))
 }
 
+/// Gives the text of `ids` to `take`, and then reports any warning.
+#[inline]
+pub fn decode_into<I: Copy + Into<i64>>(
+    tokenizer: &Tokenizer,
+    ids: &[I],
+    flags: u32,
+    take: impl FnOnce(String),
+) -> Result<()> {
+    tokenizer.with_pipeline(|pipeline| {
+        warning(flags, |warnings| Ok(pipeline.decode(ids, options(flags)?, warnings).map(take)?))
+    })
+}
+
 unsafe fn decode<I: Copy + Into<i64>>(
     tokenizer: *const Tokenizer,
     ids: *const I,
@@ -54,12 +67,7 @@ unsafe fn decode<I: Copy + Into<i64>>(
     // SAFETY: the caller's contract.
     guard(|| unsafe {
         let (ids, out) = (slice(ids, len, "ids")?, object_mut(out, "out")?);
-        object(tokenizer, "tokenizer")?.with_pipeline(|pipeline| {
-            warning(flags, |warnings| {
-                out.set(pipeline.decode(ids, options(flags)?, warnings)?);
-                Ok(())
-            })
-        })
+        decode_into(object(tokenizer, "tokenizer")?, ids, flags, |text| out.set(text))
     })
 }
 
@@ -120,6 +128,12 @@ pub struct Stream {
 }
 
 impl Stream {
+    /// Gives the new text to `take`, and then reports any warning.
+    #[inline]
+    pub fn feed(&self, ids: &[i64], take: impl FnOnce(&str)) -> Result<()> {
+        warning(self.flags, |warnings| Ok(self.lock().step(ids, warnings).map(take)?))
+    }
+
     fn lock(&self) -> MutexGuard<'_, DecodeStream> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -182,10 +196,7 @@ pub unsafe extern "C" fn tl_stream_feed(
     guard(|| unsafe {
         let (stream, ids) = (object(stream, "stream")?, slice(ids, len, "ids")?);
         let out = object_mut(out, "out")?;
-        warning(stream.flags, |warnings| {
-            out.set(stream.lock().step(ids, warnings)?);
-            Ok(())
-        })
+        stream.feed(ids, |text| out.set(text))
     })
 }
 

@@ -11,7 +11,7 @@ use super::settings::{self, Padding, Truncation};
 use crate::{Result, Status};
 
 /// The tokens of one input. It never changes, and outlives its tokenizer.
-pub struct Encoding(pub(super) engine::Encoding);
+pub struct Encoding(pub(crate) engine::Encoding);
 
 /// The id of each token.
 pub const TL_FIELD_IDS: u32 = 0;
@@ -108,6 +108,26 @@ pub unsafe extern "C" fn tl_encoding_overflowing(
     })
 }
 
+impl Encoding {
+    /// The answer to a `TL_FIND_` question.
+    pub fn find(&self, question: u32, index: u32, sequence: u32) -> Result<Option<[u32; 2]>> {
+        let (encoding, token) = (&self.0, index as usize);
+        let one = |item: u32| [item, item.saturating_add(1)];
+        Ok(match question {
+            TL_FIND_TOKEN_TO_SEQUENCE => encoding.token_to_sequence(token).map(one),
+            TL_FIND_TOKEN_TO_CHARS => encoding.token_to_chars(token),
+            TL_FIND_TOKEN_TO_WORD => encoding.token_to_word(token).map(one),
+            TL_FIND_WORD_TO_TOKENS => {
+                encoding.word_to_tokens(index, sequence).map(|span| span.map(|end| end as u32))
+            }
+            TL_FIND_WORD_TO_CHARS => encoding.word_to_chars(index, sequence),
+            TL_FIND_CHAR_TO_TOKEN => encoding.char_to_token(index, sequence).map(|t| one(t as u32)),
+            TL_FIND_CHAR_TO_WORD => encoding.char_to_word(index, sequence).map(one),
+            _ => return Err(misuse("question", "must be a TL_FIND_ constant")),
+        })
+    }
+}
+
 /// Answers the question that a `TL_FIND_` constant names, about the token, word or position
 /// `index`. Words and positions belong to `sequence`, and positions count as the offsets do.
 /// An answer of one item is a span of one. If there is no answer, both ends are `TL_NONE`.
@@ -121,20 +141,7 @@ pub unsafe extern "C" fn tl_encoding_find(
 ) -> Status {
     // SAFETY: the shared contract.
     guard(|| unsafe {
-        let (encoding, token) = (&object(encoding, "encoding")?.0, index as usize);
-        let one = |item: u32| [item, item.saturating_add(1)];
-        let answer = match question {
-            TL_FIND_TOKEN_TO_SEQUENCE => encoding.token_to_sequence(token).map(one),
-            TL_FIND_TOKEN_TO_CHARS => encoding.token_to_chars(token),
-            TL_FIND_TOKEN_TO_WORD => encoding.token_to_word(token).map(one),
-            TL_FIND_WORD_TO_TOKENS => {
-                encoding.word_to_tokens(index, sequence).map(|span| span.map(|end| end as u32))
-            }
-            TL_FIND_WORD_TO_CHARS => encoding.word_to_chars(index, sequence),
-            TL_FIND_CHAR_TO_TOKEN => encoding.char_to_token(index, sequence).map(|t| one(t as u32)),
-            TL_FIND_CHAR_TO_WORD => encoding.char_to_word(index, sequence).map(one),
-            _ => return Err(misuse("question", "must be a TL_FIND_ constant")),
-        };
+        let answer = object(encoding, "encoding")?.find(question, index, sequence)?;
         let [start, end] = answer.unwrap_or([TL_NONE; 2]);
         output(out, "out")?.write(Span { start, end });
         Ok(())

@@ -32,10 +32,10 @@ struct Job {
 impl Job {
     unsafe fn add(mut self: Box<Self>, batch: Batch) -> Result<Box<Self>> {
         let Self { pipeline, settings, tokens } = &mut *self;
+        let options = settings.over(pipeline);
         // SAFETY: the caller's contract.
-        let texts = unsafe { batch.texts() }?;
-        let outcome = pipeline.encode_flat(&texts, &settings.over(pipeline), tokens);
-        outcome.map(|()| self).map_err(|error| batch.renumber(error.into()))
+        unsafe { batch.with_texts(|texts| Ok(pipeline.encode_flat(texts, &options, tokens)?)) }?;
+        Ok(self)
     }
 }
 

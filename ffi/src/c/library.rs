@@ -20,7 +20,7 @@ thread_local! {
 
 /// Runs the body of a C function: no panic leaves it, and a failure is kept for the thread.
 #[inline]
-pub(super) fn guard(body: impl FnOnce() -> Result<()>) -> Status {
+pub fn guard(body: impl FnOnce() -> Result<()>) -> Status {
     catch_panic(body).map_or_else(remember, |()| Status::Ok)
 }
 

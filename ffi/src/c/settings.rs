@@ -130,13 +130,19 @@ pub(super) unsafe fn padding(pointer: *const Padding) -> Result<Option<spec::Pad
 }
 
 /// A call's options, checked and copied out of the caller's memory.
-pub(super) struct Settings {
+pub struct Settings {
     flags: u32,
     truncation: Option<spec::Truncation>,
     padding: Option<spec::Padding>,
 }
 
 impl Settings {
+    /// The settings of a call that gives only `TL_ENCODE_` flags.
+    #[inline]
+    pub fn of_flags(flags: u32) -> Self {
+        Self { flags, truncation: None, padding: None }
+    }
+
     #[inline]
     pub unsafe fn read(pointer: *const EncodeOptions) -> Result<Self> {
         // SAFETY: the caller's contract.

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from .. import _batch, errors
-from .._buffers import check, read_object
-from .._native import ffi, lib
+from .._buffers import read_object
+from .._native import check, ffi, lib
 from ._files import STANDARD_INPUT, compression_of
 from ._records import CHUNK_BYTES, Chunk, Parsed, Reading, Span, missing_field
 
