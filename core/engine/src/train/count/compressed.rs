@@ -52,7 +52,11 @@ impl<R: BufRead> Read for Frames<R> {
                 Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame {
                     length,
                     ..
-                })) => _ = io::copy(&mut file.take(length.into()), &mut io::sink())?,
+                })) => {
+                    if io::copy(&mut file.take(length.into()), &mut io::sink())? < length.into() {
+                        return Err(io::ErrorKind::UnexpectedEof.into());
+                    }
+                }
                 started => started.map_err(io::Error::other)?,
             }
         }
