@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Once;
 
 use tokenloom_engine as engine;
+use tokenloom_pretrained as pretrained;
 
 /// The result of anything that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -83,6 +84,16 @@ impl From<engine::Error> for Error {
             engine::Error::Training(_) => Status::Training,
         };
         Self::new(status, message)
+    }
+}
+
+impl From<pretrained::Error> for Error {
+    fn from(error: pretrained::Error) -> Self {
+        match error {
+            pretrained::Error::Engine(error) => error.into(),
+            pretrained::Error::Unsupported(message) => Self::new(Status::Unsupported, message),
+            pretrained::Error::Template(message) => Self::new(Status::Template, message),
+        }
     }
 }
 

@@ -8,6 +8,7 @@ mod components;
 mod error;
 mod fork;
 mod model;
+mod pretrained;
 /// cbindgen:ignore
 mod python;
 mod shared;

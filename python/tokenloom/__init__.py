@@ -26,6 +26,7 @@ from ._aliases import TextEncodeInput as TextEncodeInput
 from ._aliases import TextInputSequence as TextInputSequence
 from ._arrays import Arrays as Arrays
 from ._arrays import FlatEncoding as FlatEncoding
+from ._auto import AutoTokenizer as AutoTokenizer
 from ._decoder import TextStream as TextStream
 from ._encoding import Encoding as Encoding
 from ._explanation import Explanation as Explanation
@@ -37,6 +38,7 @@ from ._options import Regex as Regex
 from ._options import SplitDelimiterBehavior as SplitDelimiterBehavior
 from ._threads import get_threads as get_threads
 from ._threads import set_threads as set_threads
+from ._tiktoken import TiktokenEncoding as TiktokenEncoding
 from ._tokenizer import Tokenizer as Tokenizer
 from .errors import *  # noqa: F403
 from .implementations import BertWordPieceTokenizer as BertWordPieceTokenizer

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from ._arguments import text
 from .errors import (
@@ -16,9 +17,16 @@ from .errors import (
 
 
 def download(
-    name: str, filename: str, revision: str | None = None, token: str | bool | None = None
+    name: str,
+    filename: str,
+    revision: str | None = None,
+    token: str | bool | None = None,
+    **options: Any,
 ) -> Path:
-    """The path of one of a repository's files, fetched unless the cache has it."""
+    """The path of one of a repository's files, fetched unless the cache has it.
+
+    `options` are those of `hf_hub_download`.
+    """
     from huggingface_hub import hf_hub_download
 
     text(name, "the repository's name")
@@ -27,19 +35,23 @@ def download(
     if token is not None and not isinstance(token, bool):
         text(token, "token")
     try:
-        return Path(hf_hub_download(name, filename, revision=revision, token=token))
+        return Path(hf_hub_download(name, filename, revision=revision, token=token, **options))
     except Exception as error:  # The client lets its HTTP library's own errors through.
         raise _explain(error, name, filename, revision or "main") from error
 
 
 def download_optional(
-    name: str, filename: str, revision: str | None = None, token: str | bool | None = None
+    name: str,
+    filename: str,
+    revision: str | None = None,
+    token: str | bool | None = None,
+    **options: Any,
 ) -> Path | None:
     """As `download`, but None if the repository lacks the file, or is out of reach uncached."""
     from huggingface_hub.errors import EntryNotFoundError
 
     try:
-        return download(name, filename, revision, token)
+        return download(name, filename, revision, token, **options)
     except HubError as error:
         # A server that answers with a failure may well have the file.
         cause = error.__cause__

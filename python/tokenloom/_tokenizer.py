@@ -6,14 +6,16 @@ import copy
 import copyreg
 import json
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from . import _arguments, _repr
+from . import _arguments, _repr, errors
 from ._arguments import StrPath
 from ._decoder import Decoder
 from ._encoder import Encoder
 from ._explanation import Explanation, Stage
 from ._native import objects
+from ._tiktoken import TiktokenEncoding
 from ._training import Trainable
 from .models import Model
 
@@ -85,6 +87,63 @@ class Tokenizer(Encoder, Decoder, Trainable):
         from . import _hub
 
         return cls.from_file(_hub.download(name, "tokenizer.json", revision, token))
+
+    @classmethod
+    def from_sentencepiece(cls, path: StrPath) -> Self:
+        """Load a SentencePiece `.model` file. As in SentencePiece, no BOS or EOS token is added."""
+        return cls._from_native(objects.Tokenizer.from_sentencepiece(_arguments.path(path)))
+
+    @classmethod
+    def from_tiktoken(
+        cls,
+        path: StrPath,
+        pattern: str | None = None,
+        special_tokens: Mapping[str, int] | None = None,
+    ) -> Self:
+        """Load a tiktoken rank file.
+
+        Args:
+            path: The file, which has a token in base64 and its rank on each line.
+            pattern: The regular expression that splits text, as tiktoken takes it, or the name of
+                a known one, such as "cl100k_base". By default, the file's own name.
+            special_tokens: The id of each special token.
+        """
+        if not isinstance(special_tokens, Mapping | None):
+            raise _arguments.wrong_type(special_tokens, "special_tokens", "a dict of ids")
+        ids = {
+            _arguments.text(token, "a special token"): _arguments.natural(id, f"the id of {token}")
+            for token, id in (special_tokens or {}).items()
+        }
+        pattern = None if pattern is None else _arguments.text(pattern, "pattern")
+        native = objects.Tokenizer.from_tiktoken(_arguments.path(path), pattern, json.dumps(ids))
+        return cls._from_native(native)
+
+    @classmethod
+    def from_gguf(cls, path: StrPath) -> Self:
+        """Load the tokenizer in a GGUF file, without reading its weights.
+
+        `AutoTokenizer.from_gguf` also gives its named special tokens and its chat templates.
+        """
+        return cls._from_loaded(objects.load_gguf(_arguments.path(path)))
+
+    @classmethod
+    def _from_loaded(cls, loaded: Any) -> Self:
+        for message in loaded.warnings:
+            errors.warn(message)
+        return cls._from_native(loaded.tokenizer)
+
+    def _native_config(self) -> Any:
+        return objects.Config.from_json("{}")
+
+    def save_pretrained(self, folder: StrPath) -> list[str]:
+        """Write a folder that `AutoTokenizer` and transformers load. Returns its files' paths."""
+        paths = self._native_config().save(self._native, _arguments.path(folder, "folder"))
+        return [*map(os.fsdecode, paths)]
+
+    def as_tiktoken(self, name: str = "tokenloom") -> TiktokenEncoding:
+        """The tokenizer as it is now, with the methods of a `tiktoken.Encoding`."""
+        tokenizer = Tokenizer._from_native(self._native.duplicate())
+        return TiktokenEncoding(tokenizer, name, getattr(self, "eos_token", None))
 
     def to_str(self, pretty: bool = False) -> str:
         """The text of a `tokenizer.json`."""

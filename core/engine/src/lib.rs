@@ -38,4 +38,5 @@ pub use encoding::Encoding;
 pub use error::{Error, Result};
 pub use pipeline::{Arrays, EncodeOptions, Input, Pipeline, Sequence};
 pub use post::post_process;
+pub use split::patterns;
 pub use tokenizer::Tokenizer;

@@ -25,5 +25,5 @@ pub use model_files::{
 };
 pub(crate) use stage::{read_stage, type_name};
 pub(crate) use text::as_text;
-pub use text::read_text;
+pub use text::{read_bytes, read_text, reject_impostor};
 pub(crate) use write::SpecJson;

@@ -22,8 +22,8 @@ const IMPOSTORS: &[(&[u8], &str)] = &[
     (b"<html", "is an HTML page; download the raw file"),
 ];
 
-/// Reads a UTF-8 file, without its byte-order mark.
-pub fn read_text(path: &Path) -> Result<String> {
+/// Reads a file, unless it is too large or is plainly something else, such as an HTML page.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let at_path = |error: Error| error.at(path.display());
     let file = File::open(path).map_err(Error::io(path))?;
     let size = file.metadata().map_err(Error::io(path))?.len();
@@ -33,8 +33,13 @@ pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::with_capacity(size);
     file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::io(path))?;
     check_size(bytes.len()).and_then(|()| reject_impostor(&bytes)).map_err(at_path)?;
-    let mut text = String::from_utf8(bytes)
-        .map_err(|error| at_path(not_utf8(error.as_bytes(), error.utf8_error())))?;
+    Ok(bytes)
+}
+
+/// Reads a UTF-8 file, without its byte-order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut text = String::from_utf8(read_bytes(path)?)
+        .map_err(|error| not_utf8(error.as_bytes(), error.utf8_error()).at(path.display()))?;
     if text.starts_with(BYTE_ORDER_MARK) {
         text.drain(..BYTE_ORDER_MARK.len());
     }
@@ -51,7 +56,8 @@ pub(super) fn check_size(bytes: usize) -> Result<()> {
     limits::check("the size in bytes", bytes, MAX_FILE_BYTES, "check that this is the right file")
 }
 
-pub(super) fn reject_impostor(bytes: &[u8]) -> Result<()> {
+/// Fails if a file that begins with `bytes` is one that people often have by mistake.
+pub fn reject_impostor(bytes: &[u8]) -> Result<()> {
     let start = bytes.trim_ascii_start();
     let begins =
         |magic: &[u8]| start.get(..magic.len()).is_some_and(|s| s.eq_ignore_ascii_case(magic));

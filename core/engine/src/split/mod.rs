@@ -20,6 +20,20 @@ use window::{Grammar, Split};
 use crate::model::Junctions;
 use crate::simd::{Level, WIDTH};
 
+/// The regular expressions that run on the fast path. They are recognized by their spelling.
+pub mod patterns {
+    /// GPT-2's, which `ByteLevel` has built in.
+    pub const GPT2: &str = super::gpt2::PATTERN;
+    /// Llama 3's and GPT-4's.
+    pub const LLAMA3: &str = super::cl100k::PATTERN;
+    /// Qwen 2's: the same, with each digit alone.
+    pub const QWEN2: &str = super::cl100k::LONE_DIGITS_PATTERN;
+    /// GPT-4o's.
+    pub const O200K: &str = super::o200k::PATTERN;
+    /// DeepSeek V3's three, which apply one after another.
+    pub const DEEPSEEK3: [&str; 3] = super::deepseek::PATTERNS;
+}
+
 /// A way to split text into words.
 #[derive(Clone)]
 pub enum Splitter {

@@ -1,0 +1,266 @@
+//! What a `tokenizer_config.json` says about using a tokenizer.
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+use tokenloom_engine::spec::{AddedToken, Direction, Model};
+use tokenloom_engine::{Tokenizer, files};
+
+use crate::{Error, Result};
+
+/// The special tokens that every tokenizer has a name for, in the order in which new ones get ids.
+const STANDARD_TOKENS: [&str; 7] =
+    ["bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"];
+
+/// Keys that mean nothing to us and something to transformers, and so are saved again.
+const PASSED_ON: [&str; 3] = ["model_input_names", "processor_class", "response_template"];
+
+/// The keys that a caller may set, beside those that end in `_token`.
+const ARGUMENTS: [&str; 10] = [
+    "add_prefix_space",
+    "additional_special_tokens",
+    "chat_control_tokens",
+    "chat_template",
+    "clean_up_tokenization_spaces",
+    "extra_special_tokens",
+    "model_max_length",
+    "padding_side",
+    "split_special_tokens",
+    "truncation_side",
+];
+
+/// The keys of a config file as they stand. Null counts as absent.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Settings(pub(crate) Map<String, Value>);
+
+impl Settings {
+    /// Reads a JSON object.
+    pub fn from_json(json: &str) -> Result<Self> {
+        Ok(files::parse_json(json)?)
+    }
+
+    pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let value = self.0.get(key).unwrap_or(&Value::Null);
+        Option::deserialize(value).map_err(|error| Error::format(format!("{key}: {error}")))
+    }
+
+    /// Lays `above` over these.
+    pub(crate) fn overlay(&mut self, above: Self) {
+        self.0.extend(above.0);
+    }
+
+    /// Fails if these, given by a caller, hold a key that would have no effect or a bad value.
+    pub fn check_arguments(&self) -> Result<()> {
+        let is_known = |key: &&String| key.ends_with("_token") || ARGUMENTS.contains(&key.as_str());
+        if let Some(key) = self.0.keys().find(|key| !is_known(key)) {
+            return Err(Error::option(format!(
+                "{key} is not a setting: give a special token such as pad_token, or one of {}",
+                ARGUMENTS.join(", ")
+            )));
+        }
+        let flags = ["add_bos_token", "add_eos_token", "add_prefix_space"];
+        let flags = flags.iter().try_for_each(|key| self.get::<bool>(key).map(drop));
+        flags
+            .and_then(|()| Config::new(self))
+            .map(drop)
+            .map_err(|error| Error::option(error.to_string()))
+    }
+
+    /// Each special token that has a name: the standard ones, then a model's own (`image_token`).
+    pub(crate) fn named_tokens(&self) -> Result<IndexMap<String, AddedToken>> {
+        let own = self.0.iter().filter(|(key, value)| {
+            key.ends_with("_token") && (value.is_string() || value.get("content").is_some())
+        });
+        let grouped = ["model_specific_special_tokens", "extra_special_tokens"]
+            .iter()
+            .filter_map(|key| self.0.get(*key)?.as_object());
+        let standard = STANDARD_TOKENS.iter().filter_map(|name| self.0.get_key_value(*name));
+        let given = standard.chain(own).chain(grouped.flatten());
+        let given = given.filter(|(_, value)| !value.is_null() && *value != "");
+        given
+            .map(|(name, value)| {
+                Ok((name.clone(), token(value, true).map_err(|error| error.at(name))?))
+            })
+            .collect()
+    }
+
+    /// The special tokens that have no name.
+    pub(crate) fn extra_tokens(&self) -> Result<Vec<AddedToken>> {
+        let mut listed: Vec<Value> = self.get("additional_special_tokens")?.unwrap_or_default();
+        if !self.0.get("extra_special_tokens").is_some_and(Value::is_object) {
+            listed.extend(self.get::<Vec<Value>>("extra_special_tokens")?.unwrap_or_default());
+        }
+        listed
+            .iter()
+            .map(|value| token(value, true).map_err(|error| error.at("the list of special tokens")))
+            .collect()
+    }
+
+    /// The tokens of `added_tokens_decoder` with their ids, if there is such a key.
+    pub(crate) fn numbered_tokens(&self) -> Result<Option<Vec<(u32, AddedToken)>>> {
+        const KEY: &str = "added_tokens_decoder";
+        let entry = |(id, value): (&String, &Value)| {
+            let number = id.parse().map_err(|_| Error::format("not an id"));
+            number
+                .and_then(|id| Ok((id, token(value, false)?)))
+                .map_err(|error| error.at(format_args!("{KEY}.{id}")))
+        };
+        self.get::<Map<String, Value>>(KEY)?
+            .map(|tokens| tokens.iter().map(entry).collect())
+            .transpose()
+    }
+
+    fn side(&self, key: &str) -> Result<Direction> {
+        match self.get::<String>(key)?.as_deref() {
+            None | Some("right") => Ok(Direction::Right),
+            Some("left") => Ok(Direction::Left),
+            Some(other) => {
+                Err(Error::format(format!("{key} is {other:?}: write \"left\" or \"right\"")))
+            }
+        }
+    }
+
+    fn chat_templates(&self) -> Result<IndexMap<String, String>> {
+        #[derive(Deserialize)]
+        struct Named {
+            name: String,
+            template: String,
+        }
+        const KEY: &str = "chat_template";
+        Ok(match self.0.get(KEY) {
+            Some(Value::Object(_)) => self.get(KEY)?.unwrap_or_default(),
+            Some(Value::Array(_)) => {
+                let named = self.get::<Vec<Named>>(KEY)?.into_iter().flatten();
+                named.map(|Named { name, template }| (name, template)).collect()
+            }
+            _ => self
+                .get(KEY)?
+                .map(|one| (Config::DEFAULT_TEMPLATE.to_owned(), one))
+                .into_iter()
+                .collect(),
+        })
+    }
+}
+
+/// A token written as a string, or as an object with its flags.
+fn token(value: &Value, special: bool) -> Result<AddedToken> {
+    let content = value.get("content").unwrap_or(value).as_str();
+    let expected =
+        || Error::format(format!("expected a string or an object with content, found {value}"));
+    let flag = |name| value.get(name).and_then(Value::as_bool);
+    let special = special || flag("special").unwrap_or(false);
+    Ok(AddedToken {
+        content: content.ok_or_else(expected)?.to_owned(),
+        single_word: flag("single_word").unwrap_or(false),
+        lstrip: flag("lstrip").unwrap_or(false),
+        rstrip: flag("rstrip").unwrap_or(false),
+        normalized: flag("normalized").unwrap_or(!special),
+        special,
+    })
+}
+
+/// A config, checked and in one spelling.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The tokenizer's class in transformers.
+    pub class: Option<String>,
+    /// Special tokens by name, such as `eos_token`.
+    pub named_tokens: IndexMap<String, String>,
+    /// Special tokens that have no name.
+    pub extra_tokens: Vec<String>,
+    /// The most tokens that the model takes, if it has a limit.
+    pub model_max_length: Option<u32>,
+    /// Where padding goes.
+    pub padding_side: Direction,
+    /// Where truncation cuts.
+    pub truncation_side: Direction,
+    /// Whether decoded text is to go through [`clean_up_spaces`].
+    pub clean_up_spaces: bool,
+    /// Chat templates by name.
+    pub chat_templates: IndexMap<String, String>,
+    /// The control tokens that are not marked as special, if the publisher lists them.
+    pub chat_control_tokens: Option<Vec<String>>,
+    passed_on: Map<String, Value>,
+}
+
+impl Config {
+    /// The name of a model's only chat template, or of its usual one.
+    pub const DEFAULT_TEMPLATE: &str = "default";
+
+    /// Reads a config in any spelling that transformers has written.
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let limit = settings.get::<f64>("model_max_length")?.or(settings.get("max_len")?);
+        let named = settings.named_tokens()?.into_iter();
+        let passed_on = PASSED_ON.iter().filter_map(|key| settings.0.get_key_value(*key));
+        Ok(Self {
+            class: settings.get("tokenizer_class")?,
+            named_tokens: named.map(|(name, token)| (name, token.content)).collect(),
+            extra_tokens: settings.extra_tokens()?.into_iter().map(|token| token.content).collect(),
+            // "No limit" is written as 1e30, and sometimes as -1.
+            model_max_length: limit
+                .filter(|n| (0.0..=u32::MAX.into()).contains(n))
+                .map(|n| n as u32),
+            padding_side: settings.side("padding_side")?,
+            truncation_side: settings.side("truncation_side")?,
+            clean_up_spaces: settings.get("clean_up_tokenization_spaces")?.unwrap_or(false),
+            chat_templates: settings.chat_templates()?,
+            chat_control_tokens: settings.get("chat_control_tokens")?,
+            passed_on: passed_on.map(|(key, value)| (key.clone(), value.clone())).collect(),
+        })
+    }
+
+    /// This config with a caller's `changes`. A special token that `tokenizer` lacks is added to it.
+    pub fn edited(&self, tokenizer: &mut Tokenizer, changes: Settings) -> Result<Self> {
+        changes.check_arguments()?;
+        crate::tokens::add_special_tokens(tokenizer, &changes)?;
+        let mut settings = self.to_settings();
+        settings.overlay(changes);
+        Ok(Self::new(&settings)?.fitted_to(tokenizer))
+    }
+
+    /// BPE keeps every space, so that cleaning up would only corrupt its text.
+    pub(crate) fn fitted_to(mut self, tokenizer: &Tokenizer) -> Self {
+        self.clean_up_spaces &= !matches!(*tokenizer.spec().model, Model::Bpe(_));
+        self
+    }
+
+    /// The config as the JSON of a `tokenizer_config.json`. Tokens are strings, and `chat_template`
+    /// is an object that maps names to templates.
+    pub fn to_json(&self) -> String {
+        Value::Object(self.to_settings().0).to_string()
+    }
+
+    pub(crate) fn to_settings(&self) -> Settings {
+        let mut keys = self.passed_on.clone();
+        for (name, token) in &self.named_tokens {
+            keys.insert(name.clone(), json!(token));
+        }
+        let optional = [
+            ("tokenizer_class", json!(self.class)),
+            ("additional_special_tokens", json!(self.extra_tokens)),
+            ("model_max_length", json!(self.model_max_length)),
+            ("padding_side", json!(side_name(self.padding_side))),
+            ("truncation_side", json!(side_name(self.truncation_side))),
+            ("clean_up_tokenization_spaces", json!(self.clean_up_spaces)),
+            ("chat_template", json!(self.chat_templates)),
+            ("chat_control_tokens", json!(self.chat_control_tokens)),
+        ];
+        let present = optional.into_iter().filter(|(_, value)| !value.is_null());
+        keys.extend(present.map(|(key, value)| (key.to_owned(), value)));
+        Settings(keys)
+    }
+}
+
+pub(crate) fn side_name(side: Direction) -> &'static str {
+    match side {
+        Direction::Left => "left",
+        Direction::Right => "right",
+    }
+}
+
+/// Closes the gaps that a word-splitting tokenizer leaves before punctuation and in contractions.
+pub fn clean_up_spaces(text: &str) -> String {
+    let gaps = [" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"];
+    gaps.iter().fold(text.to_owned(), |text, gap| text.replace(gap, gap.trim()))
+}

@@ -1,0 +1,209 @@
+//! A model's folder: which of its files matter, and the tokenizer that they describe.
+//!
+//! To load from a hub, a host fetches what [`files_to_download`] names and then calls [`load`]. No
+//! other file is read, and no code is ever run.
+
+mod save;
+mod settings;
+mod vocabulary;
+
+use std::path::Path;
+
+use tokenloom_engine::Tokenizer;
+use tokenloom_engine::spec::{Metaspace, PreTokenizer, PrependScheme};
+
+pub use save::save;
+
+use crate::registry::{self, Class};
+use crate::{Config, Error, Pretrained, Result, Settings, config, formats, frame, tokens};
+
+/// The whole pipeline.
+const TOKENIZER: &str = "tokenizer.json";
+/// The usual chat template.
+const TEMPLATE: &str = "chat_template.jinja";
+/// The folder of other chat templates, each named `NAME.jinja`.
+const MORE_TEMPLATES: &str = "additional_chat_templates";
+const CONFIG: &str = "tokenizer_config.json";
+const MODEL_CONFIG: &str = "config.json";
+const SPECIAL_TOKENS: &str = "special_tokens_map.json";
+const ADDED_TOKENS: &str = "added_tokens.json";
+const PROCESSOR_TEMPLATE: &str = "chat_template.json";
+
+/// The files that are read wherever they exist.
+const FILES: [&str; 7] =
+    [CONFIG, TOKENIZER, MODEL_CONFIG, SPECIAL_TOKENS, ADDED_TOKENS, TEMPLATE, PROCESSOR_TEMPLATE];
+
+/// How a folder is loaded.
+#[derive(Clone, Debug)]
+pub struct LoadOptions {
+    /// Refuses a class that is not known, rather than warning of it.
+    pub strict: bool,
+    /// Config keys that override the folder's.
+    pub arguments: Settings,
+}
+
+/// The files of a repository to fetch next, given those that were `tried` and those of them that
+/// were `found`. A name that ends in `/` is a folder, of which the `.jinja` files are wanted.
+pub fn files_to_download(tried: &[String], found: &[String]) -> Vec<String> {
+    let has = |name| found.iter().any(|found| found == name);
+    let mut names = FILES.map(str::to_owned).to_vec();
+    if !tried.is_empty() && !has(TOKENIZER) {
+        names.extend(vocabulary::FILES.map(str::to_owned));
+    }
+    if has(TEMPLATE) {
+        names.push(format!("{MORE_TEMPLATES}/"));
+    }
+    names.retain(|name| !tried.contains(name));
+    names
+}
+
+/// Loads the tokenizer of a model's folder, or of a GGUF file.
+pub fn load(path: &Path, options: &LoadOptions) -> Result<Pretrained> {
+    options.arguments.check_arguments()?;
+    let metadata = path.metadata().map_err(tokenloom_engine::Error::io(path))?;
+    let mut pretrained = match metadata.is_dir() {
+        true => load_folder(path, options)?,
+        false => formats::read_gguf(path)?,
+    };
+    let Pretrained { tokenizer, config, .. } = &mut pretrained;
+    let arguments = &options.arguments;
+    *config = config.edited(tokenizer, arguments.clone())?;
+    frame::set_ends(
+        tokenizer,
+        config,
+        arguments.get("add_bos_token")?,
+        arguments.get("add_eos_token")?,
+    )?;
+    if let Some(wanted) = arguments.get("add_prefix_space")? {
+        set_prefix_space(tokenizer, wanted)?;
+    }
+    if let Some(as_text) = arguments.get("split_special_tokens")? {
+        tokenizer.set_encode_special_tokens(as_text);
+    }
+    Ok(pretrained)
+}
+
+fn load_folder(folder: &Path, options: &LoadOptions) -> Result<Pretrained> {
+    let mut warnings = Vec::new();
+    let own = settings::read(folder)?;
+    let in_config = |error: Error| error.at(folder.join(CONFIG).display());
+    let name = settings::class_name(folder, &own)?;
+    let class =
+        name.as_deref().map(|name| find_class(name, options, &mut warnings)).transpose()?.flatten();
+
+    let whole = folder.join(TOKENIZER);
+    let has_whole = exists(&whole);
+    let (mut tokenizer, class) = match has_whole {
+        true => (Tokenizer::from_file(whole)?, class.unwrap_or_default()),
+        false => vocabulary::read(folder, class, &own)?,
+    };
+    let numbered = match own.numbered_tokens().map_err(in_config)? {
+        Some(numbered) => numbered,
+        None => settings::old_added_tokens(folder, &tokenizer)?,
+    };
+    tokens::add_numbered(&mut tokenizer, numbered, &mut warnings)?;
+
+    let mut settings = defaults(&class, &tokenizer)?;
+    settings.overlay(own);
+    settings.0.insert("tokenizer_class".to_owned(), name.into());
+    let config = Config::new(&settings).map_err(in_config)?.fitted_to(&tokenizer);
+    tokens::add_special_tokens(&mut tokenizer, &settings)?;
+    tokenizer.set_padding(None)?;
+    tokenizer.set_truncation(None)?;
+
+    let flag = |key| settings.get::<bool>(key).map_err(in_config);
+    tokenizer.set_encode_special_tokens(flag("split_special_tokens")?.unwrap_or(false));
+    if let Some([single, pair]) = class.recipe.frame.as_ref().filter(|_| !has_whole) {
+        frame::set(&mut tokenizer, &config, [single, pair])
+            .map_err(|error| error.at(folder.display()))?;
+    }
+    if !has_whole || tokenizer.spec().post_processor.is_none() {
+        // Where a class has a frame, a config's `false` is only a default that was written out.
+        let wanted = |key, token| {
+            let wanted = flag(key)?.filter(|&on| on && config.named_tokens.contains_key(token));
+            Ok::<_, Error>(wanted)
+        };
+        let (bos, eos) =
+            (wanted("add_bos_token", "bos_token")?, wanted("add_eos_token", "eos_token")?);
+        frame::set_ends(&mut tokenizer, &config, bos, eos)?;
+    }
+    Ok(Pretrained { tokenizer, config, warnings })
+}
+
+/// A link that leads nowhere counts, so that reading it reports the broken download.
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+fn find_class(
+    name: &str,
+    options: &LoadOptions,
+    warnings: &mut Vec<String>,
+) -> Result<Option<Class>> {
+    let class = registry::class(name);
+    match (&class, options.strict) {
+        (Some(_), _) => {}
+        (None, false) => warnings.push(format!(
+            "the tokenizer class {name} is not known, so it is loaded as its files describe it: \
+             whatever that class does in code is left out"
+        )),
+        (None, true) => {
+            return Err(Error::Unsupported(format!(
+                "the tokenizer class {name} is not known, and may do things in code that its files \
+                 do not describe. To load it from its files alone, pass strict=False, or first call \
+                 AutoTokenizer.register({name:?})"
+            )));
+        }
+    }
+    Ok(class)
+}
+
+/// What holds where the config is silent: the class's defaults, under what the file stores.
+fn defaults(class: &Class, tokenizer: &Tokenizer) -> Result<Settings> {
+    let mut defaults = class.defaults.clone();
+    // A token that was never in the vocabulary has no embedding, so a mere default cannot add one.
+    for (name, token) in defaults.named_tokens()? {
+        if tokenizer.token_to_id(&token.content).is_none() {
+            defaults.0.remove(&name);
+        }
+    }
+    let mut set = |key: &str, value: &str| defaults.0.insert(key.to_owned(), value.into());
+    if let Some(padding) = &tokenizer.spec().padding {
+        set("padding_side", config::side_name(padding.direction));
+        if tokenizer.token_to_id(&padding.pad_token).is_some() {
+            set("pad_token", &padding.pad_token);
+        }
+    }
+    if let Some(truncation) = &tokenizer.spec().truncation {
+        set("truncation_side", config::side_name(truncation.direction));
+    }
+    Ok(defaults)
+}
+
+fn set_prefix_space(tokenizer: &mut Tokenizer, wanted: bool) -> Result<()> {
+    let steps = tokenizer.spec().pre_tokenizer.iter().flat_map(PreTokenizer::steps);
+    let mut steps: Vec<PreTokenizer> = steps.cloned().collect();
+    let is_first = steps.len() == 1;
+    let step = steps
+        .iter_mut()
+        .find(|step| matches!(step, PreTokenizer::ByteLevel(_) | PreTokenizer::Metaspace(_)));
+    match step {
+        Some(PreTokenizer::ByteLevel(options)) if is_first || !wanted => {
+            options.add_prefix_space = wanted
+        }
+        Some(PreTokenizer::Metaspace(Metaspace { prepend_scheme, .. })) => {
+            match (wanted, *prepend_scheme) {
+                (false, _) => *prepend_scheme = PrependScheme::Never,
+                (true, PrependScheme::Never) => *prepend_scheme = PrependScheme::First,
+                (true, _) => {}
+            }
+        }
+        _ => {
+            return Err(Error::option(
+                "add_prefix_space needs a ByteLevel pre-tokenizer on its own, or a Metaspace one: \
+                 for this tokenizer, edit the normalizer or the text",
+            ));
+        }
+    }
+    Ok(tokenizer.set_pre_tokenizer(formats::in_sequence(steps))?)
+}

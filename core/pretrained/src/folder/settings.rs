@@ -1,0 +1,88 @@
+//! Gathers a folder's settings from the several files that transformers has kept them in.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use tokenloom_engine::spec::AddedToken;
+use tokenloom_engine::{Error as EngineError, Tokenizer, files};
+
+use super::{
+    ADDED_TOKENS, CONFIG, MODEL_CONFIG, MORE_TEMPLATES, PROCESSOR_TEMPLATE, SPECIAL_TOKENS,
+    TEMPLATE, exists,
+};
+use crate::{Config, Result, Settings, registry};
+
+/// The config, with the special tokens and chat templates that are in files of their own.
+pub fn read(folder: &Path) -> Result<Settings> {
+    let checked = |name| -> Result<Settings> {
+        let settings = read_json(folder, name)?.unwrap_or_default();
+        Config::new(&settings).map_err(|error| error.at(folder.join(name).display()))?;
+        Ok(settings)
+    };
+    let mut settings = checked(CONFIG)?;
+    // A config that lists its added tokens is newer than the files that used to.
+    if !settings.0.contains_key("added_tokens_decoder") {
+        settings.overlay(checked(SPECIAL_TOKENS)?);
+    }
+    let templates = template_files(folder)?;
+    if !templates.is_empty() {
+        settings.0.insert("chat_template".to_owned(), json!(templates));
+    } else if settings.0.get("chat_template").is_none_or(|template| template.is_null()) {
+        settings.0.extend(checked(PROCESSOR_TEMPLATE)?.0.remove_entry("chat_template"));
+    }
+    Ok(settings)
+}
+
+/// The class that the tokenizer's config names, or else that the model's config names or implies.
+pub fn class_name(folder: &Path, settings: &Settings) -> Result<Option<String>> {
+    #[derive(Default, serde::Deserialize)]
+    struct ModelConfig {
+        tokenizer_class: Option<String>,
+        model_type: Option<String>,
+    }
+    if let Some(name) = settings.get("tokenizer_class")? {
+        return Ok(Some(name));
+    }
+    let model: ModelConfig = read_json(folder, MODEL_CONFIG)?.unwrap_or_default();
+    Ok(model.tokenizer_class.or_else(|| registry::class_name_for(&model.model_type?)))
+}
+
+/// The tokens of `added_tokens.json` that the tokenizer does not have yet.
+pub fn old_added_tokens(folder: &Path, tokenizer: &Tokenizer) -> Result<Vec<(u32, AddedToken)>> {
+    let listed: BTreeMap<String, u32> = read_json(folder, ADDED_TOKENS)?.unwrap_or_default();
+    let new =
+        listed.into_iter().filter(|(token, _)| tokenizer.spec().added_tokens.id(token).is_none());
+    Ok(new.map(|(token, id)| (id, AddedToken::new(token, false))).collect())
+}
+
+fn read_json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<Option<T>> {
+    let path = folder.join(name);
+    if !exists(&path) {
+        return Ok(None);
+    }
+    Ok(Some(
+        files::parse_json(&files::read_text(&path)?).map_err(|error| error.at(path.display()))?,
+    ))
+}
+
+fn template_files(folder: &Path) -> Result<BTreeMap<String, String>> {
+    let mut templates = BTreeMap::new();
+    let (usual, more) = (folder.join(TEMPLATE), folder.join(MORE_TEMPLATES));
+    if exists(&usual) {
+        templates.insert(Config::DEFAULT_TEMPLATE.to_owned(), files::read_text(&usual)?);
+    }
+    if more.is_dir() {
+        for entry in more.read_dir().map_err(EngineError::io(&more))? {
+            let path = entry.map_err(EngineError::io(&more))?.path();
+            let is_template = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("jinja"));
+            // A Mac leaves a `._NAME.jinja` of its own beside each file that it copies.
+            let name = path.file_stem().unwrap_or_default().to_string_lossy();
+            if is_template && !name.starts_with('.') {
+                templates.insert(name.into_owned(), files::read_text(&path)?);
+            }
+        }
+    }
+    Ok(templates)
+}

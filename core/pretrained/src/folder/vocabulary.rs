@@ -1,0 +1,133 @@
+//! Builds a tokenizer for a folder that has a vocabulary but no `tokenizer.json`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tokenloom_engine::spec::{ByteLevel, Merges, Normalizer, PostProcessor, PreTokenizer, Spec};
+use tokenloom_engine::{Error as EngineError, Tokenizer, files};
+
+use super::{TOKENIZER, exists};
+use crate::formats::pieces::{Kind, Piece, Prefix};
+use crate::formats::{grammar, sentencepiece, word_piece};
+use crate::registry::{self, Class, Recipe};
+use crate::{Error, Result, Settings};
+
+const WORD_PIECES: &str = "vocab.txt";
+const TOKENS: &str = "vocab.json";
+const MERGES: &str = "merges.txt";
+
+/// The files that can stand in for a `tokenizer.json`.
+pub const FILES: [&str; 8] = [
+    WORD_PIECES,
+    TOKENS,
+    MERGES,
+    "tokenizer.model",
+    "spiece.model",
+    "sentencepiece.bpe.model",
+    "sentencepiece.model",
+    "spm.model",
+];
+
+/// T5 has 100 sentinels.
+const MAX_SENTINELS: u32 = 1 << 16;
+
+/// The tokenizer, as yet without its special tokens, and the class that it was built as. Where
+/// that is not known, it is the one that files of this kind usually belong to.
+pub fn read(folder: &Path, class: Option<Class>, own: &Settings) -> Result<(Tokenizer, Class)> {
+    let has = |name: &str| exists(&folder.join(name));
+    let pieces = FILES.iter().find(|name| name.ends_with(".model") && has(name));
+    let usual = match (has(TOKENS) && has(MERGES), pieces, has(WORD_PIECES)) {
+        (true, ..) => "GPT2Tokenizer",
+        (_, Some(_), _) => "PreTrainedTokenizer",
+        (.., true) => "BertTokenizer",
+        _ => return Err(nothing_to_load(folder)),
+    };
+    let is_telling = |class: &Class| !class.defaults.0.is_empty();
+    let mut class = class.filter(is_telling).or_else(|| registry::class(usual)).unwrap_or_default();
+    let mut settings = class.defaults.clone();
+    settings.overlay(own.clone());
+
+    let spec = match pieces {
+        _ if has(TOKENS) && has(MERGES) => byte_level(folder, &class.recipe, &settings)?,
+        Some(name) => from_pieces(&folder.join(name), &mut class, &settings)?,
+        None => bert(&folder.join(WORD_PIECES), &settings)?,
+    };
+    let tokenizer = Tokenizer::from_spec(spec).map_err(|error| error.at(folder.display()))?;
+    Ok((tokenizer, class))
+}
+
+fn nothing_to_load(folder: &Path) -> Error {
+    let half = [(TOKENS, MERGES), (MERGES, TOKENS)]
+        .into_iter()
+        .find(|(name, _)| exists(&folder.join(name)));
+    let message = match half {
+        Some((name, other)) => {
+            format!("there is no {TOKENIZER}, and {name} is of no use without {other}")
+        }
+        None => format!("no tokenizer here: looked for {TOKENIZER}, {}", FILES.join(", ")),
+    };
+    let source = std::io::Error::new(std::io::ErrorKind::NotFound, message);
+    EngineError::Io { path: folder.to_owned(), source }.into()
+}
+
+fn bert(path: &Path, settings: &Settings) -> Result<Spec> {
+    let vocab = files::read_vocab_txt(path)?;
+    let unknown = settings.named_tokens()?.swap_remove("unk_token");
+    let normalizer = Normalizer::Bert {
+        clean_text: true,
+        handle_chinese_chars: settings.get("tokenize_chinese_chars")?.unwrap_or(true),
+        strip_accents: settings.get("strip_accents")?,
+        lowercase: settings.get("do_lower_case")?.unwrap_or(true),
+    };
+    let unknown = unknown.map_or("[UNK]".to_owned(), |token| token.content);
+    word_piece(vocab, unknown, normalizer).map_err(|error| error.at(path.display()))
+}
+
+fn byte_level(folder: &Path, recipe: &Recipe, settings: &Settings) -> Result<Spec> {
+    let vocab = files::read_vocab_json(&folder.join(TOKENS))?;
+    let path = folder.join(MERGES);
+    let merges = Merges::resolve(&vocab, files::read_merges_txt(&path)?, None);
+    let merges = merges.map_err(|error| error.at(path.display()))?;
+    if merges.is_empty() && vocab.len() > 1000 {
+        return Err(Error::format("the file is empty; download it again").at(path.display()));
+    }
+    let grammar = recipe.grammar.as_deref().and_then(grammar::named).unwrap_or(&grammar::GPT2);
+    let mut spec = grammar.spec(Arc::new(vocab), merges);
+    let add_prefix_space = settings.get("add_prefix_space")?.unwrap_or(false);
+    if let Some(PreTokenizer::ByteLevel(options)) = &mut spec.pre_tokenizer {
+        options.add_prefix_space = add_prefix_space;
+    }
+    let trimming = ByteLevel { add_prefix_space, trim_offsets: true, use_regex: true };
+    spec.post_processor = recipe.trim_offsets.then_some(PostProcessor::ByteLevel(trimming));
+    Ok(spec)
+}
+
+fn from_pieces(path: &Path, class: &mut Class, settings: &Settings) -> Result<Spec> {
+    let (mut model, named) = sentencepiece::read(path)?;
+    let control = |text: &str| Piece { text: text.to_owned(), score: 0.0, kind: Kind::Control };
+    if class.recipe.fairseq_ids {
+        let unknown = Piece { kind: Kind::Unknown, ..control("<unk>") };
+        let first = [control("<s>"), control("<pad>"), control("</s>"), unknown];
+        model.pieces.splice(..model.pieces.len().min(3), first);
+        model.pieces.push(control("<mask>"));
+    }
+    let sentinels = settings.get::<u32>("extra_ids")?.unwrap_or(0);
+    if sentinels > MAX_SENTINELS {
+        return Err(Error::limit(format!(
+            "extra_ids is {sentinels}, past the limit of {MAX_SENTINELS}"
+        )));
+    }
+    // Some models, such as mT5, have their sentinels already.
+    if !model.pieces.iter().any(|piece| piece.text == "<extra_id_0>") {
+        model.pieces.extend((0..sentinels).rev().map(|n| control(&format!("<extra_id_{n}>"))));
+    }
+    if settings.get("add_prefix_space")? == Some(false) {
+        model.prefix = Prefix::Never;
+    } else if settings.get("legacy")? == Some(false) && model.prefix == Prefix::Always {
+        model.prefix = Prefix::First;
+    }
+    if class.defaults.0.is_empty() {
+        class.defaults = named;
+    }
+    model.spec().map_err(|error| error.at(path.display()))
+}

@@ -1,0 +1,111 @@
+//! Translates tiktoken's regular expressions, which are Rust's, to Oniguruma's.
+//!
+//! The two read a few things differently without complaint: to Oniguruma `\d{1,3}+` is any number
+//! of digits rather than a possessive count, and `$` is the end of every line.
+
+/// `pattern` in Oniguruma's syntax. What is malformed passes through, for Oniguruma to report.
+pub fn to_oniguruma(pattern: &str) -> String {
+    let mut out = String::new();
+    let (mut atom_start, mut open_groups) = (0, Vec::new());
+    let mut rest = pattern;
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '\\' => escape_length(rest),
+            '[' => class_length(rest),
+            '{' => rest.find('}').map_or(1, |end| end + 1),
+            '(' if rest.starts_with("(?P<") => "(?P<".len(),
+            '(' if rest.starts_with("(?") => {
+                2 + rest[2..].bytes().take_while(u8::is_ascii_lowercase).count()
+            }
+            _ => first.len_utf8(),
+        };
+        let (item, after) = rest.split_at(length);
+        rest = after;
+        match first {
+            '(' => open_groups.push(out.len()),
+            ')' => atom_start = open_groups.pop().unwrap_or(0),
+            '{' => {}
+            _ => atom_start = out.len(),
+        }
+        match item {
+            "^" => out.push_str(r"\A"),
+            "$" => out.push_str(r"\z"),
+            "(?P<" => out.push_str("(?<"),
+            // The flag that lets a dot match a newline.
+            _ if first == '(' => out.push_str(&item.replace('s', "m")),
+            _ if first == '{' && rest.starts_with('+') => {
+                out.insert_str(atom_start, "(?>");
+                out.extend([item, ")"]);
+                rest = &rest[1..];
+            }
+            _ => out.push_str(&brace_properties(item)),
+        }
+    }
+    out
+}
+
+/// Rust allows `\pL` for `\p{L}`.
+fn brace_properties(item: &str) -> String {
+    let (mut out, mut rest) = (String::new(), item);
+    while let Some(at) = rest.find('\\') {
+        let (escape, after) = rest[at..].split_at(escape_length(&rest[at..]));
+        out.push_str(&rest[..at]);
+        match escape.as_bytes() {
+            [_, b'p' | b'P', _] => out.extend([&escape[..2], "{", &escape[2..], "}"]),
+            _ => out.push_str(escape),
+        }
+        rest = after;
+    }
+    out + rest
+}
+
+/// The length of the escape that `text` starts with.
+fn escape_length(text: &str) -> usize {
+    let through = |chars: usize| text.char_indices().nth(chars).map_or(text.len(), |(at, _)| at);
+    match text.as_bytes() {
+        [_, b'p' | b'P' | b'x', b'{', ..] => text.find('}').map_or(text.len(), |end| end + 1),
+        [_, b'p' | b'P', ..] => through(3),
+        [_, b'x', ..] => through(4),
+        _ => through(2),
+    }
+}
+
+/// The length of the character class that `text` starts with. Classes nest.
+fn class_length(text: &str) -> usize {
+    let mut depth = 0;
+    let mut chars = text.char_indices();
+    while let Some((at, c)) = chars.next() {
+        match c {
+            '\\' => drop(chars.next()),
+            '[' => depth += 1,
+            ']' if matches!(&text[..at], "[" | "[^") => {}
+            ']' if depth == 1 => return at + 1,
+            ']' => depth -= 1,
+            _ => {}
+        }
+    }
+    text.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use tokenloom_engine::patterns::{LLAMA3, O200K};
+
+    #[test]
+    fn what_the_two_syntaxes_read_differently_is_respelled() {
+        for (rust, oniguruma) in [
+            (r"a|\p{N}{1,3}+|b", r"a|(?>\p{N}{1,3})|b"),
+            (r"x(?:a|[)])", r"x(?:a|[)])"),
+            (r"x(?:a(b)){2}+", r"x(?>(?:a(b)){2})"),
+            (r"^\s++$|[$^]|\$", r"\A\s++\z|[$^]|\$"),
+            (r"\pL+|[^\pN\\p]", r"\p{L}+|[^\p{N}\\p]"),
+            (r"(?s:.)(?P<s>s)", r"(?m:.)(?<s>s)"),
+            (r"[\p{L}&&[^\p{Han}]]{1,2}+", r"(?>[\p{L}&&[^\p{Han}]]{1,2})"),
+            (LLAMA3, LLAMA3),
+            (O200K, O200K),
+        ] {
+            assert_eq!(to_oniguruma(rust), oniguruma);
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Jinja as transformers runs it: minijinja, with Python's behaviour put back wherever a chat
+//! template can tell the difference.
+//!
+//! A template comes from a stranger. It has no loader and no `include`, so it reads no files, and
+//! every step and every byte that it makes is paid for from one [`Budget`].
+
+mod filters;
+mod methods;
+mod operators;
+mod print;
+mod program;
+pub mod shadow;
+mod source;
+
+use std::sync::LazyLock;
+
+use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
+use jiff::{Timestamp, tz::TimeZone};
+use minijinja::{Environment, ErrorKind, State, Value};
+
+use crate::{Error, Result};
+
+/// How deep lists and mappings may nest, whether they are given or built by the template.
+pub const MAX_DEPTH: usize = 100;
+
+/// In minijinja's units, of which a macro call takes about six.
+const MAX_RECURSION: usize = 300;
+
+// Variables of ours. No template can spell these names.
+const NOW: &str = "$now";
+const SHADOW: &str = "$shadow";
+const GENERATION_MARKS: &str = "$marks";
+
+/// What one rendering may spend.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    /// A step is one instruction, or 64 bytes of text or items made or read.
+    pub steps: u64,
+    /// The length of the result, in bytes.
+    pub output: usize,
+}
+
+/// What a rendering is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// The text itself.
+    Plain,
+    /// The variables hold [`shadow`] characters, which the template's logic sees through.
+    Shadow,
+    /// These two characters are written around each `generation` block.
+    Generations([char; 2]),
+}
+
+/// A template, ready to render. All its renderings see the same time of day.
+pub struct Template {
+    source: String,
+    now: Timestamp,
+}
+
+impl Template {
+    /// Checks the size and the words of `source`. Faults of grammar are found by `render`.
+    pub fn new(source: &str) -> Result<Self> {
+        Ok(Self { source: source::prepare(source)?, now: Timestamp::now() })
+    }
+
+    /// Renders the template. Of variables with one name, the last counts.
+    pub fn render(
+        &self,
+        variables: &[(&str, Value)],
+        mode: Mode,
+        budget: Budget,
+    ) -> Result<String> {
+        static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(environment);
+        let mut environment = ENVIRONMENT.clone();
+        environment.set_fuel(Some(budget.steps));
+
+        let marks = match mode {
+            Mode::Generations(marks) => Value::from(marks),
+            Mode::Plain | Mode::Shadow => Value::from(["", ""]),
+        };
+        let ours = [
+            (NOW, Value::from(self.now.as_microsecond())),
+            (SHADOW, Value::from(mode == Mode::Shadow)),
+            (GENERATION_MARKS, marks),
+        ];
+        let root = Value::from_pairs(variables.iter().cloned().chain(ours));
+        let text = program::run(&environment, &self.source, root, mode == Mode::Shadow)
+            .map_err(|error| explain(&error, budget))?;
+        if text.len() > budget.output {
+            return Err(Error::limit(format!(
+                "the chat template wrote {} bytes, past the limit of {} for this conversation",
+                text.len(),
+                budget.output
+            )));
+        }
+        Ok(text)
+    }
+}
+
+fn environment() -> Environment<'static> {
+    let mut environment = Environment::new();
+    environment.set_recursion_limit(MAX_RECURSION);
+    environment.set_unknown_method_callback(methods::call);
+    environment.set_formatter(|out, state, value| Ok(out.write_str(&print::str(state, value)?)?));
+    environment.remove_global("debug");
+    environment.add_function("raise_exception", raise_exception);
+    environment.add_function("strftime_now", strftime_now);
+    environment.add_function(source::GENERATION, generation);
+    filters::register(&mut environment);
+    operators::register(&mut environment);
+    environment
+}
+
+fn raise_exception(state: &State, message: &Value) -> Result<Value, minijinja::Error> {
+    Err(fault(print::str(state, message)?))
+}
+
+fn strftime_now(state: &State, format: &str) -> Result<String, minijinja::Error> {
+    let microseconds = state.lookup(NOW).and_then(|now| now.as_i64()).unwrap_or_default();
+    // No directive writes more than about 256 bytes.
+    state.consume_fuel(4 * format.matches('%').count() as u64)?;
+    let config = Config::new().custom(PosixCustom::new()).lenient(true);
+    Timestamp::from_microsecond(microseconds)
+        .map(|now| now.to_zoned_datetime(TimeZone::system()))
+        .and_then(|now| BrokenDownTime::from(&now).to_string_with_config(&config, format))
+        .map_err(|error| fault(error.to_string()))
+}
+
+fn generation(
+    state: &mut State,
+    block: minijinja::value::Kwargs,
+) -> Result<String, minijinja::Error> {
+    let body = block.get::<Value>("caller")?.call(state, &[])?;
+    let marks = state.lookup(GENERATION_MARKS).unwrap_or_default();
+    Ok(format!("{}{body}{}", marks.get_item_by_index(0)?, marks.get_item_by_index(1)?))
+}
+
+/// An error of the template's making, where Python would raise one.
+fn fault(message: impl Into<String>) -> minijinja::Error {
+    minijinja::Error::new(ErrorKind::InvalidOperation, message.into())
+}
+
+fn too_deep() -> minijinja::Error {
+    let message = format!("it nests values past the limit of {MAX_DEPTH} levels");
+    minijinja::Error::new(ErrorKind::OutOfFuel, message)
+}
+
+fn at_line(line: Option<usize>) -> String {
+    line.map_or("chat template".to_owned(), |line| format!("chat template, line {line}"))
+}
+
+fn explain(error: &minijinja::Error, budget: Budget) -> Error {
+    let explained = match (error.kind(), error.detail()) {
+        (ErrorKind::OutOfFuel, None) => Error::limit(format!(
+            "it ran past the limit of {} steps for this conversation",
+            budget.steps
+        )),
+        (ErrorKind::OutOfFuel, Some(detail)) => Error::limit(detail),
+        (_, Some("recursion limit exceeded")) => {
+            Error::limit("it recurses past the limit on depth")
+        }
+        (ErrorKind::InvalidOperation, Some(detail)) => Error::Template(detail.to_owned()),
+        (kind, Some(detail)) => Error::Template(format!("{kind}: {detail}")),
+        (kind, None) => Error::Template(kind.to_string()),
+    };
+    explained.at(at_line(error.line()))
+}

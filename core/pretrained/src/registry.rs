@@ -1,0 +1,144 @@
+//! The tokenizer classes that strict mode knows. The table itself is `classes.json`.
+//!
+//! A class never changes what a `tokenizer.json` says. It gives defaults for the config, and the
+//! recipe for a folder that has only a vocabulary.
+
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, PoisonError, RwLock};
+
+use serde::Deserialize;
+
+use crate::{Error, Result, Settings};
+
+/// What is known of a class.
+#[derive(Clone, Debug, Default)]
+pub struct Class {
+    /// What a config need not say.
+    pub defaults: Settings,
+    pub recipe: Recipe,
+}
+
+/// How a bare vocabulary becomes a tokenizer.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recipe {
+    /// The templates for one sequence and for a pair, in which `cls_token` and the like stand for
+    /// the config's tokens.
+    pub frame: Option<[String; 2]>,
+    /// For byte-level BPE, the [grammar](crate::formats::grammar) that splits text.
+    pub grammar: Option<String>,
+    /// For byte-level BPE, whether offsets leave out a token's space.
+    pub trim_offsets: bool,
+    /// For SentencePiece, whether ids are renumbered as fairseq does.
+    pub fairseq_ids: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Row {
+    /// An earlier class that this one starts from.
+    like: Option<String>,
+    defaults: Settings,
+    recipe: Option<Recipe>,
+}
+
+#[derive(Default)]
+struct Registry {
+    classes: BTreeMap<String, Class>,
+    /// For each class, known or not, the `model_type`s that imply it.
+    model_types: BTreeMap<String, Vec<String>>,
+}
+
+static REGISTRY: LazyLock<RwLock<Registry>> = LazyLock::new(|| {
+    #[derive(Deserialize)]
+    struct Table {
+        classes: indexmap::IndexMap<String, Row>,
+        model_types: BTreeMap<String, Vec<String>>,
+    }
+    let Table { classes, model_types } =
+        serde_json::from_str(include_str!("classes.json")).expect("the table is valid");
+    let mut registry = Registry { model_types, ..Registry::default() };
+    for (name, row) in classes {
+        registry.insert(&name, row).expect("each class comes after the one that it is like");
+    }
+    RwLock::new(registry)
+});
+
+impl Registry {
+    fn get(&self, name: &str) -> Option<&Class> {
+        self.classes.get(plain(name))
+    }
+
+    fn insert(&mut self, name: &str, row: Row) -> Result<()> {
+        let mut class = match &row.like {
+            None => self.get(name).cloned().unwrap_or_default(),
+            Some(like) => self.get(like).cloned().ok_or_else(|| {
+                let known: Vec<&str> = self.classes.keys().map(String::as_str).collect();
+                Error::Unsupported(format!(
+                    "{like} is not a known class: name one of {}",
+                    known.join(", ")
+                ))
+            })?,
+        };
+        class.defaults.overlay(row.defaults);
+        class.recipe = row.recipe.unwrap_or(class.recipe);
+        self.classes.insert(plain(name).to_owned(), class);
+        Ok(())
+    }
+}
+
+/// `BertTokenizerFast` is `BertTokenizer`.
+fn plain(name: &str) -> &str {
+    name.strip_suffix("Fast").unwrap_or(name)
+}
+
+/// Makes a class known to strict mode, for this process. It starts from the class that it is
+/// `like`, and `defaults` holds config keys, such as `eos_token`, for repositories that omit them.
+pub fn register(name: &str, like: Option<&str>, defaults: Settings) -> Result<()> {
+    if name.trim().is_empty() {
+        return Err(Error::option("the class name is empty"));
+    }
+    defaults.check_arguments()?;
+    let row = Row { like: like.map(str::to_owned), defaults, recipe: None };
+    REGISTRY.write().unwrap_or_else(PoisonError::into_inner).insert(name, row)
+}
+
+/// The class with this name, if it is known.
+pub fn class(name: &str) -> Option<Class> {
+    REGISTRY.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
+}
+
+/// The name of the class that models of this type use.
+pub fn class_name_for(model_type: &str) -> Option<String> {
+    let registry = REGISTRY.read().unwrap_or_else(PoisonError::into_inner);
+    let mut rows = registry.model_types.iter();
+    rows.find(|(_, types)| types.iter().any(|known| known == model_type))
+        .map(|(name, _)| name.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::grammar;
+
+    #[test]
+    fn every_row_of_the_table_can_be_used() {
+        let classes = REGISTRY.read().unwrap().classes.clone();
+        for (name, class) in classes {
+            assert!(crate::Config::new(&class.defaults).is_ok(), "{name}");
+            assert!(class.recipe.grammar.is_none_or(|name| grammar::named(&name).is_some()));
+        }
+    }
+
+    #[test]
+    fn a_registered_class_starts_from_the_one_that_it_is_like() {
+        let defaults = Settings::from_json(r#"{"mask_token": "<m>"}"#).unwrap();
+        register("OwnTokenizerFast", Some("BertTokenizerFast"), defaults).unwrap();
+        let tokens = class("OwnTokenizer").unwrap().defaults.named_tokens().unwrap();
+        assert_eq!([&tokens["cls_token"].content, &tokens["mask_token"].content], ["[CLS]", "<m>"]);
+        assert!(matches!(
+            register("A", Some("B"), Settings::default()),
+            Err(Error::Unsupported(_))
+        ));
+    }
+}

@@ -1,0 +1,83 @@
+"""A model's config, as an `AutoTokenizer` holds it and shows it."""
+
+from __future__ import annotations
+
+import copy
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+
+from ._added_token import AddedToken
+from ._arguments import wrong_type
+from ._native import objects
+from .errors import OptionError
+
+if TYPE_CHECKING:
+    from ._auto import AutoTokenizer
+
+T = TypeVar("T")
+
+
+class Config:
+    """The library's config, and its fields as Python values. Neither ever changes."""
+
+    def __init__(self, native: Any = None) -> None:
+        self.native = native or objects.Config.from_json("{}")
+        fields = self.native.fields()
+        templates = {template.name: template.source for template in fields.chat_templates}
+        self.class_name: str | None = fields.class_name
+        self.tokens: dict[str, str] = {named.name: named.token for named in fields.named_tokens}
+        self.settings: dict[str, Any] = {
+            **self.tokens,
+            "additional_special_tokens": fields.extra_tokens,
+            "model_max_length": fields.model_max_length,
+            "padding_side": "left" if fields.pads_left else "right",
+            "truncation_side": "left" if fields.truncates_left else "right",
+            "clean_up_tokenization_spaces": fields.clean_up_spaces,
+            "chat_template": templates["default"]
+            if [*templates] == ["default"]
+            else templates or None,
+        }
+
+    def __getstate__(self) -> str:
+        return str(self.native.to_json())
+
+    def __setstate__(self, state: str) -> None:
+        vars(self).update(vars(Config(objects.Config.from_json(state))))
+
+
+class Setting(Generic[T]):
+    """One key of the config, as an attribute of the tokenizer."""
+
+    def __init__(self, doc: str) -> None:
+        self.__doc__ = doc
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __get__(self, owner: None, kind: type) -> Setting[T]: ...
+    @overload
+    def __get__(self, owner: AutoTokenizer, kind: type) -> T: ...
+    def __get__(self, owner: AutoTokenizer | None, kind: type) -> Any:
+        return self if owner is None else copy.copy(owner._config.settings.get(self.name))
+
+    def __set__(self, owner: AutoTokenizer, value: T) -> None:
+        owner._configure(self.name, value)
+
+
+def settings_json(settings: Mapping[str, Any]) -> str:
+    """Keyword arguments, as a `tokenizer_config.json` spells them."""
+
+    def spell(value: object) -> object:
+        if isinstance(value, AddedToken):
+            return value.__getstate__()
+        raise wrong_type(value, "a setting", "a str, a number, a bool or an AddedToken")
+
+    # Calls that were written for transformers carry these. Both are true of every tokenizer here.
+    settings = {key: value for key, value in settings.items() if key != "use_fast"}
+    if settings.pop("trust_remote_code", False):
+        raise OptionError(
+            "a repository's code is never run: try strict=False for trust_remote_code"
+        )
+    return json.dumps(settings, default=spell)
