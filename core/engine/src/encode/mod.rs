@@ -12,6 +12,7 @@ mod flat;
 mod front;
 mod lookup;
 mod offsets;
+mod partial;
 mod plan;
 mod scratch;
 mod sink;

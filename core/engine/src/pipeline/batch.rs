@@ -67,12 +67,14 @@ impl Pipeline {
         }
         let inputs: Vec<Input> = texts.iter().map(|&text| text.into()).collect();
         let groups = self.for_each_input(&inputs, |worker, input, group: &mut Flat| {
-            let encoding = self.encode_unpadded(worker, input, options)?;
-            group.ids.extend_from_slice(encoding.ids());
-            group.bounds.push(group.ids.len() as u64);
             if offsets.is_some() {
+                let encoding = self.encode_unpadded(worker, input, options)?;
+                group.ids.extend_from_slice(encoding.ids());
                 group.offsets.extend_from_slice(&encoding.offsets());
+            } else {
+                self.append_row(worker, input, options, &mut group.ids)?;
             }
+            group.bounds.push(group.ids.len() as u64);
             Ok(())
         })?;
         append_padded(groups, options, out)

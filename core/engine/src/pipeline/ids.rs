@@ -9,6 +9,7 @@ use crate::Result;
 use crate::encode::{Flat, FlatOptions, Specials, Worker};
 use crate::post::Cut;
 use crate::spec::Direction;
+use crate::spec::TruncationStrategy::{OnlyFirst, OnlySecond};
 
 /// From this size on, one text is worth sharing between threads.
 const LONG_TEXT: usize = 1 << 18;
@@ -43,7 +44,7 @@ impl Pipeline {
 
     /// The number of tokens, without truncation or padding.
     pub fn count(&self, input: Input, options: &EncodeOptions) -> Result<usize> {
-        let mut ids = Vec::with_capacity((input.size() / 3).min(1 << 16) + 8);
+        let mut ids = Vec::with_capacity(input.guess_tokens());
         self.append_ids(input, &EncodeOptions { truncation: None, ..*options }, &mut ids)?;
         Ok(ids.len())
     }
@@ -51,14 +52,18 @@ impl Pipeline {
     fn append_ids(&self, input: Input, options: &EncodeOptions, out: &mut Vec<u32>) -> Result<()> {
         let layout = self.layout(input.second.is_some(), options)?;
         let Some(frame) = &layout.frame else {
-            let mut rows = Rows::default();
-            self.push_row(&mut self.encoder().worker(), input, options, &mut rows)?;
-            self.spans(&rows, 0, options)?.for_each(|(ids, _)| out.extend_from_slice(ids));
-            return Ok(());
+            return self.append_row(&mut self.encoder().worker(), input, options, out);
         };
         out.extend_from_slice(&frame.before);
         let start = out.len();
         match (input.first, bare_flat_options(options)) {
+            (sequence, _) if options.truncation.is_some() => {
+                let worker = &mut self.encoder().worker();
+                sequence.ids_to_truncate(worker, options.specials, options.truncation, out)?;
+                let [kept, _] = Cut::new([out.len() - start, 0], layout, options.truncation)?.kept;
+                out.truncate(start + kept.end);
+                out.drain(start..start + kept.start);
+            }
             (Sequence::Text(text), Some(bare)) if text.len() >= LONG_TEXT => {
                 let bounds = vec![start as u64];
                 let mut flat = Flat { ids: std::mem::take(out), bounds, offsets: Vec::new() };
@@ -68,12 +73,21 @@ impl Pipeline {
             }
             (sequence, _) => sequence.ids(&mut self.encoder().worker(), options.specials, out)?,
         }
-        if options.truncation.is_some() {
-            let [kept, _] = Cut::new([out.len() - start, 0], layout, options.truncation)?.kept;
-            out.truncate(start + kept.end);
-            out.drain(start..start + kept.start);
-        }
         out.extend_from_slice(&frame.after);
+        Ok(())
+    }
+
+    /// Appends the ids of one input, truncated and in its template.
+    pub(super) fn append_row(
+        &self,
+        worker: &mut Worker,
+        input: Input,
+        options: &EncodeOptions,
+        out: &mut Vec<u32>,
+    ) -> Result<()> {
+        let mut rows = Rows { ids: Vec::with_capacity(input.guess_tokens()), rows: Vec::new() };
+        self.push_row(worker, input, options, &mut rows)?;
+        self.spans(&rows, 0, options)?.for_each(|(ids, _)| out.extend_from_slice(ids));
         Ok(())
     }
 
@@ -87,10 +101,8 @@ impl Pipeline {
     ) -> Result<()> {
         let layout = self.layout(input.second.is_some(), options)?;
         let start = ids.len();
-        input.first.ids(worker, options.specials, ids)?;
-        let middle = ids.len();
-        input.second.iter().try_for_each(|second| second.ids(worker, options.specials, ids))?;
-        let lens = [middle - start, ids.len() - middle];
+        let lens = encode_both(worker, input, options, ids)?;
+        let middle = start + lens[0];
         let [first, second] = Cut::new(lens, layout, options.truncation)?.kept;
         // Close the gaps, so that a batch of long texts holds only what it keeps.
         let kept_middle = start + first.len();
@@ -121,6 +133,30 @@ impl Rows {
     pub(super) fn len(&self) -> usize {
         self.rows.len()
     }
+}
+
+/// Appends the ids of each sequence, or enough of them that truncation comes out the same, and
+/// returns how many.
+fn encode_both(
+    worker: &mut Worker,
+    input: Input,
+    options: &EncodeOptions,
+    ids: &mut Vec<u32>,
+) -> Result<[usize; 2]> {
+    let (start, mut lens, mut whole) = (ids.len(), [0; 2], true);
+    let sequences = [Some(input.first), input.second].into_iter().flatten();
+    for ((sequence, len), spares_it) in sequences.zip(&mut lens).zip([OnlySecond, OnlyFirst]) {
+        let truncation = options.truncation.filter(|truncation| truncation.strategy != spares_it);
+        let before = ids.len();
+        whole &= sequence.ids_to_truncate(worker, options.specials, truncation, ids)?;
+        *len = ids.len() - before;
+    }
+    // Where both are cut, the longer one gets the odd token, and only the whole tells which it is.
+    if !whole && options.truncation.is_some_and(|cut| lens[0].min(lens[1]) > cut.max_length) {
+        ids.truncate(start);
+        return encode_both(worker, input, &EncodeOptions { truncation: None, ..*options }, ids);
+    }
+    Ok(lens)
 }
 
 /// What the encoder's own batches take, with no ids around a text, if they can honour `options`.

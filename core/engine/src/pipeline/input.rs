@@ -54,6 +54,11 @@ impl Input<'_> {
     pub(super) fn size(&self) -> usize {
         self.first.size() + self.second.map_or(0, |second| second.size())
     }
+
+    /// Room for the tokens of most texts and their template, so that nothing has to grow.
+    pub(super) fn guess_tokens(&self) -> usize {
+        (self.size() / 3).min(1 << 16) + 8
+    }
 }
 
 impl<'a> Sequence<'a> {
@@ -78,9 +83,25 @@ impl<'a> Sequence<'a> {
         self.texts().iter().try_for_each(|text| worker.ids(text, specials, out))
     }
 
+    /// Appends the ids, but may leave out some that `truncation` would cut. It never leaves as few
+    /// as `max_length`. Returns whether they are all there.
+    pub(super) fn ids_to_truncate(
+        &self,
+        worker: &mut Worker,
+        specials: Specials,
+        truncation: Option<Truncation>,
+        out: &mut Vec<u32>,
+    ) -> Result<bool> {
+        match (self, truncation) {
+            (Self::Text(text), Some(Truncation { max_length, direction, .. })) => {
+                worker.enough_ids(text, specials, (max_length.saturating_add(1), direction), out)
+            }
+            _ => self.ids(worker, specials, out).map(|()| true),
+        }
+    }
+
     pub(super) fn tokens(&self, worker: &mut Worker, options: &EncodeOptions) -> Result<Tokens> {
-        // Enough for most text and its template, so that nothing has to grow.
-        let guess = (self.size() / 3).min(1 << 16) + 8;
+        let guess = Input { first: *self, second: None }.guess_tokens();
         let mut tokens = Tokens { ids: Vec::with_capacity(guess), ..Tokens::default() };
         let Some(unit) = options.offsets else {
             return self.ids(worker, options.specials, &mut tokens.ids).map(|()| tokens);

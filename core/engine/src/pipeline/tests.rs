@@ -144,6 +144,38 @@ fn a_failed_item_is_named() {
     assert!(error.to_string().starts_with("item 1: "));
 }
 
+#[test]
+fn stopping_early_keeps_the_ids_that_truncating_the_whole_keeps() {
+    use TruncationStrategy::{LongestFirst, OnlyFirst, OnlySecond};
+
+    let (pipeline, random) = (pipeline(bert()), &mut fastrand::Rng::with_seed(0));
+    let text = |random: &mut fastrand::Rng| -> String {
+        let (most, gap) = ([5, 300][random.usize(..2)], [1, 1, 30][random.usize(..3)]);
+        let word =
+            |random: &mut fastrand::Rng| TOKENS[random.usize(4..9)].repeat(random.usize(1..=gap));
+        (0..random.usize(..most)).map(|_| word(random) + " ").collect()
+    };
+    let mut stopped = 0;
+    for _ in 0..2000 {
+        let (first, second) = (text(random), text(random));
+        let input = if random.bool() { Input::from((&*first, &*second)) } else { (*first).into() };
+        let truncation = Some(Truncation {
+            direction: [Direction::Left, Direction::Right][random.usize(..2)],
+            strategy: [LongestFirst, LongestFirst, OnlyFirst, OnlySecond][random.usize(..4)],
+            ..Truncation::new(random.usize(2..14))
+        });
+        let (options, mut ids) = (EncodeOptions { truncation, ..pipeline.options() }, Vec::new());
+        let early = pipeline.encode_ids(input, &options, &mut ids).map(|()| ids);
+        let whole = pipeline.encode(input, &options).map(|encoding| encoding.ids().to_vec());
+        assert_eq!(early.map_err(|e| e.to_string()), whole.map_err(|e| e.to_string()), "{input:?}");
+
+        let worker = &mut pipeline.encoder().worker();
+        let all = input.first.ids_to_truncate(worker, Specials::Match, truncation, &mut Vec::new());
+        stopped += usize::from(!all.unwrap());
+    }
+    assert!(stopped > 400, "{stopped}");
+}
+
 fn processors() -> impl Strategy<Value = Value> {
     let templates = [template("S $A S:1", "$B:1 S $A:2"), template("$A $A:1", "$A S $B")];
     select([&[Value::Null, bert(), roberta()][..], &templates].concat())
