@@ -1,11 +1,31 @@
-//! The stated limits. Each is far above real use, and is checked before the memory is asked for.
+//! The limits that `docs/limits.md` states. Each is far above real use. Together they keep a small
+//! file or text from asking for a great deal of memory or time.
 
 use crate::{Error, Result};
 
-/// The size of a tokenizer or vocabulary file. It also bounds the number of tokens.
+/// The size of a tokenizer or vocabulary file.
 pub const MAX_FILE_BYTES: usize = 1 << 30;
-/// How deep `Sequence` components nest. JSON as a whole nests at most 127 deep.
+/// The JSON of a tokenizer, or of a model, without its tokens and merges. It is read as a tree,
+/// which takes many times the memory of the text.
+pub const MAX_SETTINGS_BYTES: usize = 1 << 24;
+/// The tokens in a vocabulary, and the merges beside it.
+pub const MAX_VOCABULARY: usize = 1 << 24;
+/// How deep `Sequence` components nest. Any other JSON nests at most 127 deep.
 pub const MAX_NESTING: usize = 62;
+/// The steps of one normalizer, pre-tokenizer, post-processor or decoder.
+pub const MAX_STEPS: usize = 1 << 10;
+/// The text that a `Replace` or `Prepend` step puts in.
+pub const MAX_INSERTED_BYTES: usize = 1 << 10;
+/// How many times longer the steps of one stage may make a text. The most that Unicode's
+/// decompositions do is 11.
+pub const MAX_GROWTH: usize = 64;
+/// The bytes that any text may grow by, however short it is.
+const FREE_GROWTH: usize = 4 * MAX_INSERTED_BYTES;
+/// The special tokens and sequences that a post-processor lays out.
+pub const MAX_LAYOUT_ITEMS: usize = 1 << 12;
+/// How often one search with a regular expression may backtrack, over all the places that it tries.
+/// Oniguruma's own limit, ten million, holds for each place.
+pub const MAX_BACKTRACKING: u32 = 100_000_000;
 /// The length that a sequence is padded to.
 pub const MAX_PADDING: usize = 1 << 24;
 /// The tokens in a padded batch: its rows times their length.
@@ -15,12 +35,35 @@ pub const MAX_OVERFLOW_WINDOWS: usize = 1 << 20;
 /// The tokens in all the overflow windows of one encoding.
 pub const MAX_OVERFLOW_TOKENS: usize = 1 << 26;
 
+/// Tells the message of [`check`] from others, after serde has made mere text of it.
+pub(crate) const PAST_THE_LIMIT: &str = "past the limit of";
+
 /// Fails if `what`, whose size is `value`, is past its limit.
+#[inline]
 pub(crate) fn check(what: &str, value: usize, limit: usize, advice: &str) -> Result<()> {
-    if value > limit {
-        return Err(Error::Limit(format!(
-            "{what} is {value}, past the limit of {limit}; {advice}"
-        )));
-    }
-    Ok(())
+    if value > limit { Err(past(what, value, limit, advice)) } else { Ok(()) }
+}
+
+#[cold]
+fn past(what: &str, value: usize, limit: usize, advice: &str) -> Error {
+    Error::Limit(format!("{what} is {value}, {PAST_THE_LIMIT} {limit}; {advice}"))
+}
+
+/// Fails if steps that were given `before` bytes have made too many. Each step may feed on the
+/// output of the last, so forty that double a letter would make a terabyte of it.
+#[inline]
+pub(crate) fn check_growth(before: usize, after: usize) -> Result<()> {
+    let limit = before.saturating_mul(MAX_GROWTH).saturating_add(FREE_GROWTH);
+    check("the rewritten text's size in bytes", after, limit, "remove the steps that multiply text")
+}
+
+/// Fails if one stage has too many steps.
+pub(crate) fn check_steps(steps: usize) -> Result<()> {
+    check("the number of steps", steps, MAX_STEPS, "use fewer")
+}
+
+/// Fails if a vocabulary, or its list of merges, has too many entries.
+#[inline]
+pub(crate) fn check_vocabulary(entries: usize) -> Result<()> {
+    check("the number of entries", entries, MAX_VOCABULARY, "check that this is the right file")
 }

@@ -29,5 +29,9 @@ fn guard<T>(
             Err(panic) => panic.downcast_ref::<&str>().unwrap_or(&"no cause given").to_string(),
         },
     };
+    if cause.contains("retry-limit") {
+        let fault = "a regular expression is past the limit of backtracking on this text";
+        return Err(Error::Limit(format!("{stage}: {fault}; simplify the pattern")));
+    }
     Err(kind(format!("{stage}: {cause}")))
 }

@@ -9,7 +9,10 @@ use tokenizers::{NormalizedString, OffsetReferential, OffsetType, PreTokenizedSt
 
 use super::guard;
 use crate::encode::OffsetUnit;
-use crate::{Error, Result, spec};
+use crate::{Error, Result, limits, spec};
+
+/// The most steps that a usual pre-tokenizer has.
+const FEW_STEPS: usize = 5;
 
 /// Our specs and the crate's components have the same JSON.
 fn convert<T: serde::de::DeserializeOwned>(stage: &str, spec: &impl serde::Serialize) -> Result<T> {
@@ -52,8 +55,11 @@ impl Normalizer {
     }
 
     pub(super) fn apply(&self, text: &mut NormalizedString) -> Result<()> {
-        guard(Error::Encode, "the normalizer failed", || {
-            self.0.iter().try_for_each(|step| tokenizers::Normalizer::normalize(step, text))
+        let before = text.len();
+        self.0.iter().try_for_each(|step| {
+            let normalize = || tokenizers::Normalizer::normalize(step, text);
+            guard(Error::Encode, "the normalizer failed", normalize)?;
+            limits::check_growth(before, text.len())
         })
     }
 }
@@ -103,10 +109,28 @@ impl PreTokenizer {
     }
 
     pub(super) fn apply(&self, text: &mut PreTokenizedString) -> Result<()> {
-        guard(Error::Encode, "the pre-tokenizer failed", || {
-            self.0.iter().try_for_each(|step| tokenizers::PreTokenizer::pre_tokenize(step, text))
+        let size = |text: &PreTokenizedString| -> usize {
+            let words = text.get_splits(OffsetReferential::Normalized, OffsetType::None);
+            words.iter().map(|(word, ..)| word.len()).sum()
+        };
+        // Measuring takes a pass over the words, and a few steps cannot do much harm.
+        let before = (self.0.len() > FEW_STEPS).then(|| size(text));
+        self.0.iter().try_for_each(|step| {
+            let split = || tokenizers::PreTokenizer::pre_tokenize(step, text);
+            guard(Error::Encode, "the pre-tokenizer failed", split)?;
+            before.map_or(Ok(()), |before| limits::check_growth(before, size(text)))
         })
     }
+}
+
+/// Every pattern from a spec is compiled here first, so this holds for the crate's own searches too.
+#[expect(unsafe_code, reason = "the safe wrapper lacks this setting")]
+fn bound_backtracking() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    // SAFETY: this stores one aligned word, before any pattern from a spec has been compiled.
+    ONCE.call_once(|| unsafe {
+        onig_sys::onig_set_retry_limit_in_search(limits::MAX_BACKTRACKING.into());
+    });
 }
 
 /// A pattern, as Oniguruma matches it.
@@ -119,13 +143,14 @@ impl Regex {
             spec::Pattern::String(text) => &regex_syntax::escape(text),
             spec::Pattern::Regex(source) => source,
         };
+        bound_backtracking();
         let stage = format!("the pattern {source:?} is not a valid regular expression");
         guard(Error::Format, &stage, || SysRegex::new(source)).map(Self)
     }
 
     /// `text` with every match replaced. Empty text has no matches.
     pub fn replace_all(&self, text: &str, with: &str) -> Result<String> {
-        guard(Error::Limit, "a regular expression failed", || {
+        guard(Error::Encode, "a regular expression failed", || {
             let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
             for (start, end) in self.0.find_iter(text).take_while(|_| !text.is_empty()) {
                 out.extend([&text[copied..start], with]);

@@ -9,7 +9,7 @@ use std::mem::{swap, take};
 
 use super::step::{Step, fallback_byte, replace, unspell};
 use super::utf8::{self, Damage};
-use crate::Result;
+use crate::{Result, limits};
 
 /// Tokens end to end. Text after the last end is the start, or the middle, of an open token.
 #[derive(Clone, Default)]
@@ -41,13 +41,16 @@ pub(super) struct Chain {
     pub(super) input: Pieces,
     output: Pieces,
     states: Vec<State>,
+    /// The size of all the input so far, any of which a step may still hold.
+    taken: usize,
 }
 
 impl Chain {
     /// Runs the input through `steps`, and appends the text that comes out. The `last` input ends
     /// with a whole token.
     pub(super) fn run(&mut self, steps: &[Step], last: bool, out: &mut String) -> Result<()> {
-        let Self { input, output, states } = self;
+        let Self { input, output, states, taken } = self;
+        *taken = taken.saturating_add(input.text.len() + input.ends.len());
         states.resize_with(steps.len(), State::default);
         for (step, state) in steps.iter().zip(states) {
             output.clear();
@@ -62,6 +65,7 @@ impl Chain {
             if last {
                 state.finish(step, output);
             }
+            limits::check_growth(*taken, output.text.len())?;
             swap(input, output);
         }
         out.push_str(&input.text);

@@ -11,7 +11,7 @@
 use super::spelling::Lexicon;
 use super::step::{Step, fallback_byte, unspell};
 use super::utf8::Damage;
-use crate::Result;
+use crate::{Result, limits};
 
 type Entry = [u8; 16];
 
@@ -135,6 +135,7 @@ pub(super) fn bytes_of(
             _ => {
                 after.clear();
                 step.rewrite(text, is_first, after)?;
+                limits::check_growth(token.len(), after.len())?;
                 std::mem::swap(before, after);
                 respelled = true;
             }

@@ -10,6 +10,9 @@ use crate::spec::{
 use crate::split::Splitter;
 use crate::split::class::{Classes, WORD};
 
+/// Each fast step keeps a table and a copy of the text, which the general path does not.
+const MOST_STEPS: usize = 64;
+
 /// The fast stages that stand for a normalizer and a pre-tokenizer.
 pub struct Plan {
     /// The normalizer's steps, and then those that rewrite text for the pre-tokenizer.
@@ -28,6 +31,9 @@ impl Plan {
         let mut normalizers =
             spec.normalizer.iter().flat_map(Normalizer::steps).collect::<Vec<_>>();
         let splits = spec.pre_tokenizer.iter().flat_map(PreTokenizer::steps).collect::<Vec<_>>();
+        if normalizers.len() > MOST_STEPS {
+            return Ok(None);
+        }
 
         // SentencePiece's BPE: spaces become markers, and then nothing splits the text.
         let marker = normalizers.last().and_then(|last| space_marker(last));

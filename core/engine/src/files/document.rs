@@ -3,10 +3,10 @@
 use std::fmt;
 
 use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::json::{Fields, take};
+use super::json::{Fields, Setting, take};
 use super::stage::{Stage, read_stage};
 use super::{ModelJson, version2};
 use crate::spec::{AddedToken, Component, Padding, Spec, Vocab};
@@ -15,23 +15,29 @@ use crate::{Error, Result};
 /// A file as parsed. It borrows nothing, so the text can be freed before the model is built.
 #[derive(Default)]
 pub(crate) struct Document {
-    /// Everything but the model.
+    /// Everything but the added tokens and the model.
     pub(crate) sections: Fields,
+    added_tokens: Option<Vec<Listed>>,
     model: Option<ModelJson>,
 }
 
 /// An added token as a file lists it.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Numbered<T> {
-    pub(super) id: u32,
-    #[serde(flatten)]
-    pub(super) token: T,
+#[derive(Deserialize)]
+#[serde(expecting = "an added token")]
+struct Listed {
+    id: u32,
+    content: String,
+    single_word: bool,
+    lstrip: bool,
+    rstrip: bool,
+    normalized: bool,
+    special: bool,
 }
 
 impl Document {
     /// The spec, with a warning for each kind of flaw that still leaves a working tokenizer.
     pub(crate) fn into_spec(self) -> Result<(Spec, Vec<String>)> {
-        let Self { mut sections, model } = self;
+        let Self { mut sections, added_tokens, model } = self;
         let sections = &mut sections;
         let mut model = model.ok_or_else(|| no_model(sections))?;
         let is_version2 = match take::<Option<String>>(sections, "version")?.as_deref() {
@@ -46,8 +52,7 @@ impl Document {
             version2::rewrite_stages(sections, &mut model.options)?;
         }
         let mut spec = Spec::new(model.build().map_err(|error| error.at("model"))?);
-        let declared: Option<Vec<_>> = take(sections, "added_tokens")?;
-        let renumbered = add_tokens(&mut spec, declared.unwrap_or_default())?;
+        let renumbered = add_tokens(&mut spec, added_tokens.unwrap_or_default())?;
         if is_version2 {
             version2::rewrite_template(sections, &spec)?;
         }
@@ -96,10 +101,12 @@ fn padding(sections: &mut Fields) -> Result<Option<Padding>> {
 /// The reference ignores declared ids and counts on from the size of the vocabulary. Models were
 /// trained on those ids, so we do the same, unless the vocabulary has holes and the count lands on
 /// an id in use, or the token was numbered past the holes as our own `add_tokens` does.
-fn add_tokens(spec: &mut Spec, declared: Vec<Numbered<AddedToken>>) -> Result<Vec<String>> {
+fn add_tokens(spec: &mut Spec, listed: Vec<Listed>) -> Result<Vec<String>> {
     let mut counted = spec.model.vocab_size() as u32..;
     let mut renumbered = Vec::new();
-    for Numbered { id: declared, token } in declared {
+    for Listed { id: declared, content, single_word, lstrip, rstrip, normalized, special } in listed
+    {
+        let token = AddedToken { content, single_word, lstrip, rstrip, normalized, special };
         if token.content.is_empty() {
             continue;
         }
@@ -168,10 +175,12 @@ impl<'de> Visitor<'de> for Document {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        let mut bytes = 0;
         while let Some(key) = map.next_key::<String>()? {
             match key.as_str() {
                 "model" => self.model = map.next_value()?,
-                _ => drop(self.sections.insert(key, map.next_value()?)),
+                "added_tokens" => self.added_tokens = map.next_value()?,
+                _ => drop(self.sections.insert(key, map.next_value_seed(Setting(&mut bytes))?)),
             }
         }
         Ok(self)

@@ -2,13 +2,14 @@
 
 use std::io::{self, Write};
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::de::{self, DeserializeOwned, DeserializeSeed};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::error::Category;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::text::{BYTE_ORDER_MARK, check_size, first_bytes, reject_impostor};
-use crate::limits::MAX_NESTING;
+use super::text::{BYTE_ORDER_MARK, check_size, empty_file, first_bytes, reject_impostor};
+use crate::limits::{self, MAX_NESTING, MAX_SETTINGS_BYTES, PAST_THE_LIMIT};
 use crate::{Error, Result};
 
 /// The fields of a JSON object.
@@ -31,13 +32,15 @@ pub fn parse_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
 fn describe(text: &str, error: &serde_json::Error, path: &str) -> Error {
     let begins = first_bytes(text.as_bytes());
     if text.trim().is_empty() {
-        return Error::Format("the file is empty; download or save it again".to_owned());
+        return empty_file();
     }
     if error.to_string().starts_with("recursion limit") {
         let section = path.split(['.', '[']).next().unwrap_or_default();
         return too_deep().at(section);
     }
-    let error = Error::Format(match error.classify() {
+    let kind =
+        if error.to_string().contains(PAST_THE_LIMIT) { Error::Limit } else { Error::Format };
+    let error = kind(match error.classify() {
         Category::Eof => format!("the file is cut short: {error}; download it again {begins}"),
         Category::Syntax | Category::Io => format!("not valid JSON: {error} {begins}"),
         Category::Data => error.to_string(),
@@ -47,6 +50,23 @@ fn describe(text: &str, error: &serde_json::Error, path: &str) -> Error {
 
 pub(super) fn too_deep() -> Error {
     Error::Limit(format!("nested too deeply: the limit is {MAX_NESTING} levels of Sequence"))
+}
+
+/// Reads a value as a tree, unless that takes the bytes so far past the limit.
+pub(super) struct Setting<'a>(pub(super) &'a mut usize);
+
+impl<'de> DeserializeSeed<'de> for Setting<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Value, D::Error> {
+        let text = <&RawValue>::deserialize(json)?.get();
+        // However short it is, a field takes about as much memory as a list of four numbers.
+        *self.0 += text.len().max(8);
+        let (what, advice) =
+            ("the size in bytes of the settings", "check that this is the right file");
+        limits::check(what, *self.0, MAX_SETTINGS_BYTES, advice).map_err(de::Error::custom)?;
+        serde_json::from_str(text).map_err(de::Error::custom)
+    }
 }
 
 /// Removes the field `name` and reads it. A missing field reads as null.

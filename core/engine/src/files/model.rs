@@ -9,9 +9,9 @@ use std::sync::Arc;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::json::{Fields, take};
+use super::json::{Fields, Setting, take};
 use crate::spec::{Bpe, Component, Merges, Model, Unigram, Vocab, WordLevel, WordPiece};
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// A model as read, before its fields have been checked against each other.
 #[derive(Default)]
@@ -99,11 +99,12 @@ impl<'de> Visitor<'de> for ModelJson {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        let mut bytes = 0;
         while let Some(key) = map.next_key::<String>()? {
             match key.as_str() {
                 "vocab" => self.vocab = map.next_value()?,
                 "merges" => self.merges = map.next_value()?,
-                _ => drop(self.options.insert(key, map.next_value()?)),
+                _ => drop(self.options.insert(key, map.next_value_seed(Setting(&mut bytes))?)),
             }
         }
         Ok(self)
@@ -141,6 +142,13 @@ pub(super) struct VocabJson {
     pub(super) scores: Option<Vec<f64>>,
 }
 
+impl VocabJson {
+    fn push<E: de::Error>(&mut self, token: &str, id: u32) -> Result<(), E> {
+        self.vocab.push(token, id);
+        limits::check_vocabulary(self.vocab.len()).map_err(E::custom)
+    }
+}
+
 impl<'de> Deserialize<'de> for VocabJson {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
         json.deserialize_any(Self::default())
@@ -162,7 +170,7 @@ impl<'de> Visitor<'de> for VocabJson {
                 let rule = format!("an id is a whole number from 0 to {}", u32::MAX);
                 de::Error::custom(format!("{token:?} has id {number}, but {rule}"))
             })?;
-            self.vocab.push(&token, id);
+            self.push(&token, id)?;
             token.clear();
         }
         Ok(self)
@@ -173,12 +181,12 @@ impl<'de> Visitor<'de> for VocabJson {
         #[serde(expecting = "[token, score]")]
         struct Scored<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>, f64);
 
-        let scores = self.scores.insert(Vec::new());
+        let mut scores = Vec::new();
         while let Some(Scored(token, score)) = entries.next_element()? {
-            self.vocab.push(&token, scores.len() as u32);
+            self.push(&token, scores.len() as u32)?;
             scores.push(score);
         }
-        Ok(self)
+        Ok(Self { scores: Some(scores), ..self })
     }
 }
 
@@ -230,7 +238,9 @@ impl<'de> Visitor<'de> for Pairs {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut merges: A) -> Result<Self, A::Error> {
-        while merges.next_element_seed(NextPair(&mut self))?.is_some() {}
+        while merges.next_element_seed(NextPair(&mut self))?.is_some() {
+            limits::check_vocabulary(self.ends.len()).map_err(de::Error::custom)?;
+        }
         Ok(self)
     }
 }

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::model::{Pairs, VocabJson};
+use super::text::empty_file;
 use super::{parse_json, read_text, write, write_atomic, write_json};
 use crate::spec::{Component, Model, Vocab};
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// Reads a JSON object that maps tokens to ids, as BPE and WordLevel use.
 pub fn read_vocab_json(path: &Path) -> Result<Vocab> {
@@ -20,17 +21,32 @@ pub fn read_vocab_json(path: &Path) -> Result<Vocab> {
 
 /// Reads WordPiece's vocabulary: a token on each line, numbered from zero.
 pub fn read_vocab_txt(path: &Path) -> Result<Vocab> {
-    Ok(read_text(path)?.lines().map(str::trim_end).zip(0..).collect())
+    let text = read_lines(path)?;
+    if text.trim().is_empty() {
+        return Err(empty_file().at(path.display()));
+    }
+    Ok(text.lines().map(str::trim_end).zip(0..).collect())
 }
 
 /// Reads BPE's merges: two tokens on each line that is not empty.
 pub fn read_merges_txt(path: &Path) -> Result<Vec<(String, String)>> {
     let mut pairs = Pairs::default();
-    for (line, number) in read_text(path)?.lines().zip(1..).filter(|(line, _)| !line.is_empty()) {
+    for (line, number) in read_lines(path)?.lines().zip(1..).filter(|(line, _)| !line.is_empty()) {
         let place = format_args!("{}, line {number}", path.display());
         pairs.push_line(line).map_err(|error| error.at(place))?;
     }
     Ok(pairs.iter().map(|(left, right)| (left.to_owned(), right.to_owned())).collect())
+}
+
+/// Reads a file that has an entry on each line.
+fn read_lines(path: &Path) -> Result<String> {
+    let text = read_text(path)?;
+    limits::check_vocabulary(text.lines().count()).map_err(|error| error.at(path.display()))?;
+    if text.trim_end().contains('\r') && !text.contains('\n') {
+        let fault = "the lines end in bare carriage returns; save the file with LF or CRLF";
+        return Err(Error::Format(fault.to_owned()).at(path.display()));
+    }
+    Ok(text)
 }
 
 /// Reads a Unigram model.

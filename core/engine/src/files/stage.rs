@@ -7,9 +7,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::json::{Fields, take, too_deep};
-use crate::limits::MAX_NESTING;
+use crate::limits::{self, MAX_NESTING};
 use crate::spec::{Component, Decoder, Normalizer, Piece, PostProcessor, PreTokenizer};
 use crate::{Error, Result};
+
+/// More fields than any component has. It bounds the search for the one at fault.
+const MOST_FIELDS: usize = 8;
 
 /// A family of components that has a `Sequence`.
 pub(crate) trait Stage: Component + DeserializeOwned {
@@ -84,7 +87,7 @@ impl Stage for Decoder {
 
 /// Reads and checks a component.
 pub(crate) fn read_stage<S: Stage>(value: Value) -> Result<S> {
-    read_at(value, S::SECTION, 0)
+    read_at(value, S::SECTION, 0, &mut 0)
 }
 
 /// The `type` that a component has in a file.
@@ -92,12 +95,14 @@ pub(crate) fn type_name(stage: &impl Stage) -> String {
     json!(stage)["type"].as_str().unwrap_or_default().to_owned()
 }
 
-fn read_at<S: Stage>(value: Value, path: &str, depth: usize) -> Result<S> {
+fn read_at<S: Stage>(value: Value, path: &str, depth: usize, steps: &mut usize) -> Result<S> {
     let Value::Object(mut fields) = value else {
         return Err(Error::Format("expected an object with a type".to_owned()).at(path));
     };
     let kind = kind_of::<S>(&fields).map_err(|error| error.at(path))?;
     if kind != "Sequence" {
+        *steps += 1;
+        limits::check_steps(*steps).map_err(|error| error.at(S::SECTION))?;
         return read_step(&kind, fields).map_err(|error| error.at(format_args!("{path} ({kind})")));
     }
     if depth == MAX_NESTING {
@@ -105,7 +110,7 @@ fn read_at<S: Stage>(value: Value, path: &str, depth: usize) -> Result<S> {
     }
     let members: Vec<Value> = take(&mut fields, S::MEMBERS).map_err(|error| error.at(path))?;
     let members = members.into_iter().enumerate().map(|(index, member)| {
-        read_at(member, &format!("{path}.{}[{index}]", S::MEMBERS), depth + 1)
+        read_at(member, &format!("{path}.{}[{index}]", S::MEMBERS), depth + 1, steps)
     });
     members.collect::<Result<_>>().map(S::sequence)
 }
@@ -134,7 +139,7 @@ fn read_step<S: Stage>(kind: &str, mut fields: Fields) -> Result<S> {
         // Serde loses the path inside a tagged enum. The field at fault is the one without
         // which the complaint is another.
         let message = error.to_string();
-        let at_fault = fields.keys().filter(|key| *key != "type").find(|key| {
+        let at_fault = fields.keys().filter(|key| *key != "type").take(MOST_FIELDS).find(|key| {
             let mut others = fields.clone();
             others.shift_remove(*key);
             S::deserialize(others).err().is_none_or(|other| other.to_string() != message)

@@ -14,7 +14,7 @@ fn reread<C: Component>(value: Value) -> Value {
 }
 
 fn added(content: &str, id: u32) -> Value {
-    json!(document::Numbered { id, token: AddedToken::new(content, true) })
+    json!(write::Numbered { id, token: &AddedToken::new(content, true) })
 }
 
 #[test]

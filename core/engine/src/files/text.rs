@@ -9,12 +9,12 @@ use crate::{Error, Result};
 
 pub(super) const BYTE_ORDER_MARK: &str = "\u{FEFF}";
 
+const UTF_16: &str = "is UTF-16; save it as UTF-8";
+
 /// What people have in place of the file that they wanted, by its first bytes.
 const IMPOSTORS: &[(&[u8], &str)] = &[
-    (b"\xFF\xFE", "is UTF-16; save it as UTF-8"),
-    (b"\xFE\xFF", "is UTF-16; save it as UTF-8"),
-    (b"{\0", "is UTF-16; save it as UTF-8"),
-    (b"\0{", "is UTF-16; save it as UTF-8"),
+    (b"\xFF\xFE", UTF_16),
+    (b"\xFE\xFF", UTF_16),
     (b"\x1F\x8B", "is compressed with gzip; unpack it"),
     (b"PK\x03\x04", "is a zip archive; unpack it"),
     (b"version https://git-lfs", "is a Git LFS pointer; fetch the real file with `git lfs pull`"),
@@ -61,10 +61,18 @@ pub fn reject_impostor(bytes: &[u8]) -> Result<()> {
     let start = bytes.trim_ascii_start();
     let begins =
         |magic: &[u8]| start.get(..magic.len()).is_some_and(|s| s.eq_ignore_ascii_case(magic));
-    match IMPOSTORS.iter().find(|(magic, _)| begins(magic)) {
-        Some((_, what)) => Err(Error::Format(format!("the file {what} {}", first_bytes(bytes)))),
-        None => Ok(()),
-    }
+    let what = match bytes {
+        // Without a byte-order mark, ASCII in UTF-16 would pass for UTF-8.
+        [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => Some(UTF_16),
+        _ => IMPOSTORS.iter().find(|(magic, _)| begins(magic)).map(|&(_, what)| what),
+    };
+    what.map_or(Ok(()), |what| {
+        Err(Error::Format(format!("the file {what} {}", first_bytes(bytes))))
+    })
+}
+
+pub(super) fn empty_file() -> Error {
+    Error::Format("the file is empty; download or save it again".to_owned())
 }
 
 /// How the file begins, for the end of a message.

@@ -3,14 +3,21 @@
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::document::Numbered;
-use crate::spec::{Bpe, Decoder, Model, Spec, Vocab};
+use crate::spec::{AddedToken, Bpe, Decoder, Model, Spec, Vocab};
 
 /// A whole `tokenizer.json`.
 pub(crate) struct SpecJson<'a> {
     pub(crate) spec: &'a Spec,
     /// The decoder to write, which may be an inferred one.
     pub(crate) decoder: Option<&'a Decoder>,
+}
+
+/// An added token as a file lists it.
+#[derive(Serialize)]
+pub(super) struct Numbered<'a> {
+    pub(super) id: u32,
+    #[serde(flatten)]
+    pub(super) token: &'a AddedToken,
 }
 
 impl Serialize for SpecJson<'_> {

@@ -11,7 +11,7 @@ use layer::Rewriter;
 pub use layer::{Layer, Mark, gaps, origin};
 pub use step::{Prefix, Step};
 
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// Offsets are 32-bit, so this is the longest text, before and after normalizing.
 pub const MAX_TEXT_BYTES: usize = u32::MAX as usize - 64;
@@ -93,6 +93,7 @@ impl Draft {
             }
         }
         self.depth += usize::from(out.finish());
+        limits::check_growth(input.len(), self.text(input).len())?;
         check_length(self.text(input).len())
     }
 

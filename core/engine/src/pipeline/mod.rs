@@ -146,7 +146,10 @@ impl Pipeline {
     fn layout(&self, is_pair: bool, options: &EncodeOptions) -> Result<&Arc<Layout>> {
         let layouts = &self.compiled.layouts[usize::from(is_pair)];
         let layout = layouts[usize::from(options.add_special_tokens)].as_ref();
-        layout.map_err(|error| Error::Format(error.to_string()))
+        layout.map_err(|error| match error {
+            Error::Limit(message) => Error::Limit(message.clone()),
+            _ => Error::Format(error.to_string()),
+        })
     }
 
     fn encode_unpadded(

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use super::trim::Trim;
 use crate::encoding::Role;
+use crate::limits::{self, MAX_LAYOUT_ITEMS};
 use crate::spec::{ByteLevel, Piece, PostProcessor, Slot, Spec, Template};
 use crate::{Error, Result};
 
@@ -166,6 +167,12 @@ impl Part {
     }
 }
 
+/// Fails if `parts` and `more` items would be too many.
+fn check_room(parts: &[Part], more: usize) -> Result<()> {
+    let items = parts.iter().map(|part| part.items.len().max(1)).sum::<usize>() + more;
+    limits::check("the post-processor's number of items", items, MAX_LAYOUT_ITEMS, "use fewer")
+}
+
 /// Follows the processors' steps on parts.
 struct Tracer<'a> {
     spec: Option<&'a Spec>,
@@ -227,7 +234,7 @@ impl Tracer<'_> {
                 }
             }
         }
-        Ok(parts)
+        check_room(&parts, 0).map(|()| parts)
     }
 
     fn template(&self, template: &Template, mut inputs: Vec<Part>) -> Result<Vec<Part>> {
@@ -246,10 +253,12 @@ impl Tracer<'_> {
                         part.set_type_id(*type_id);
                         part.set_sequence_id(index);
                     }
+                    check_room(&parts, part.items.len())?;
                     parts.push(part.clone());
                 }
                 Piece::SpecialToken { id: name, type_id } if self.add_special_tokens => {
                     let special = template.special(name)?;
+                    check_room(&parts, special.ids.len())?;
                     let texts = special.tokens.iter().chain(std::iter::repeat(name));
                     let tokens = special.ids.iter().zip(texts);
                     let items = tokens.map(|(&id, text)| self.token(id, text, *type_id)).collect();

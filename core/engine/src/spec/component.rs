@@ -3,6 +3,7 @@
 //! Checking happens when a part is loaded or set, so that a fault is reported where it is made.
 
 use super::{Decoder, Model, Normalizer, Padding, Piece, PostProcessor, PreTokenizer, Truncation};
+use crate::limits::{self, MAX_INSERTED_BYTES};
 use crate::{Error, Result, compat, files};
 
 /// A part of a tokenizer that has JSON of its own.
@@ -27,6 +28,12 @@ impl Component for Normalizer {
     }
 
     fn validate(&self) -> Result<()> {
+        check_steps(&self.steps())?.iter().try_for_each(|step| match step {
+            Self::Replace { content: text, .. } | Self::Prepend { prepend: text } => {
+                check_inserted(text)
+            }
+            _ => Ok(()),
+        })?;
         compat::Normalizer::new(self).map(drop)
     }
 }
@@ -37,6 +44,7 @@ impl Component for PreTokenizer {
     }
 
     fn validate(&self) -> Result<()> {
+        check_steps(&self.steps())?;
         compat::PreTokenizer::new(self).map(drop)
     }
 }
@@ -47,7 +55,7 @@ impl Component for PostProcessor {
     }
 
     fn validate(&self) -> Result<()> {
-        for step in self.steps() {
+        for step in check_steps(&self.steps())? {
             if let Self::Template(template) = step {
                 let pieces = template.single.iter().chain(&template.pair);
                 for name in pieces.filter_map(Piece::special_name) {
@@ -65,8 +73,10 @@ impl Component for Decoder {
     }
 
     fn validate(&self) -> Result<()> {
-        self.steps().into_iter().try_for_each(|step| match step {
-            Self::Replace { pattern, .. } => compat::Regex::new(pattern).map(drop),
+        check_steps(&self.steps())?.iter().try_for_each(|step| match step {
+            Self::Replace { pattern, content } => {
+                check_inserted(content).and(compat::Regex::new(pattern).map(drop))
+            }
             _ => Ok(()),
         })
     }
@@ -112,4 +122,12 @@ impl Component for Padding {
     fn validate(&self) -> Result<()> {
         self.length(1, 1).map(drop)
     }
+}
+
+fn check_steps<T>(steps: &[T]) -> Result<&[T]> {
+    limits::check_steps(steps.len()).map(|()| steps)
+}
+
+fn check_inserted(text: &str) -> Result<()> {
+    limits::check("the inserted text's size in bytes", text.len(), MAX_INSERTED_BYTES, "shorten it")
 }
