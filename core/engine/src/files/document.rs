@@ -52,7 +52,7 @@ impl Document {
             version2::rewrite_stages(sections, &mut model.options)?;
         }
         let mut spec = Spec::new(model.build().map_err(|error| error.at("model"))?);
-        let renumbered = add_tokens(&mut spec, added_tokens.unwrap_or_default())?;
+        let renumbered = add_tokens(&mut spec, added_tokens.unwrap_or_default(), is_version2)?;
         if is_version2 {
             version2::rewrite_template(sections, &spec)?;
         }
@@ -101,7 +101,7 @@ fn padding(sections: &mut Fields) -> Result<Option<Padding>> {
 /// The reference ignores declared ids and counts on from the size of the vocabulary. Models were
 /// trained on those ids, so we do the same, unless the vocabulary has holes and the count lands on
 /// an id in use, or the token was numbered past the holes as our own `add_tokens` does.
-fn add_tokens(spec: &mut Spec, listed: Vec<Listed>) -> Result<Vec<String>> {
+fn add_tokens(spec: &mut Spec, listed: Vec<Listed>, is_version2: bool) -> Result<Vec<String>> {
     let mut counted = spec.model.vocab_size() as u32..;
     let mut renumbered = Vec::new();
     for Listed { id: declared, content, single_word, lstrip, rstrip, normalized, special } in listed
@@ -118,7 +118,8 @@ fn add_tokens(spec: &mut Spec, listed: Vec<Listed>) -> Result<Vec<String>> {
         });
         let content = &token.content;
         let id = id.ok_or_else(|| Error::Limit(format!("no id is left for {content:?}")))?;
-        if id != declared {
+        // tokenizers 1.0 writes zero for each token that was added since it loaded the file.
+        if id != declared && !(is_version2 && declared == 0) {
             renumbered.push(format!(
                 "added token {content:?} declares id {declared} but gets {id}, as in other \
                  libraries; put it in the model's vocab to choose its id"

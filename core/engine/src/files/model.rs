@@ -28,7 +28,7 @@ impl ModelJson {
         let options = &mut options;
         let fault = |message: &str| Error::Format(message.to_owned());
         let VocabJson { vocab, scores } = vocab.ok_or_else(|| fault("vocab is missing"))?;
-        let vocab = Arc::new(vocab);
+        let vocab = Arc::new(vocab.into_id_order());
         let has = |key| options.get(key).is_some_and(|value| !value.is_null());
         let shape = match (&scores, &merges) {
             (Some(_), _) => "Unigram",

@@ -3,6 +3,7 @@
 mod added;
 mod component;
 mod decoder;
+mod index;
 mod lengths;
 mod model;
 mod post_processor;

@@ -5,6 +5,9 @@ use std::sync::Arc;
 use super::Vocab;
 use crate::{Error, Result};
 
+/// The merges whose parts are looked up together.
+const BATCH: usize = 256;
+
 /// How a word becomes tokens.
 #[derive(Clone, Debug)]
 pub enum Model {
@@ -94,31 +97,53 @@ impl Merges {
         pairs: impl IntoIterator<Item = (S, S)>,
         prefix: Option<&str>,
     ) -> Result<Self> {
-        let prefix_len = prefix.map_or(0, str::len);
-        let (mut joined, mut result) = (String::new(), 0);
-        let unambiguous = vocab.distinct() == vocab.len();
-        let merges = pairs.into_iter().enumerate().map(|(rank, (left, right))| {
-            let (left, right) = (left.as_ref(), right.as_ref());
-            let fault = |what| Error::Format(format!("merge {rank} ({left:?} {right:?}) {what}"));
-            let find = |verb, token: &str| {
-                let missing = || fault(format!("{verb} {token:?}, which is not in the vocab"));
-                vocab.position(token).ok_or_else(missing)
-            };
-            let tail = right.get(prefix_len..);
-            joined.clear();
-            joined.push_str(left);
-            joined.push_str(tail.ok_or_else(|| fault("lacks the subword prefix".to_owned()))?);
-            let (left, right) = (find("names", left)?, find("names", right)?);
-            // Most merges make the same token as the one before, or the next one. Looking there
-            // first saves the slowest third of the look-ups, the ones that miss the cache.
-            let mut nearby = (result..vocab.len() as u32).take(2).filter(|_| unambiguous);
-            result = match nearby.find(|&position| vocab.entry(position).0 == joined) {
-                Some(position) => position,
-                None => find("makes", &joined)?,
-            };
-            Ok(Merge { left, right, result })
-        });
-        merges.collect::<Result<_>>().map(Self)
+        let mut pairs = pairs.into_iter();
+        let mut merges = Self(Vec::with_capacity(pairs.size_hint().0));
+        let (mut batch, mut parts) = (Vec::new(), Vec::new());
+        loop {
+            batch.extend(pairs.by_ref().take(BATCH));
+            if batch.is_empty() {
+                return Ok(merges);
+            }
+            parts.clear();
+            let tokens = batch.iter().flat_map(|(left, right)| [left.as_ref(), right.as_ref()]);
+            parts.extend(vocab.positions(tokens));
+            for ((left, right), &parts) in batch.drain(..).zip(parts.as_chunks().0) {
+                merges.push(vocab, [left.as_ref(), right.as_ref()], parts, prefix)?;
+            }
+        }
+    }
+
+    /// Adds the merge of two tokens, given their positions.
+    fn push(
+        &mut self,
+        vocab: &Vocab,
+        [left, right]: [&str; 2],
+        parts: [Option<u32>; 2],
+        prefix: Option<&str>,
+    ) -> Result<()> {
+        let rank = self.len();
+        let fault = |what: &str| Error::Format(format!("merge {rank} ({left:?} {right:?}) {what}"));
+        let missing =
+            |verb, token: &str| fault(&format!("{verb} {token:?}, which is not in the vocab"));
+        let tail = right.get(prefix.map_or(0, str::len)..);
+        let tail = tail.ok_or_else(|| fault("lacks the subword prefix"))?;
+        let left_at = parts[0].ok_or_else(|| missing("names", left))?;
+        let right_at = parts[1].ok_or_else(|| missing("names", right))?;
+        // Most merges make the same token as the one before, or the next one. Looking there first
+        // saves the slowest third of the look-ups.
+        let last = self.last().map_or(0, |merge| merge.result);
+        let is_result = |&position: &u32| vocab.entry(position).0.strip_prefix(left) == Some(tail);
+        let nearby = (last..vocab.len() as u32).take(2).find(is_result);
+        let result = match nearby.filter(|_| vocab.distinct() == vocab.len()) {
+            Some(position) => position,
+            None => {
+                let joined = [left, tail].concat();
+                vocab.position(&joined).ok_or_else(|| missing("makes", &joined))?
+            }
+        };
+        self.0.push(Merge { left: left_at, right: right_at, result });
+        Ok(())
     }
 }
 

@@ -3,11 +3,13 @@
 //! Tokens are compared as bytes. Entries keep the order in which they were given; ids may have
 //! holes or repeat, as they do in real files.
 
-use std::hash::BuildHasher;
+use std::collections::VecDeque;
 use std::sync::OnceLock;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use super::index::Index;
+
+/// The look-ups that wait for memory together.
+const BATCH: usize = 32;
 
 /// Tokens and their ids.
 #[derive(Clone, Default)]
@@ -19,8 +21,8 @@ pub struct Vocab {
     highest_id: Option<u32>,
     /// Whether some entry's id differs from its position.
     scattered: bool,
-    by_token: HashTable<u32>,
-    hasher: RandomState,
+    /// Built on first use, when the size is usually final.
+    by_token: OnceLock<Index>,
     /// Positions sorted by id, built on first use and only for scattered ids.
     by_id: OnceLock<Vec<u32>>,
 }
@@ -36,10 +38,23 @@ impl Vocab {
         self.scattered |= id != position;
         self.by_id.take();
 
-        let Self { text, ends, by_token, hasher, .. } = self;
-        let at = |position: &u32| token_at(text, ends, *position);
-        let rehash = |position: &u32| hasher.hash_one(at(position));
-        by_token.entry(hasher.hash_one(token), |old| at(old) == token, rehash).insert(position);
+        let Self { text, ends, by_token, .. } = self;
+        match by_token.get_mut() {
+            Some(index) if index.is_full() => self.by_token = self.index(2 * self.len()).into(),
+            Some(index) => {
+                index
+                    .insert(index.probe(token), position, |old| token_at(text, ends, old) == token);
+            }
+            None => {}
+        }
+    }
+
+    /// The same vocabulary, with its entries in order of id unless that would change a look-up.
+    /// Models run faster where each id is its position, and some writers sort by token.
+    #[must_use]
+    pub fn into_id_order(self) -> Self {
+        let sorted = self.scattered.then(|| self.sorted().collect::<Self>());
+        sorted.filter(|sorted| sorted.distinct() == sorted.len()).unwrap_or(self)
     }
 
     /// The number of entries.
@@ -49,7 +64,7 @@ impl Vocab {
 
     /// The number of different tokens.
     pub fn distinct(&self) -> usize {
-        self.by_token.len()
+        self.by_token().len()
     }
 
     /// Whether there are no entries.
@@ -65,14 +80,30 @@ impl Vocab {
     /// The token and id of the entry at `position`.
     #[inline]
     pub fn entry(&self, position: u32) -> (&str, u32) {
-        (token_at(&self.text, &self.ends, position), self.ids[position as usize])
+        (self.token_at(position), self.ids[position as usize])
     }
 
     /// The position of the entry for `token`.
     #[inline]
     pub fn position(&self, token: &str) -> Option<u32> {
-        let is_token = |&position: &u32| token_at(&self.text, &self.ends, position) == token;
-        self.by_token.find(self.hasher.hash_one(token), is_token).copied()
+        let index = self.by_token();
+        index.find(index.probe(token), |position| self.token_at(position) == token)
+    }
+
+    /// The position of each token. For many tokens, this is quicker than asking for each.
+    pub fn positions<'a>(
+        &'a self,
+        mut tokens: impl Iterator<Item = &'a str>,
+    ) -> impl Iterator<Item = Option<u32>> {
+        let (index, mut waiting) = (self.by_token(), VecDeque::with_capacity(BATCH));
+        std::iter::from_fn(move || {
+            if waiting.is_empty() {
+                waiting
+                    .extend(tokens.by_ref().take(BATCH).map(|token| (token, index.probe(token))));
+            }
+            let (token, probe) = waiting.pop_front()?;
+            Some(index.find(probe, |position| self.token_at(position) == token))
+        })
     }
 
     /// The id of `token`.
@@ -103,6 +134,28 @@ impl Vocab {
     pub fn sorted_distinct(&self) -> impl Iterator<Item = (&str, u32)> + Clone {
         let repeats = self.distinct() < self.len();
         self.sorted().filter(move |&(token, id)| !repeats || self.id(token) == Some(id))
+    }
+
+    #[inline]
+    fn token_at(&self, position: u32) -> &str {
+        token_at(&self.text, &self.ends, position)
+    }
+
+    #[inline]
+    fn by_token(&self) -> &Index {
+        self.by_token.get_or_init(|| self.index(self.len()))
+    }
+
+    fn index(&self, capacity: usize) -> Index {
+        let (mut index, mut waiting) = (Index::with_capacity(capacity), Vec::with_capacity(BATCH));
+        for start in (0..self.len() as u32).step_by(BATCH) {
+            let batch = (start..self.len() as u32).take(BATCH);
+            waiting.extend(batch.map(|position| (position, index.probe(self.token_at(position)))));
+            for (position, probe) in waiting.drain(..) {
+                index.insert(probe, position, |old| self.token_at(old) == self.token_at(position));
+            }
+        }
+        index
     }
 
     fn positions_by_id(&self) -> &[u32] {
@@ -145,5 +198,39 @@ impl<S: AsRef<str>> FromIterator<(S, u32)> for Vocab {
 impl std::fmt::Debug for Vocab {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Vocab({} tokens)", self.len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn look_ups_find_the_last_entry_as_a_plain_map_does() {
+        let random = &mut fastrand::Rng::with_seed(0);
+        // Tokens of every length that differ in one byte, which a key must not overlook.
+        let mut token = || {
+            let (len, odd) = (random.usize(..20), random.usize(..20));
+            let other = random.choice(['\0', 'b', 'c']).unwrap();
+            (0..len).map(|at| if at == odd { other } else { 'a' }).collect::<String>()
+        };
+        let (mut grown, mut plain) = (Vocab::default(), std::collections::HashMap::new());
+        for id in 0..600 {
+            let (new, asked) = (token(), token());
+            grown.push(&new, id);
+            plain.insert(new, id);
+            assert_eq!(grown.id(&asked), plain.get(&asked).copied());
+        }
+        let (at_once, asked) = (Vocab::from_iter(grown.iter()), [(); 900].map(|()| token()));
+        let found = at_once.positions(asked.iter().map(String::as_str));
+        assert!(found.eq(asked.iter().map(|token| plain.get(token).copied())));
+        assert_eq!([grown.distinct(), at_once.distinct()], [plain.len(); 2]);
+    }
+
+    #[test]
+    fn entries_are_sorted_only_if_no_token_repeats() {
+        let sorted = |entries: &[(&str, u32)]| Vocab::from_iter(entries.to_vec()).into_id_order();
+        assert!(sorted(&[("a", 1), ("b", 0)]).iter().eq([("b", 0), ("a", 1)]));
+        assert_eq!(sorted(&[("a", 1), ("a", 0)]).id("a"), Some(0));
     }
 }
