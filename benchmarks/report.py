@@ -38,7 +38,10 @@ def _verdict(verdict: Verdict) -> str:
     target = verdict.target
     ratio = "?" if verdict.ratio is None else f"{verdict.ratio:.2f}"
     what = "" if target.metric == "speed" else " in memory"
-    return f"{ratio}× {verdict.rival}{what}, target {target.ratio:.3g}×: {verdict.outcome}"
+    goal = f"{target.ratio:.3g}×" + (
+        f" or under {target.or_within:g} s" if target.or_within else ""
+    )
+    return f"{ratio}× {verdict.rival}{what}, target {goal}: {verdict.outcome}"
 
 
 def _others(outcome: Outcome) -> str:

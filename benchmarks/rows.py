@@ -13,6 +13,8 @@ BEST = "best peer"
 #: As a target's rival: the memory that the job says it may take.
 ALLOWANCE = "allowance"
 
+Unit = Literal["MB/s", "M tokens/s", "µs", "ms", "s"]
+
 
 @dataclass
 class Measurement:
@@ -54,6 +56,8 @@ class Target:
     ratio: float
     rival: str
     metric: Literal["speed", "peak", "growth"] = "speed"
+    #: The target is also met, whatever the ratio, if our run takes fewer seconds than this.
+    or_within: float = 0
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class Row:
     """One job. Its name starts with its family, as in `bulk/gpt2/english`."""
 
     name: str
-    unit: Literal["MB/s", "M tokens/s", "µs", "ms", "s"]
+    unit: Unit
     runs: Sequence[Run]
     targets: Sequence[Target] = ()
 

@@ -25,7 +25,7 @@ class Result:
     differences: int = 0
 
     def median(self, metric: str) -> float:
-        """`speed` is work per second; the other metrics are bytes."""
+        """`speed` is work per second; the other metrics are fields of a measurement."""
         if metric == "speed":
             return statistics.median(m.work / m.seconds for m in self.rounds)
         return statistics.median(getattr(m, metric) for m in self.rounds)
@@ -38,12 +38,13 @@ class Verdict:
     target: Target
     rival: str
     ratio: float | None
+    quick_enough: bool = False
 
     @property
     def outcome(self) -> str:
         if self.ratio is None:
             return "unmeasured"
-        return "met" if self.ratio >= self.target.ratio else "short"
+        return "met" if self.ratio >= self.target.ratio or self.quick_enough else "short"
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ class Outcome:
         if not self.sound or rival is None or rival.failure:
             return Verdict(target, target.rival, None)
         ratio = ours.median(target.metric) / rival.median(target.metric)
-        return Verdict(target, rival.run.label, ratio if target.metric == "speed" else 1 / ratio)
+        ratio = ratio if target.metric == "speed" else 1 / ratio
+        return Verdict(target, rival.run.label, ratio, ours.median("seconds") < target.or_within)
 
 
 def measure(row: Row, rounds: int) -> Outcome:
