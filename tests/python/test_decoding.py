@@ -150,6 +150,13 @@ def test_with_nothing_to_infer_tokens_are_joined_by_spaces():
     assert (tokenizer.decode([0, 1]), tokenizer.decoder) == ("a b", None)
 
 
+def test_a_presets_decoder_follows_a_new_pre_tokenizer():
+    alphabet = tiny.byte_level().get_vocab()
+    tokenizer = tokenloom.SentencePieceBPETokenizer(alphabet, [])
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    assert tokenizer.decode(tokenizer.encode("Macquart a appelé").ids) == "Macquart a appelé"
+
+
 def test_an_added_token_is_not_read_as_bytes():
     tokenizer = tiny.byte_level()
     tokenizer.add_tokens(["Zürich"])

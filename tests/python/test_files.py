@@ -117,13 +117,6 @@ def test_a_c_locale_changes_nothing(tmp_path):
     assert load_tokenizer(path) == {"é": 0}
 
 
-def test_a_token_added_to_a_vocabulary_with_holes_gets_a_new_id():
-    tokenizer = Tokenizer(models.WordLevel({"a": 0, "b": 2}, unk_token="a"))
-    tokenizer.add_tokens(["new"])
-    for each in (tokenizer, Tokenizer.from_str(tokenizer.to_str())):
-        assert each.encode("bnew").ids == [2, 3]
-
-
 @pytest.mark.parametrize(
     "name", ["gpt2", "roberta-base", "all-MiniLM-L6-v2", "mistral-7b", "t5-small", "whisper-tiny"]
 )

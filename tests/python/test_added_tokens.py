@@ -1,0 +1,26 @@
+"""Added tokens on which the reference panics, or gives an id twice."""
+
+import tiny
+from tokenloom import AddedToken, Tokenizer, models, normalizers
+
+
+def test_a_token_added_to_a_vocabulary_with_holes_gets_a_new_id():
+    tokenizer = Tokenizer(models.WordLevel({"a": 0, "b": 2}, unk_token="a"))
+    tokenizer.add_tokens(["new"])
+    for each in (tokenizer, Tokenizer.from_str(tokenizer.to_str())):
+        assert each.encode("bnew").ids == [2, 3]
+
+
+def test_a_token_that_normalizes_to_nothing_never_matches():
+    tokenizer = tiny.bert()
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    assert tokenizer.add_tokens(["\u200b"]) == 1
+    assert tokenizer.encode("the\u200b cat").tokens == ["[CLS]", "the", "cat", "[SEP]"]
+
+
+def test_matching_resumes_after_the_space_that_a_token_stripped():
+    tokenizer = tiny.bert()
+    tokenizer.add_tokens([AddedToken("<a>", rstrip=True), AddedToken("\n", lstrip=True)])
+    encoding = tokenizer.encode("<a> \n cat \n", add_special_tokens=False)
+    assert encoding.ids == [tokenizer.token_to_id(token) for token in ("<a>", "cat", "\n")]
+    assert encoding.offsets == [(0, 6), (6, 9), (9, 11)]
