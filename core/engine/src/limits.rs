@@ -23,6 +23,8 @@ pub const MAX_GROWTH: usize = 64;
 const FREE_GROWTH: usize = 4 * MAX_INSERTED_BYTES;
 /// The special tokens and sequences that a post-processor lays out.
 pub const MAX_LAYOUT_ITEMS: usize = 1 << 12;
+/// A regular expression that has to be translated from Rust's syntax.
+pub const MAX_RUST_REGEX_BYTES: usize = 1 << 16;
 /// How often one search with a regular expression may backtrack, over all the places that it tries.
 /// Oniguruma's own limit, ten million, holds for each place.
 pub const MAX_BACKTRACKING: u32 = 100_000_000;

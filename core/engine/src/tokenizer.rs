@@ -59,7 +59,7 @@ impl Tokenizer {
     /// Loads a `tokenizer.json`.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let document = files::parse_json::<Document>(&files::read_text(path)?);
+        let document = files::as_text(&files::read_bytes(path)?).and_then(files::parse_json);
         let loaded = document.and_then(Document::into_spec);
         let (spec, warnings) = loaded.map_err(|error| error.at(path.display()))?;
         let at_path = |warning| format!("{}: {warning}", path.display());

@@ -8,6 +8,7 @@ mod document;
 mod json;
 mod model;
 mod model_files;
+mod rust_regex;
 mod stage;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ pub(crate) use model::ModelJson;
 pub use model_files::{
     read_merges_txt, read_unigram_json, read_vocab_json, read_vocab_txt, save_model,
 };
+pub use rust_regex::to_oniguruma;
 pub(crate) use stage::{read_stage, type_name};
 pub(crate) use text::as_text;
 pub use text::{read_bytes, read_text, reject_impostor};

@@ -41,7 +41,8 @@ pub fn read_merges_txt(path: &Path) -> Result<Vec<(String, String)>> {
 /// Reads a file that has an entry on each line.
 fn read_lines(path: &Path) -> Result<String> {
     let text = read_text(path)?;
-    limits::check_vocabulary(text.lines().count()).map_err(|error| error.at(path.display()))?;
+    let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
+    limits::check_vocabulary(lines).map_err(|error| error.at(path.display()))?;
     if text.trim_end().contains('\r') && !text.contains('\n') {
         let fault = "the lines end in bare carriage returns; save the file with LF or CRLF";
         return Err(Error::Format(fault.to_owned()).at(path.display()));

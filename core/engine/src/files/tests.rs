@@ -152,6 +152,24 @@ fn version_2_is_put_together_again() {
 }
 
 #[test]
+fn version_2_has_two_syntaxes_of_pattern() {
+    for (syntax, ids) in [("fancy_regex", [1, 0]), ("oniguruma", [1, 1])] {
+        let pattern = json!({ "Regex": { "pattern": "^a", "syntax": syntax } });
+        let normalizer = json!({ "type": "Replace", "pattern": pattern, "content": "b" });
+        let tokenizer = words(&["a", "b"], json!({ "version": "2.0", "normalizer": normalizer }));
+        let pipeline = tokenizer.pipeline().unwrap();
+        assert_eq!(pipeline.encode("a\na".into(), &pipeline.options()).unwrap().ids(), ids);
+    }
+}
+
+#[test]
+fn version_2_leaves_the_ids_of_new_tokens_at_zero() {
+    let added = [added("y", 0), added("x", 0)];
+    let mut tokenizer = words(&["a"], json!({ "version": "2.0", "added_tokens": added }));
+    assert_eq!((tokenizer.token_to_id("x"), tokenizer.take_warnings()), (Some(2), vec![]));
+}
+
+#[test]
 fn model_files_come_back_as_they_were_saved() {
     let folder = tempfile::tempdir().unwrap();
     let save = |model: Value| {

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::limits::{self, MAX_FILE_BYTES};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 pub(super) const BYTE_ORDER_MARK: &str = "\u{FEFF}";
 
@@ -30,7 +30,8 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let size = usize::try_from(size).unwrap_or(usize::MAX);
     check_size(size).map_err(at_path)?;
     // A pipe states no size, so the limit also applies to what is read.
-    let mut bytes = Vec::with_capacity(size);
+    let mut bytes = Vec::new();
+    memory::reserve(&mut bytes, size);
     file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::io(path))?;
     check_size(bytes.len()).and_then(|()| reject_impostor(&bytes)).map_err(at_path)?;
     Ok(bytes)
@@ -49,7 +50,9 @@ pub fn read_text(path: &Path) -> Result<String> {
 /// The text of a file that is already in memory.
 pub(crate) fn as_text(bytes: &[u8]) -> Result<&str> {
     reject_impostor(bytes)?;
-    str::from_utf8(bytes).map_err(|error| not_utf8(bytes, error))
+    // The quick check does not say where the fault is.
+    simdutf8::basic::from_utf8(bytes)
+        .or_else(|_| str::from_utf8(bytes).map_err(|error| not_utf8(bytes, error)))
 }
 
 pub(super) fn check_size(bytes: usize) -> Result<()> {

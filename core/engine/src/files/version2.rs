@@ -7,11 +7,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::json::{Fields, take};
+use super::to_oniguruma;
+use crate::patterns::GPT2;
 use crate::spec::{Piece, PostProcessor, PrependScheme, Slot, Spec, SpecialToken, Template};
 use crate::{Error, Result};
-
-/// The pattern that `ByteLevel` splits with.
-const GPT2: &str = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
 
 /// Rewrites each piece of text between added tokens, ahead of the pre-tokenizer.
 #[derive(Deserialize)]
@@ -31,7 +30,7 @@ enum Whitespace {
 /// Rewrites everything but the post-processor, which needs the vocabulary.
 pub(super) fn rewrite_stages(sections: &mut Fields, model: &mut Fields) -> Result<()> {
     for key in ["normalizer", "pre_tokenizer", "decoder"] {
-        sections.get_mut(key).map(unwrap_regexes);
+        sections.get_mut(key).map_or(Ok(()), unwrap_regexes).map_err(|error| error.at(key))?;
     }
     if let Some(no_limit @ Value::Null) = model.get_mut("max_input_chars_per_word") {
         *no_limit = u32::MAX.into();
@@ -95,15 +94,18 @@ fn splits(step: &Value, pattern: &Value, behavior: &str) -> bool {
         && step["invert"] != true
 }
 
-/// Replaces each `{"pattern": …, "syntax": …}` by its pattern, which Oniguruma then reads.
-fn unwrap_regexes(value: &mut Value) {
+/// Replaces each `{"pattern": …, "syntax": …}` by its pattern in Oniguruma's syntax.
+fn unwrap_regexes(value: &mut Value) -> Result<()> {
     match value {
         Value::Object(fields) if fields.contains_key("syntax") => {
-            *value = fields.swap_remove("pattern").unwrap_or_default();
+            let pattern: String = take(fields, "pattern")?;
+            let is_rusts = fields["syntax"] != "oniguruma";
+            *value = if is_rusts { to_oniguruma(&pattern)? } else { pattern }.into();
+            Ok(())
         }
-        Value::Object(fields) => fields.values_mut().for_each(unwrap_regexes),
-        Value::Array(items) => items.iter_mut().for_each(unwrap_regexes),
-        _ => {}
+        Value::Object(fields) => fields.values_mut().try_for_each(unwrap_regexes),
+        Value::Array(items) => items.iter_mut().try_for_each(unwrap_regexes),
+        _ => Ok(()),
     }
 }
 

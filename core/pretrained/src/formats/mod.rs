@@ -4,7 +4,6 @@ mod gguf;
 mod gguf_metadata;
 pub(crate) mod grammar;
 mod merges;
-mod pattern;
 pub(crate) mod pieces;
 pub(crate) mod sentencepiece;
 mod tiktoken;

@@ -13,7 +13,7 @@ use tokenloom_engine::spec::{AddedToken, Vocab};
 use tokenloom_engine::{Tokenizer, files};
 
 use super::grammar::{self, Grammar, Step};
-use super::{merges, pattern};
+use super::merges;
 use crate::{Error, Result};
 
 const R50K: &str =
@@ -41,7 +41,7 @@ pub fn read_tiktoken(
     let in_file = |error: Error| error.at(path.display());
     let mut vocab = parse(&files::read_text(path)?).map_err(in_file)?;
     let pattern = choose_pattern(path, pattern)?;
-    let translated = pattern::to_oniguruma(pattern);
+    let translated = files::to_oniguruma(pattern)?;
     let step = match pattern {
         R50K | GPT2 => Step::Gpt2,
         CL100K if !continues_after_newline(&vocab) => Step::Regex(LLAMA3),

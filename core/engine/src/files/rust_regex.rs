@@ -1,12 +1,21 @@
-//! Translates tiktoken's regular expressions, which are Rust's, to Oniguruma's.
+//! Translates Rust's regular expressions, which tiktoken and tokenizers 1.0 use, to Oniguruma's.
 //!
 //! The two read a few things differently without complaint: to Oniguruma `\d{1,3}+` is any number
 //! of digits rather than a possessive count, and `$` is the end of every line.
 
+use crate::Result;
+use crate::limits::{self, MAX_RUST_REGEX_BYTES};
+
 /// `pattern` in Oniguruma's syntax. What is malformed passes through, for Oniguruma to report.
-pub fn to_oniguruma(pattern: &str) -> String {
+pub fn to_oniguruma(pattern: &str) -> Result<String> {
+    limits::check(
+        "the pattern's size in bytes",
+        pattern.len(),
+        MAX_RUST_REGEX_BYTES,
+        "shorten it",
+    )?;
     let mut out = String::new();
-    let (mut atom_start, mut open_groups) = (0, Vec::new());
+    let (mut atom_start, mut open_groups, mut by_line) = (0, Vec::new(), false);
     let mut rest = pattern;
     while let Some(first) = rest.chars().next() {
         let length = match first {
@@ -22,17 +31,23 @@ pub fn to_oniguruma(pattern: &str) -> String {
         let (item, after) = rest.split_at(length);
         rest = after;
         match first {
-            '(' => open_groups.push(out.len()),
-            ')' => atom_start = open_groups.pop().unwrap_or(0),
+            '(' => {
+                // Flags that stand alone hold on after their group.
+                open_groups
+                    .push((out.len(), by_line || item.contains('m') && rest.starts_with(')')));
+                by_line |= item.contains('m');
+            }
+            ')' => (atom_start, by_line) = open_groups.pop().unwrap_or_default(),
             '{' => {}
             _ => atom_start = out.len(),
         }
         match item {
-            "^" => out.push_str(r"\A"),
-            "$" => out.push_str(r"\z"),
+            "^" if !by_line => out.push_str(r"\A"),
+            "$" if !by_line => out.push_str(r"\z"),
             "(?P<" => out.push_str("(?<"),
-            // The flag that lets a dot match a newline.
-            _ if first == '(' => out.push_str(&item.replace('s', "m")),
+            "(?m" if rest.starts_with(')') => out.push_str("(?:"),
+            // Oniguruma's anchors always go by line, and its `m` lets a dot match a newline.
+            _ if first == '(' => out.push_str(&item.replace('m', "").replace('s', "m")),
             _ if first == '{' && rest.starts_with('+') => {
                 out.insert_str(atom_start, "(?>");
                 out.extend([item, ")"]);
@@ -41,7 +56,7 @@ pub fn to_oniguruma(pattern: &str) -> String {
             _ => out.push_str(&brace_properties(item)),
         }
     }
-    out
+    Ok(out)
 }
 
 /// Rust allows `\pL` for `\p{L}`.
@@ -90,7 +105,7 @@ fn class_length(text: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use tokenloom_engine::patterns::{LLAMA3, O200K};
+    use crate::patterns::{LLAMA3, O200K};
 
     #[test]
     fn what_the_two_syntaxes_read_differently_is_respelled() {
@@ -102,10 +117,11 @@ mod tests {
             (r"\pL+|[^\pN\\p]", r"\p{L}+|[^\p{N}\\p]"),
             (r"(?s:.)(?P<s>s)", r"(?m:.)(?<s>s)"),
             (r"[\p{L}&&[^\p{Han}]]{1,2}+", r"(?>[\p{L}&&[^\p{Han}]]{1,2})"),
+            (r"(?m:^a)^|(?m)b$", r"(?:^a)\A|(?:)b$"),
             (LLAMA3, LLAMA3),
             (O200K, O200K),
         ] {
-            assert_eq!(to_oniguruma(rust), oniguruma);
+            assert_eq!(to_oniguruma(rust).unwrap(), oniguruma);
         }
     }
 }
