@@ -4,10 +4,11 @@ import importlib
 import json
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 
 from ..adapters import ADAPTERS
-from ..data import tokenizer_file, tokenizer_folder
+from ..data import documents, tokenizer_file, tokenizer_folder
 from ..environments import OURS, REFERENCE
 from ..measure import digest, timed
 from ..rows import Measurement, Row, Run, Target
@@ -18,6 +19,15 @@ tokenizer = AutoTokenizer.from_pretrained({folder!r})
 chat = [dict(role="user", content="Why is the sky blue?")]
 print(tokenizer.apply_chat_template(chat, add_generation_prompt=True, {options}))
 """
+COUNT_PROGRAM = """
+import sys
+from tokenizers import Tokenizer
+tokenizer = Tokenizer.from_file(sys.argv[1])
+with open(sys.argv[2], encoding="utf-8", newline="") as file:
+    print(len(tokenizer.encode(file.read())), sys.argv[2])
+"""
+#: A command is over so soon that its time is the mean of several runs.
+COUNT_RUNS = 5
 
 
 def load(peer: str, tokenizer: str) -> Measurement:
@@ -40,9 +50,24 @@ def first_chat(peer: str, tokenizer: str) -> Measurement:
     return measurement
 
 
+def count(peer: str, tokenizer: str) -> Measurement:
+    """`tokenloom count` on a small file, or a script that does the same."""
+    program = ["-m", "tokenloom", "count", "-t"] if peer == OURS else ["-c", COUNT_PROGRAM]
+    with tempfile.NamedTemporaryFile(suffix=".txt", buffering=0) as file:
+        file.write(documents("english", 2000)[0][:2000].encode())
+        command = [sys.executable, *program, tokenizer_file(tokenizer), file.name]
+        subprocess.check_output(command)  # Compiles any bytecode that is missing.
+        with timed(COUNT_RUNS, touch=False) as measurement:
+            printed = [subprocess.check_output(command) for _ in range(COUNT_RUNS)]
+    measurement.digests = {"count": int(printed[0].split()[0])}
+    return measurement
+
+
 def rows(_limit: int) -> Iterator[Row]:
     runs = [Run(load, p, tokenizer="gemma-3") for p in (OURS, "kitoken", "gigatoken", REFERENCE)]
     targets = [Target(2, "kitoken"), Target(1, "gigatoken", "peak")]
     yield Row("startup/load/gemma-3", "ms", runs, targets)
     runs = [Run(first_chat, p, tokenizer="SmolLM2-135M-Instruct") for p in (OURS, "transformers")]
     yield Row("startup/first-chat/SmolLM2", "ms", runs, [Target(10, "transformers")])
+    runs = [Run(count, peer, tokenizer="gpt2") for peer in (OURS, REFERENCE)]
+    yield Row("startup/count/gpt2", "ms", runs, [Target(1 / 1.5, REFERENCE)])

@@ -191,6 +191,12 @@ class Encoding:
             "attention_mask, special_tokens_mask, overflowing])"
         )
 
+    def _repr_html_(self) -> str:
+        """What a notebook shows: the text, with each token coloured."""
+        from ._view import notebook
+
+        return notebook.view(self)
+
     def __getstate__(self) -> bytes:
         return read_bytes(lib.tl_encoding_to_json, self._handle)
 

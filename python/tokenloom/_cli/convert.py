@@ -1,0 +1,72 @@
+"""`tokenloom convert`: any vocabulary format to `tokenizer.json`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from .._tokenizer import Tokenizer
+from . import loading, options, saving
+
+
+def _numbered(
+    context: click.Context, option: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, int]:
+    tokens = {}
+    for pair in pairs:
+        token, _, id = pair.rpartition("=")
+        if not token or not id.isdecimal():
+            raise click.BadParameter(f"{pair!r} is not TOKEN=ID, as in '<|endoftext|>=100257'")
+        tokens[token] = int(id)
+    return tokens
+
+
+@click.command()
+@click.argument("argument", metavar="[TOKENIZER]", required=False, type=click.Path(readable=False))
+@click.option("-t", "--tokenizer", "option", metavar="TOKENIZER", help="The same as the argument.")
+@options.tokenizer_output
+@click.option(
+    "--pattern",
+    metavar="REGEX",
+    help="For tiktoken: how text is split, or a name such as cl100k_base or llama3.",
+)
+@click.option(
+    "--special-token",
+    "special_tokens",
+    metavar="TOKEN=ID",
+    multiple=True,
+    callback=_numbered,
+    help="For tiktoken: a special token. Repeatable.",
+)
+@options.as_json
+def convert(
+    argument: str | None,
+    option: str | None,
+    destination: str | None,
+    pattern: str | None,
+    special_tokens: dict[str, int],
+    as_json: bool,
+) -> None:
+    """Save a tokenizer of any format as tokenizer.json.
+
+    Reads a SentencePiece .model, a .tiktoken rank file, a .gguf model, a vocab.txt, a vocab.json
+    with its merges.txt, a model's folder, or a name on the Hugging Face Hub.
+
+    \b
+    Examples:
+      tokenloom convert spiece.model -o tokenizer.json
+      tokenloom convert model.gguf -o tokenizer.json
+      tokenloom convert ranks.tiktoken --pattern cl100k_base --special-token '<|endoftext|>=100257'
+    """
+    source = argument or option
+    if source is None or (argument and option):
+        raise click.UsageError("name one tokenizer to convert, and its new file with -o")
+    path = saving.tokenizer_destination(destination, [source])
+    if pattern is None and not special_tokens:
+        tokenizer = loading.load_as_saved(source)
+    elif Path(source).suffix in (".json", ".gguf") or Path(source).is_dir():
+        raise click.UsageError("--pattern and --special-token are for tiktoken files alone")
+    else:
+        tokenizer = Tokenizer.from_tiktoken(source, pattern=pattern, special_tokens=special_tokens)
+    saving.save(tokenizer, path, as_json)

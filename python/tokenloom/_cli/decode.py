@@ -1,0 +1,114 @@
+"""`tokenloom decode`: ids to text."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator
+
+import click
+
+from .._decoder import Unknown
+from .._printable import printable_lines
+from ..errors import UnknownIdError
+from . import loading, options, output
+from .inputs import Inputs
+
+_ID = re.compile(r"-?[0-9]{1,18}")
+_INNERMOST_LIST = re.compile(r"\[([^\[\]]*)\]")
+
+
+@click.command()
+@options.tokenizer
+@click.option("--ids", "given", metavar="IDS", help="Take these ids in place of a file.")
+@click.option("--keep-special", is_flag=True, help="Keep special tokens, such as [CLS].")
+@click.option(
+    "--unknown",
+    type=click.Choice(["warn", "skip", "error"]),
+    default="warn",
+    show_default=True,
+    help="What to do about an id outside the vocabulary.",
+)
+@click.option(
+    "-l", "--lines", "end_lines", is_flag=True, help="End even a lone text with a newline."
+)
+@click.option("--json", "as_json", is_flag=True, help='Print {"text": ...} as JSON Lines.')
+@options.inputs(without=("texts", "lines", "field", "input_format", "skip_bad"))
+def decode(
+    source: str,
+    inputs: Inputs,
+    given: str | None,
+    keep_special: bool,
+    unknown: Unknown,
+    end_lines: bool,
+    as_json: bool,
+) -> None:
+    """Turn ids back into text.
+
+    Reads what `encode` prints, one line for each text, or lists such as [15496, 995]. A lone text
+    comes out exactly as it is. Of several, each ends with a newline.
+
+    \b
+    Examples:
+      tokenloom decode -t gpt2 --ids "15496 995"
+      tokenloom encode -t gpt2 notes.txt | tokenloom decode -t gpt2
+    """
+    tokenizer, on_screen = loading.load(source), sys.stdout.isatty()
+    if given is not None and inputs.names:
+        raise click.UsageError("give --ids or files, not both")
+    inputs.lines, inputs.input_format = True, "text"
+    lines = inputs.documents() if given is None else [("--ids", given)]
+    is_line_open = False
+    for index, (place, ids) in enumerate(_documents(lines)):
+        try:
+            text = tokenizer.decode(ids, not keep_special, unknown)
+        except UnknownIdError as error:
+            raise click.ClickException(f"{place}: {error}") from error
+        if as_json:
+            print(output.json_text({"text": text}))
+        elif on_screen:
+            print(printable_lines(text).removesuffix("\n"))
+        else:
+            sys.stdout.write("\n" * is_line_open + text)
+            is_line_open = index == 0 and not end_lines
+            sys.stdout.write("\n" * (not is_line_open))
+
+
+def _documents(lines: Iterable[tuple[str, str]]) -> Iterator[tuple[str, list[int]]]:
+    """Each text's ids, with the place where they start. An open bracket carries over a line."""
+    held: list[str] = []
+    start, depth = "", 0
+    for place, line in lines:
+        if not held and line.lstrip().startswith("{"):
+            yield place, _from_json(place, line)
+            continue
+        start = start if held else place
+        held.append(line)
+        depth += line.count("[") - line.count("]")
+        if depth <= 0:
+            yield from ((start, ids) for ids in _from_text(start, " ".join(held)))
+            held, depth = [], 0
+    if held:
+        raise click.ClickException(f"{start}: this list has no closing bracket")
+
+
+def _from_text(place: str, text: str) -> list[list[int]]:
+    lists = _INNERMOST_LIST.findall(text)
+    if lists and (stray := re.search(r"[^\s,\[\]]+", _INNERMOST_LIST.sub(" ", text))):
+        raise click.ClickException(f"{place}: {stray[0][:40]!r} is outside the list of ids")
+    rows = [row.replace(",", " ").split() for row in lists or [text]]
+    for word in (word for row in rows for word in row if not _ID.fullmatch(word)):
+        raise click.ClickException(f"{place}: {word[:40]!r} is not an id, such as 15496")
+    return [[*map(int, row)] for row in rows]
+
+
+def _from_json(place: str, line: str) -> list[int]:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        raise click.ClickException(f"{place}: this line is not a whole JSON object") from None
+    ids = record.get("ids", record.get("input_ids"))
+    if not isinstance(ids, list) or any(type(id) is not int for id in ids):
+        raise click.ClickException(f'{place}: this object has no list of whole numbers in "ids"')
+    return ids

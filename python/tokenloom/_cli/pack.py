@@ -1,0 +1,122 @@
+"""`tokenloom pack`: a corpus to shards of ids."""
+
+from __future__ import annotations
+
+import os
+import time
+
+import click
+
+from .. import corpus
+from . import loading, options, output
+from .inputs import Inputs
+from .output import quantity
+from .progress import Progress
+
+#: Of the bad records, this many are listed here. The manifest has them all.
+_LISTED = 10
+
+
+@click.command()
+@options.tokenizer
+@click.option("-o", "--output", "folder", metavar="FOLDER", required=True, help="Where shards go.")
+@click.option(
+    "--format",
+    "layout",
+    type=click.Choice(["raw", "llmc", "megatron", "parquet"]),
+    default="raw",
+    show_default=True,
+    help="The layout of a shard: for nanoGPT, llm.c, Megatron, or any reader of Parquet.",
+)
+@click.option("--bos", metavar="TOKEN", help="A token, or its id, to put before each document.")
+@click.option("--eos", metavar="TOKEN", help="A token, or its id, to put after each document.")
+@click.option(
+    "--shard-tokens",
+    "--shard-size",
+    metavar="NUMBER",
+    callback=options.amount,
+    default="100M",
+    show_default=True,
+    help="The most tokens in a shard. Documents are never divided.",
+)
+@click.option(
+    "--allow-special",
+    is_flag=True,
+    help="Let a special token's text in a document become that token.",
+)
+@click.option("--overwrite", is_flag=True, help="Delete an earlier job's shards, and start afresh.")
+@options.ray("Encode and write")
+@options.as_json
+@options.inputs(without=("texts",))
+def pack(
+    source: str,
+    inputs: Inputs,
+    folder: str,
+    layout: str,
+    bos: str | None,
+    eos: str | None,
+    shard_tokens: int,
+    allow_special: bool,
+    overwrite: bool,
+    ray: str | None,
+    as_json: bool,
+) -> None:
+    """Turn a corpus into shards of ids for training.
+
+    FILES are text, JSON Lines (plain, .gz or .zst) or Parquet, folders or globs. Shards keep
+    their order. If a job is stopped, the same command resumes it.
+
+    \b
+    Examples:
+      tokenloom pack -t gpt2 data/*.jsonl.zst --format megatron --eos '<|endoftext|>' -o out
+      tokenloom pack -t tokenizer.json corpus/ --field content --shard-tokens 1B -o out
+    """
+    names = inputs.names or inputs.files  # The job looks into folders itself, to leave its own out.
+    tokenizer, start = loading.load(source), time.perf_counter()
+    with Progress("Packing") as bar:
+
+        def show(now: corpus.PackProgress) -> None:
+            bar.move_to(now.bytes_done, now.bytes_total or None, quantity(now.tokens, "token"))
+
+        result = corpus.pack(
+            tokenizer,
+            names,
+            folder,
+            format=layout,
+            split="line" if inputs.lines else "file",
+            bos=_token(bos),
+            eos=_token(eos),
+            shard_tokens=shard_tokens,
+            allow_special=allow_special,
+            skip_bad=inputs.skip_bad,
+            overwrite=overwrite,
+            ray=ray or ray is not None,
+            progress=show,
+            **inputs.reading,
+        )
+    if as_json:
+        output.print_json(result.to_dict())
+        return
+    _summarize(result, folder, time.perf_counter() - start)
+    if layout in ("raw", "llmc") and bos is None and eos is None and result.documents > 1:
+        output.complain("warning", "nothing marks where a document ends; --eos would")
+
+
+def _token(given: str | None) -> str | int | None:
+    """A number is an id, although most vocabularies also have a token that is spelled "2"."""
+    return int(given) if given and given.isdecimal() else given
+
+
+def _summarize(result: corpus.PackResult, folder: str, seconds: float) -> None:
+    manifest = os.path.join(folder, result.manifest.name)
+    for record in result.skipped[:_LISTED]:
+        output.skipped(record)
+    if result.skipped:
+        output.note(f"Skipped {quantity(len(result.skipped), 'bad record')}, listed in {manifest}")
+    if result.resumed_shards:
+        output.note(f"Kept {quantity(result.resumed_shards, 'shard')} from an earlier run")
+    output.note(
+        f"Packed {quantity(result.documents, 'document')} as {quantity(result.tokens, 'token')} "
+        f"({result.dtype}) in {seconds:.1f} s"
+    )
+    output.note(f"{quantity(len(result.shards), 'shard')} in {folder}, described by {manifest}")

@@ -1,0 +1,48 @@
+"""Where a command's result is written, checked before the work so that none is lost."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from .._tokenizer import Tokenizer
+from .output import escape_json, note, print_json, quantity
+
+
+def check_destination(path: Path, inputs: Iterable[str | Path]) -> None:
+    """Fail now, rather than after the work, if `path` cannot or must not be written."""
+    if not path.parent.is_dir():
+        raise click.ClickException(f"cannot write {path}: there is no folder {path.parent}")
+    if path.is_file() and any(os.path.exists(name) and path.samefile(name) for name in inputs):
+        raise click.ClickException(f"{path} is also an input: choose another output")
+
+
+def tokenizer_destination(given: str | None, inputs: Iterable[str | Path]) -> Path | None:
+    """Where `-o` says to save a tokenizer, or None for standard output."""
+    if given == "-":
+        return None
+    path = Path(given or ".")
+    if path.is_dir() or (given or "").endswith(os.sep):
+        path /= "tokenizer.json"
+    if given is None and path.exists():
+        raise click.ClickException(
+            f"{path} exists: replace it with -o {path}, or name another file"
+        )
+    check_destination(path, inputs)
+    return path
+
+
+def save(tokenizer: Tokenizer, path: Path | None, as_json: bool) -> None:
+    """Write a tokenizer to its destination, and say what was written."""
+    if path is None:
+        print(escape_json(tokenizer.to_str(pretty=True)))
+        return
+    tokenizer.save(path)
+    model, size = type(tokenizer.model).__name__, tokenizer.get_vocab_size()
+    if as_json:
+        print_json({"output": str(path), "model": model, "vocab_size": size})
+    else:
+        note(f"Wrote {path}: {model}, {quantity(size, 'token')}")

@@ -1,0 +1,190 @@
+"""The commands that write files: train, convert and pack."""
+
+import base64
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import gguf
+import numpy
+import pytest
+
+import data
+import tiny
+from command_line import error, output, run
+from tokenloom import Tokenizer
+
+TEXT = "  def naïve(x):\n\treturn 12345 😁"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tiny.bert().save("bert.json")
+    Path("corpus.txt").write_bytes(data.stdlib_text(30_000).encode())
+    Path("docs.jsonl").write_text('{"text": "the cat"}\n{"text": "sat [SEP]"}\n')
+    return tmp_path
+
+
+def train(*arguments, stdin=""):
+    return output("train", "--vocab-size", "600", "-o", "-", *arguments, stdin=stdin)
+
+
+@pytest.mark.parametrize(
+    ("preset", "model", "added", "is_exact"),
+    [
+        ("gpt", "BPE", [], True),
+        ("bert", "WordPiece", ["[CLS]", "[SEP]"], False),
+        ("llama", "BPE", ["<s>"], True),
+        ("unigram", "Unigram", ["</s>"], False),
+    ],
+)
+def test_each_preset_gives_a_working_tokenizer(reference, preset, model, added, is_exact):
+    command = ("train", "corpus.txt", "--preset", preset, "--vocab-size", "0.5k", "--json")
+    assert run(*command).json() == {"output": "tokenizer.json", "model": model, "vocab_size": 500}
+    ours, theirs = (
+        Tokenizer.from_file("tokenizer.json"),
+        reference.Tokenizer.from_file("tokenizer.json"),
+    )
+    assert ours.encode_ids(TEXT) == theirs.encode(TEXT).ids
+    assert [*map(ours.id_to_token, ours.encode_ids(""))] == added
+    assert ours.explain().fast
+    text = TEXT if is_exact else "return the value"
+    assert ours.decode(ours.encode_ids(text)) == theirs.decode(ours.encode_ids(text)) == text
+
+
+def test_every_way_to_give_a_corpus_trains_alike():
+    text = Path("corpus.txt").read_bytes().decode()
+    records = (json.dumps({"body": line + "\n"}) + "\n" for line in text.split("\n")[:-1])
+    Path("corpus.jsonl").write_text("".join(records) + json.dumps({"body": text.split("\n")[-1]}))
+    Path("wide.txt").write_bytes(text.encode("utf-16"))
+    expected = train("corpus.txt")
+    assert train(stdin=text) == expected
+    assert train("corpus.jsonl", "--field", "body") == expected
+    assert train("wide.txt", "--encoding", "utf-16") == expected
+
+
+def test_the_options_of_training():
+    options = ("--lowercase", "--special-token", "<|pad|>", "--special-token", "<|endoftext|>")
+    tokenizer = Tokenizer.from_str(train("corpus.txt", *options))
+    assert tokenizer.encode_ids("<|endoftext|><|pad|>") == [0, 1]
+    assert tokenizer.encode_ids("The") == tokenizer.encode_ids("the")
+    _, out, err = run("train", "corpus.txt", "--min-frequency", "100000", "-o", "-")
+    assert Tokenizer.from_str(out).get_vocab_size() == 257
+    assert "257 of the 30,000 tokens" in err
+
+
+def test_training_from_another_tokenizer():
+    retrained = Tokenizer.from_str(train("corpus.txt", "-t", "bert.json"))
+    assert retrained.encode("Return").tokens == ["[CLS]", "return", "[SEP]"]
+    output("train", "corpus.txt", "--vocab-size", "300", "-o", "small.json")
+    extended = Tokenizer.from_str(train("corpus.txt", "-t", "small.json", "--extend")).get_vocab()
+    assert len(extended) == 600
+    assert Tokenizer.from_file("small.json").get_vocab().items() < extended.items()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train corpus.txt -o corpus.txt", "corpus.txt is also an input"),
+        ("train corpus.txt -o none/t.json", "there is no folder none"),
+        ("train corpus.txt --vocab-size 1.5", "not a whole number"),
+        ("train corpus.txt --extend", "name it with -t"),
+        ("train --ray corpus.txt", "Put files before --ray"),
+        ("train", "empty"),
+        ("convert", "name one tokenizer"),
+        ("convert bert.json -o bert.json", "also an input"),
+        ("convert bert.json --pattern gpt2", "tiktoken files alone"),
+        ("convert x.tiktoken --special-token '<s>'", "TOKEN=ID"),
+        ("pack -t bert.json docs.jsonl", "--output"),
+        ("pack -t bert.json docs.jsonl -o out --eos '</s>'", "'[SEP]'"),
+        ("pack -t bert.json docs.jsonl -o out --field body", "'text'"),
+    ],
+)
+def test_errors(command, message):
+    assert message in error(*shlex.split(command))
+    assert not Path("tokenizer.json").exists()
+
+
+def test_the_default_output_is_never_replaced():
+    Path("tokenizer.json").write_text("mine")
+    assert "-o tokenizer.json" in error("train", "corpus.txt")
+    assert "-o tokenizer.json" in error("convert", "bert.json")
+    assert Path("tokenizer.json").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("model", "file"),
+    [
+        ("gpt2", ""),
+        ("gpt2", "vocab.json"),
+        ("bert-base-cased", "vocab.txt"),
+        ("t5-small", "spiece.model"),
+    ],
+)
+def test_convert_gives_the_models_own_ids(reference, model, file):
+    output("convert", data.tokenizer_folder(model) / file, "-o", ".")
+    converted, original = map(
+        reference.Tokenizer.from_file, ("tokenizer.json", str(data.tokenizer_file(model)))
+    )
+    text = "Hello, Zürich! It's 2024."
+    assert converted.encode(text, add_special_tokens=False).ids == (
+        original.encode(text, add_special_tokens=False).ids
+    )
+
+
+def test_convert_reads_the_vocabulary_that_was_named(folder):
+    Path("my-vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]\nother\n")
+    shutil.copy("bert.json", "tokenizer.json")
+    assert (
+        Tokenizer.from_str(output("convert", "my-vocab.txt", "-o", "-")).token_to_id("other") == 3
+    )
+    Path("vocab.json").write_text("{}")
+    assert "merges.txt: No such file" in error("convert", "vocab.json", "-o", "-")
+
+
+@pytest.mark.parametrize("name", ["ranks.tiktoken", "tokenizer.model"])
+def test_convert_of_a_rank_file(name):
+    tokens = [*(bytes([byte]) for byte in range(256)), b"ab"]
+    Path(name).write_bytes(
+        b"".join(b"%s %d\n" % (base64.b64encode(t), n) for n, t in enumerate(tokens))
+    )
+    assert "--pattern" in error("count", "-t", name)
+    output("convert", "-t", name, "--pattern", "llama3", "--special-token", "<a=b>=300")
+    assert output("encode", "-t", "tokenizer.json", "--text", "abc<a=b>") == "256 99 300\n"
+
+
+def test_convert_of_a_gguf_file():
+    writer = gguf.GGUFWriter("model.gguf", "llama")
+    writer.add_tokenizer_model("llama")
+    writer.add_token_list(["<unk>", "<s>", "</s>", "▁", "a", "▁a"])
+    writer.add_token_scores([0.0, 0.0, 0.0, -2.0, -3.0, -1.0])
+    writer.add_token_types([2, 3, 3, 1, 1, 1])
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.close()
+    output("convert", "model.gguf")
+    assert output("encode", "-t", "tokenizer.json", "--text", "a aa") == "1 5 5 4\n"
+
+
+def test_pack(folder):
+    command = ("pack", "-t", "bert.json", "docs.jsonl", "-o", "out", "--bos", "1", "--eos", "[SEP]")
+    status, out, err = run(*command)
+    assert (status, out) == (0, "")
+    assert "2 documents as 10 tokens (uint16)" in err
+    (shard,) = folder.glob("out/*.bin")
+    assert numpy.fromfile(shard, "<u2").tolist() == [1, 4, 5, 2, 1, 6, 0, 0, 0, 2]
+    assert "Kept 1 shard" in run(*command).err
+
+    changed = (*command, "--allow-special", "--format", "megatron", "--shard-tokens", "4")
+    assert "--overwrite" in error(*changed)
+    result = run(*changed, "--overwrite", "--json").json()
+    assert [shard["tokens"] for shard in result["shards"]] == [4, 4]
+
+
+def test_pack_lists_what_it_skipped():
+    command = ("pack", "-t", "bert.json", "-o", "out", "--input-format", "jsonl", "--skip-bad")
+    status, _, err = run(*command, stdin='{"text": "cat"}\nnonsense\n')
+    assert status == 0
+    assert "-:2: " in err and "Skipped 1 bad record" in err
