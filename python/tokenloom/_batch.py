@@ -143,12 +143,27 @@ def _flatten_words(rows: Sequence[Sequence[Any]]) -> tuple[list[Any], list[int]]
     return strings, shape
 
 
+def sequence_text(sequence: object, name: str) -> bytes:
+    """As `utf8`. For a list, the error has the words of `tokenizers`, which programs look for."""
+    if isinstance(sequence, (list, tuple)):
+        raise ArgumentTypeError(
+            f"{wrong_type(sequence, name, 'a str')}: a TextInputSequence must be str, and a list "
+            "of words needs is_pretokenized=True"
+        )
+    return utf8(sequence, name)
+
+
 def _check_row(row: Sequence[Any], pre_split: bool, place: str) -> None:
     names = ("the first sequence", "the second sequence") if len(row) == 2 else ("the sequence",)
     for name, sequence in zip(names, row, strict=True):
         if not pre_split:
-            utf8(sequence, name + place)
+            sequence_text(sequence, name + place)
             continue
+        if isinstance(sequence, str):
+            raise ArgumentTypeError(
+                f"{name}{place} must be a list of words, not str: with is_pretokenized=True, an "
+                "InputSequence must be Union[List[str], Tuple[str]]"
+            )
         for index, word in enumerate(items(sequence, name + place, "a list of words")):
             utf8(word, f"word {index} of {name}{place}")
 

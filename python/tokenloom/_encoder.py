@@ -105,7 +105,7 @@ class Encoder(Vocabulary):
             _OFFSETS, add_special_tokens, padding, truncation, encode_special_tokens
         )
         if pair is None and is_pretokenized is False:
-            data = utf8(sequence, "sequence")
+            data = _batch.sequence_text(sequence, "sequence")
             encoding = read_encoding(lib.tl_encode, self._handle, data, len(data), options)
             encoding._source = source
             return encoding

@@ -21,6 +21,7 @@ from ._builtins import (
 )
 from ._native import check, ffi, lib
 from ._options import ignore
+from .errors import OptionError
 
 _IDS = lib.TL_FIELD_IDS
 _blank = object.__new__
@@ -172,6 +173,11 @@ class Encoding:
 
     def truncate(self, max_length: int, stride: int = 0, direction: str = "right") -> None:
         """Keep `max_length` tokens. The rest go to `overflowing`, overlapping by `stride`."""
+        if isinstance(direction, str) and direction not in _settings.DIRECTIONS:
+            # The words are those of `tokenizers`, so the advice goes in a note.
+            error = OptionError(f"Invalid truncation direction value : {direction}")
+            vars(error)["__notes__"] = ['It must be "right" or "left".']
+            raise error
         truncation = _settings.truncation_struct(max_length, stride, direction=direction)
         self._become(lib.tl_encoding_truncate, self._handle, truncation)
 

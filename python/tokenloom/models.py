@@ -25,7 +25,7 @@ _UNKNOWN = "The token for what the vocabulary cannot spell."
 _PREFIX = "Marks every token of a word but the first."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Token:
     """One token of a word. Its offsets count bytes."""
 

@@ -17,8 +17,10 @@ from benchmarks.data.downloads import NAMES
 ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "tests/cases"
 CORPORA = cache.CORPORA
-# wav2vec2 comes with a vocab.json alone.
-TOKENIZERS = [name for name in NAMES if not name.startswith("wav2vec2")]
+# These two come with a vocabulary, and no tokenizer.json.
+TOKENIZERS = [name for name in NAMES if name not in ("bert-base-NER", "wav2vec2-base-960h")]
+#: Multiplies the size of the samples, and the number of random cases.
+EFFORT = int(os.environ.get("TOKENLOOM_TEST_EFFORT", "1"))
 
 
 def need(condition: object, reason: str) -> None:

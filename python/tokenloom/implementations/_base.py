@@ -65,7 +65,21 @@ class BaseTokenizer:
         """Write the model's own files, such as `vocab.json`, and return their paths."""
         return self._tokenizer.model.save(directory, prefix)
 
-    # These name their first argument otherwise than `Tokenizer` does.
+    # These name or order their arguments otherwise than `Tokenizer` does.
+
+    def enable_padding(
+        self,
+        direction: str = "right",
+        pad_to_multiple_of: int | None = None,
+        pad_id: int = 0,
+        pad_type_id: int = 0,
+        pad_token: str = "[PAD]",
+        length: int | None = None,
+    ) -> None:
+        """As `Tokenizer.enable_padding`."""
+        self._tokenizer.enable_padding(
+            direction, pad_id, pad_type_id, pad_token, length, pad_to_multiple_of
+        )
 
     def add_special_tokens(self, special_tokens: Tokens) -> int:
         """As `Tokenizer.add_special_tokens`."""

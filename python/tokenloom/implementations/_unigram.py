@@ -54,7 +54,8 @@ class SentencePieceUnigramTokenizer(BaseTokenizer):
 
     @staticmethod
     def _trainer(arguments: Mapping[str, Any]) -> trainers.Trainer:
-        return trainers.UnigramTrainer(**options(arguments))
+        given = {name: value for name, value in options(arguments).items() if value is not None}
+        return trainers.UnigramTrainer(**given)
 
     def train(
         self,

@@ -3,6 +3,8 @@
 //! A token starts where the source of its first byte starts, and ends where the source of its last
 //! byte ends. So part of a character takes the whole character's span.
 
+use std::cmp::Ordering;
+
 use super::OffsetUnit;
 use crate::normalize::Layer;
 use crate::simd::{self, Block, Kernel, WIDTH, low_bits};
@@ -20,6 +22,7 @@ struct Tally {
 pub struct Locator {
     /// `None` for ASCII, where every unit is the same.
     unit: Option<OffsetUnit>,
+    in_chars: bool,
     len: u32,
     tallies: Vec<Tally>,
     /// A cursor into each layer.
@@ -30,6 +33,7 @@ impl Locator {
     /// Starts on a new input.
     pub fn start(&mut self, input: &str, unit: OffsetUnit) {
         (self.unit, self.len) = ((!input.is_ascii()).then_some(unit), input.len() as u32);
+        self.in_chars = unit == OffsetUnit::Chars;
         self.cursors.clear();
         self.tallies.clear();
         if self.unit == Some(OffsetUnit::Chars) {
@@ -66,14 +70,21 @@ impl Locator {
         }
     }
 
-    /// The offsets of whole characters of the input, given in bytes.
-    pub fn measure(&self, span: [u32; 2]) -> [u32; 2] {
-        match self.unit {
-            Some(OffsetUnit::Chars) if span[0] < self.len => {
-                span.map(|at| chars_before(&self.tallies, at.min(self.len)))
-            }
-            _ => span,
+    /// The offsets of a span of the input, given in bytes.
+    ///
+    /// Byte fallback spells out a BPE model's affixes too, which makes spans that split a character
+    /// or pass the input's end. Those come out as they do in the reference.
+    pub fn measure(&self, [start, end]: [u32; 2]) -> [u32; 2] {
+        if !self.in_chars || start >= self.len {
+            return [start, end];
         }
+        let char_at = |at| self.unit.map_or(at, |_| chars_before(&self.tallies, at + 1) - 1);
+        let end = match end.cmp(&self.len) {
+            Ordering::Less => char_at(end),
+            Ordering::Equal => char_at(end - 1) + 1,
+            Ordering::Greater => char_at(start) + 2,
+        };
+        [char_at(start), end]
     }
 
     /// The memory that it holds.

@@ -102,7 +102,9 @@ impl Template {
     /// The special token that a piece names.
     pub(crate) fn special(&self, name: &str) -> Result<&SpecialToken> {
         self.special_tokens.get(name).ok_or_else(|| {
-            Error::Format(format!("the template names {name:?}; add it to its special_tokens"))
+            Error::Format(format!(
+                "Missing SpecialToken(s) with id(s) {name:?}: add it to the template's special_tokens"
+            ))
         })
     }
 }

@@ -135,10 +135,7 @@ impl Unigram {
     }
 }
 
+/// In the reference's words, which programs look for.
 fn no_unknown_id() -> Error {
-    Error::Encode(
-        "the text has a character outside the vocabulary, and the Unigram model has no unk_id: \
-         set one, or give the trainer an unk_token"
-            .to_owned(),
-    )
+    Error::Encode("Encountered an unknown token but `unk_id` is missing".to_owned())
 }
