@@ -114,6 +114,9 @@ class MissingFileError(FileError, FileNotFoundError):
 class _FilePermissionError(FileError, PermissionError): ...
 
 
+class _FileExistsError(FileError, FileExistsError): ...
+
+
 class _IsADirectoryError(FileError, IsADirectoryError): ...
 
 
@@ -146,7 +149,13 @@ class UnknownIdWarning(TokenloomWarning):
 
 def file_error(error: OSError) -> FileError:
     """The same failure as one of ours, still an instance of its built-in class."""
-    kinds = (MissingFileError, _FilePermissionError, _IsADirectoryError, _NotADirectoryError)
+    kinds = (
+        MissingFileError,
+        _FileExistsError,
+        _FilePermissionError,
+        _IsADirectoryError,
+        _NotADirectoryError,
+    )
     kind = next((kind for kind in kinds if isinstance(error, kind.__bases__[1])), FileError)
     if error.errno is None:
         return kind(*error.args)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import functools
+import itertools
 import os
 import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -61,7 +62,8 @@ def _unpickled(state: bytes) -> Any:
 
 
 def _run(task: Callable[..., Iterator[Any]], state: bytes, spans: list[Span]) -> Iterator[Any]:
-    yield from task(spans, *_unpickled(state))
+    for result in task(spans, *_unpickled(state)):  # noqa: UP028 (Ray sends values in)
+        yield result
 
 
 def _encode(spans: list[Span], reading: Reading, encoder: ChunkEncoder) -> Iterator[Any]:
@@ -96,7 +98,7 @@ class Cluster:
 
         try:
             for results in ahead(map(start, divide(spans, reading, SHARE_BYTES)), 2 * self.cores):
-                yield from results
+                yield from itertools.chain(results)  # Ray's generators refuse to be closed.
                 running.popleft()
         finally:
             for results in running:

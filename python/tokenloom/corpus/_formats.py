@@ -5,6 +5,7 @@ A writer's bytes depend on the documents alone, never on how they were grouped i
 
 from __future__ import annotations
 
+import contextlib
 import struct
 from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar
 
@@ -35,6 +36,9 @@ class Raw:
 
     def finish(self) -> None:
         """Write whatever depends on the whole shard."""
+
+    def abandon(self) -> None:
+        """Let go of the files, whether or not the shard was finished."""
 
 
 class Llmc(Raw):
@@ -142,6 +146,13 @@ class Parquet(Raw):
         if self.held:
             self._write_group()
         self.writer.close()
+
+    def abandon(self) -> None:
+        # Left open, the writer would try to close itself later, when its file is gone.
+        if self.writer is not None:
+            with contextlib.suppress(OSError):
+                self.writer.close()
+            self.writer.is_open = False
 
 
 FORMATS: dict[str, type[Raw]] = {

@@ -95,6 +95,7 @@ class Layout:
             with file_errors(partial(paths[0])), contextlib.ExitStack() as stack:
                 files: list[BinaryIO] = [stack.enter_context(partial(p).open("wb")) for p in paths]
                 writer = kind(files, self.dtype)
+                stack.callback(writer.abandon)
                 for ids, lengths in parts:
                     writer.add(ids, lengths)
                     documents, tokens = documents + len(lengths), tokens + len(ids)
