@@ -47,6 +47,8 @@ def documents(corpus: str, size: int) -> list[str]:
 
 def shared(relative: str) -> Path:
     path = ROOT.parent / "shared" / relative
+    if os.environ.get("TOKENLOOM_WITHOUT_SHARED"):
+        pytest.skip("this machine is not given ../shared")
     need(path.exists(), f"../shared/{relative} is absent")
     return path
 
