@@ -54,6 +54,10 @@ from .trainers import WordCounts as WordCounts
 
 BPETrainer = BpeTrainer
 
+# A pickle names its class's module, so that must be one that is here to stay.
+for _class in (AddedToken, Arrays, Encoding, FlatEncoding, Regex, Tokenizer, WordCounts):
+    _class.__module__ = __name__
+
 __version__: str = _ffi.string(_lib.tl_version()).decode()
 
 if _typing.TYPE_CHECKING:
