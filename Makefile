@@ -10,7 +10,7 @@ CRATES := --locked --workspace --exclude tokenloom-bindgen
 # $(call need,COMMAND,MESSAGE) stops with the message unless the command succeeds.
 need = @$(1) >/dev/null 2>&1 || { echo "Missing: $(2)" >&2; exit 1; }
 
-.PHONY: help release build demo repl test lint bench compilers
+.PHONY: help release build demo repl test lint bench soak surface dist check-dist compilers
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -44,6 +44,18 @@ lint: build ## Run rustfmt, clippy, ruff and mypy
 
 bench: release .venv/.tools ## Check ids against the peers, and time them; ONLY=rows ROUNDS=n ARGS=--help
 	set -f; $(BIN)/python -m benchmarks $(ONLY) --rounds $(or $(ROUNDS),1) $(ARGS)
+
+soak: release .venv/.tools ## Make mixed calls for ten minutes, and check that memory stays flat; MINUTES=n
+	$(BIN)/python tests/python/soak.py $(or $(MINUTES),10)
+
+surface: build ## Record the public names and signatures in tests/surface, after adding one
+	$(BIN)/python tests/python/public_surface.py
+
+dist: compilers | $(BIN)/uv ## Build this platform's wheel and a source archive, in dist
+	$(BIN)/uv build --clear --sdist --wheel
+
+check-dist: dist .venv/.tools ## Install those, and a git URL, into clean environments; PYTHONS="a b"
+	PYTHONS="$(PYTHONS)" $(BIN)/pytest tests/install
 
 compilers:
 	$(call need,cargo --version,Rust. Get it from https://rustup.rs)
