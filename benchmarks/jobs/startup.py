@@ -2,10 +2,12 @@
 
 import importlib
 import json
+import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 from ..adapters import ADAPTERS
 from ..data import documents, tokenizer_file, tokenizer_folder
@@ -53,12 +55,15 @@ def first_chat(peer: str, tokenizer: str) -> Measurement:
 def count(peer: str, tokenizer: str) -> Measurement:
     """`tokenloom count` on a small file, or a script that does the same."""
     program = ["-m", "tokenloom", "count", "-t"] if peer == OURS else ["-c", COUNT_PROGRAM]
-    with tempfile.NamedTemporaryFile(suffix=".txt", buffering=0) as file:
-        file.write(documents("english", 2000)[0][:2000].encode())
-        command = [sys.executable, *program, tokenizer_file(tokenizer), file.name]
-        subprocess.check_output(command)  # Compiles any bytecode that is missing.
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "notes.txt")
+        file.write_bytes(documents("english", 2000)[0][:2000].encode())
+        command = [sys.executable, *program, tokenizer_file(tokenizer), file]
+        # An installed package has its bytecode compiled, which a source tree may not have.
+        variables = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+        subprocess.check_output(command, env=variables)
         with timed(COUNT_RUNS, touch=False) as measurement:
-            printed = [subprocess.check_output(command) for _ in range(COUNT_RUNS)]
+            printed = [subprocess.check_output(command, env=variables) for _ in range(COUNT_RUNS)]
     measurement.digests = {"count": int(printed[0].split()[0])}
     return measurement
 
