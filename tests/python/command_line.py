@@ -54,12 +54,12 @@ def error(*arguments, stdin: str | bytes = "") -> str:
     """The one line of a command that fails."""
     result = run(*arguments, stdin=stdin)
     assert result.status in (1, 2)
-    (line,) = result.err.splitlines()
+    (line,) = (line for line in result.err.splitlines() if "a debug build" not in line)
     assert line.startswith("error: ")
     return line
 
 
-def on_terminal(*arguments, **variables: str) -> str:
+def on_terminal(*arguments, typed: str = "", **variables: str) -> str:
     """All that a child sends to its terminal."""
     ours, theirs = pty.openpty()
     environment = {k: v for k, v in os.environ.items() if "COLOR" not in k}
@@ -67,6 +67,7 @@ def on_terminal(*arguments, **variables: str) -> str:
     command = [*PROGRAM, *map(str, arguments)]
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment):
         os.close(theirs)
+        os.write(ours, typed.encode())
         shown = b""
         with contextlib.suppress(OSError):  # How Linux says that the other side has closed.
             while block := os.read(ours, 1 << 16):

@@ -67,6 +67,13 @@ def test_encode_prints_a_line_for_each_document(folder):
     )
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_every_line_ending_gives_the_same_lines(ending):
+    ids = output("encode", "-t", "bert.json", "--no-special", "-l", stdin=f"cat{ending}mat{ending}")
+    assert ids == line(CAT) + line(MAT)
+    assert output("decode", "-t", "bert.json", stdin=ids.replace("\n", ending)) == "cat\nmat\n"
+
+
 def test_an_empty_text_is_still_a_text(folder):
     (folder / "empty.txt").touch()
     assert output("encode", "-t", "bert.json", "empty.txt") == line(CLS, SEP)
@@ -258,6 +265,7 @@ def test_the_tokenizer_can_come_from_the_environment(monkeypatch):
         ("show -t bert.json 'the cat'", "--text"),
         ("show -t bert.json --text the cat", "quotes"),
         ("show -t bert.json --text \udcff", "--text is not valid"),
+        ("diff -t bert.json -t bytes.json", "no text to compare"),
         ("diff -t bert.json a.txt", "two tokenizers"),
         ("count -t bert.json 'no\x1b[2J\nfile'", "no␛[2J↵file"),
     ],
@@ -296,6 +304,12 @@ def test_ctrl_c_ends_quietly():
         child.send_signal(signal.SIGINT)
     assert child.communicate()[1] == b""
     assert child.returncode == 130
+
+
+@pytest.mark.parametrize("options", [(), ("--lines",)])
+def test_one_ctrl_d_ends_what_is_typed(options):
+    shown = on_terminal("count", "-t", "bert.json", *options, typed="the cat\n\x04")
+    assert "Ctrl-D" in shown and shown.endswith("\n4\n")
 
 
 def test_decoded_escape_sequences_do_not_reach_a_terminal():

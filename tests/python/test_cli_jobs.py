@@ -22,6 +22,7 @@ TEXT = "  def naïve(x):\n\treturn 12345 😁"
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tiny.bert().save("bert.json")
+    tiny.byte_level().save("bytes.json")
     Path("corpus.txt").write_bytes(data.stdlib_text(30_000).encode())
     Path("docs.jsonl").write_text('{"text": "the cat"}\n{"text": "sat [SEP]"}\n')
     return tmp_path
@@ -90,6 +91,7 @@ def test_training_from_another_tokenizer():
         ("train corpus.txt -o corpus.txt", "corpus.txt is also an input"),
         ("train corpus.txt -o none/t.json", "there is no folder none"),
         ("train corpus.txt --vocab-size 1.5", "not a whole number"),
+        ("train corpus.txt -t bytes.json --extend --vocab-size 9", "error: --vocab-size is 9"),
         ("train corpus.txt --extend", "name it with -t"),
         ("train --ray corpus.txt", "Put files before --ray"),
         ("train", "empty"),
@@ -187,4 +189,4 @@ def test_pack_lists_what_it_skipped():
     command = ("pack", "-t", "bert.json", "-o", "out", "--input-format", "jsonl", "--skip-bad")
     status, _, err = run(*command, stdin='{"text": "cat"}\nnonsense\n')
     assert status == 0
-    assert "-:2: " in err and "Skipped 1 bad record" in err
+    assert "standard input, line 2: " in err and "Skipped 1 bad record" in err

@@ -69,6 +69,10 @@ def diff(
     comparison = Comparison(first, second, limit)
     for batch in inputs.batches("Comparing"):
         comparison.add(batch)
+    if not comparison.bytes:
+        raise click.ClickException(
+            "there is no text to compare them on: name a file, or use --text"
+        )
     report = _report(sources, comparison, add_special)
     if as_json:
         output.print_json(report)

@@ -13,16 +13,19 @@ import click
 from .._printable import HIDDEN, printable
 
 #: The library's messages name its arguments. Here they are options.
-_RESPELLINGS = [
-    (r"\b(skip_bad|overwrite|allow_special|extend)=True\b", r"--\1"),
-    (r"""\b(encoding|field|input_format)=["']([\w.-]+)["']""", r"--\1 \2"),
-    (r"""\bsplit=["']line["']""", "--lines"),
-    (r"\b(encoding|field|input_format)=(?![\w\"'])", r"--\1"),
-    (r"\b(vocab_size|min_frequency|shard_tokens)\b(?=[ ,;]|$)", r"--\1"),
-    (r"name the file's encoding", "name the file's --encoding"),
-    (r"or overwrite them", "or pass --overwrite"),
-    (r"pass token= or set HF_TOKEN", "set HF_TOKEN"),
-]
+_RESPELLINGS = {
+    r"\binput_format=\"(\w+)\"": r"--input-format \1",
+    r"\bencoding=\"([\w-]+)\"": r"--encoding \1",
+    r"(?<!\S)vocab_size\b": "--vocab-size",
+    r"(?<!\S)shard_tokens\b": "--shard-tokens",
+    r"^([be]os) ": r"--\1 ",
+    r"(?<!\S)-:(\d+): ": r"standard input, line \1: ",
+    "name the file's encoding": "name the file's --encoding",
+    "split it by line": "pass --lines",
+    "or overwrite them": "or pass --overwrite",
+    "pass token= or set HF_TOKEN": "set HF_TOKEN",
+    ", or set limit_alphabet": "",
+}
 
 
 def complain(level: str, problem: object) -> None:
@@ -31,9 +34,8 @@ def complain(level: str, problem: object) -> None:
         place = f"{os.fsdecode(problem.filename)}: " if problem.filename else ""
         problem = place + problem.strerror
     message = str(problem)
-    for pattern, option in _RESPELLINGS:
+    for pattern, option in _RESPELLINGS.items():
         message = re.sub(pattern, option, message)
-    message = re.sub(r"(?<= )--\w+", lambda option: option[0].replace("_", "-"), message)
     colour = None if os.environ.get("NO_COLOR") else "red" if level == "error" else "yellow"
     label = click.style(f"{level}:", colour, bold=True) if sys.stderr.isatty() else f"{level}:"
     print(label, printable(message), file=sys.stderr)

@@ -16,6 +16,8 @@ def check_destination(path: Path, inputs: Iterable[str | Path]) -> None:
     """Fail now, rather than after the work, if `path` cannot or must not be written."""
     if not path.parent.is_dir():
         raise click.ClickException(f"cannot write {path}: there is no folder {path.parent}")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise click.ClickException(f"cannot write {path}: permission denied")
     if path.is_file() and any(os.path.exists(name) and path.samefile(name) for name in inputs):
         raise click.ClickException(f"{path} is also an input: choose another output")
 

@@ -160,9 +160,10 @@ def _trainer(tokenizer: Tokenizer, min_frequency: int | None) -> trainers.Traine
     if isinstance(model, models.Unigram):
         if min_frequency is not None:
             raise click.UsageError("Unigram merges no pairs, so --min-frequency does not apply")
-        id = loading.unknown_id(tokenizer) or 0
-        trained = tokenizer.get_vocab_size(with_added_tokens=False) > 1
-        return trainers.UnigramTrainer(unk_token=tokenizer.id_to_token(id) if trained else "<unk>")
+        id = loading.unknown_id(tokenizer)
+        return trainers.UnigramTrainer(
+            unk_token="<unk>" if id is None else tokenizer.id_to_token(id)
+        )
     trainer = model.get_trainer()
     settings = {
         "min_frequency": min_frequency,

@@ -108,11 +108,16 @@ class _Reader:
     def __init__(self, stream: Any, encoding: str) -> None:
         self.recodes = not _is_utf8(encoding)
         self.stream = io.TextIOWrapper(stream, encoding, _MARK, "\n") if self.recodes else stream
+        self.has_ended = False
 
     def lines(self, size: int) -> bytes:
         """About `size` bytes, up to the end of a line. With -1, all that is left."""
+        if self.has_ended:
+            return b""
         data: Any = self.stream.read(size)
-        if data[-1:] not in ("\n" if self.recodes else b"\n"):
+        # A terminal ends once for each Ctrl-D, and would wait for more if it were asked again.
+        self.has_ended = size < 0 or len(data) < size
+        if not self.has_ended and data[-1:] not in ("\n" if self.recodes else b"\n"):
             data += self.stream.readline()
         return bytes(data.encode(errors="surrogatepass") if self.recodes else data)
 
