@@ -9,14 +9,25 @@ use crate::pool;
 
 const HUGE_PAGE: usize = 2 << 20;
 
-/// Starts loading `value` into the processor's cache.
+/// Starts loading an item into the processor's nearest cache. An index past the end does no harm.
 #[inline(always)]
-pub fn prefetch<T>(value: &T) {
-    let address = std::ptr::from_ref(value).cast::<i8>();
+pub fn prefetch<T>(items: &[T], index: usize) {
+    prefetch_address::<true>(items.as_ptr().wrapping_add(index).cast());
+}
+
+/// The same into its second cache, which can have more loads under way.
+#[inline(always)]
+pub fn prefetch_far<T>(items: &[T], index: usize) {
+    prefetch_address::<false>(items.as_ptr().wrapping_add(index).cast());
+}
+
+#[inline(always)]
+fn prefetch_address<const NEAR: bool>(address: *const i8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch accesses nothing.
     unsafe {
-        std::arch::x86_64::_mm_prefetch(address, std::arch::x86_64::_MM_HINT_T0);
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        if NEAR { _mm_prefetch(address, _MM_HINT_T0) } else { _mm_prefetch(address, _MM_HINT_T1) }
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: a prefetch accesses nothing and cannot fault.

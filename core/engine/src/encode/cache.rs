@@ -1,279 +1,295 @@
 //! The tokens of the words that one worker has met.
 //!
-//! A word of up to 15 bytes is its own key, and up to four tokens sit beside it, so the usual
-//! look-up reads half a cache line and nothing else:
+//! A short word's slot has up to four tokens beside its [key](super::key), so the usual look-up
+//! reads half a cache line and nothing else:
 //!
 //! ```text
-//! │ word, padded with zeroes: 15 bytes │ length │ lane │ lane │ lane │ lane │
+//! │ key: 16 bytes │ lane │ lane │ lane │ lane │
 //!   a lane:  │ token count (first lane only): 4 bits │ token's end: 4 bits │ id: 24 bits │
 //! ```
 //!
-//! Other results are records in an arena. A longer word is keyed by its hash, and its record holds
-//! its bytes, which are compared. The table grows with use up to a fixed size; when that is full,
-//! or the arena is, everything is forgotten. Frequent words come back first, and so win the slots
-//! that are probed first.
-
-use std::hash::BuildHasher;
+//! Other results are records in an arena. A long word's record holds its bytes, which are compared.
+//! Both grow with use up to a fixed size. A word has two slots to choose from, and takes one from
+//! another word if it must, so no text can make a look-up slow. A full arena is emptied.
 
 use bytemuck::{Pod, Zeroable};
-use foldhash::fast::RandomState;
 
+use super::key::{GROUP, Key, Keys, SHORT};
 use crate::memory;
 use crate::model::Piece;
+use crate::split::Words;
 
-/// The longest word that is its own key.
-const SHORT: usize = 15;
 /// The longest word that is kept.
 pub const LONGEST: usize = 255;
 
-const FIRST_SLOTS: usize = 1 << 10;
+const FIRST_BUCKETS: usize = 1 << 9;
 /// 32 MB.
-const MOST_SLOTS: usize = 1 << 20;
+const MOST_BUCKETS: usize = 1 << 19;
 /// 16 MB.
 const MOST_ARENA: usize = 1 << 22;
+/// No record is longer.
+const LONGEST_RECORD: usize = 2 * LONGEST;
 
 const ID_MASK: u32 = (1 << 24) - 1;
-/// In place of a count: the second lane has the start of a record, and the third its count.
-const IN_ARENA: u32 = 15;
+// These stand in place of a count.
+const MISSED: u32 = 14;
+const RECORDED: u32 = 15;
 
-/// A word's key. No word has the key zero, which marks an empty slot.
-#[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
-pub struct Key([u64; 2]);
-
-/// For each length, the bytes of a key that are text.
-const KEY_MASKS: [[u64; 2]; SHORT + 1] = {
-    let mut masks = [[0; 2]; SHORT + 1];
-    let mut len = 0;
-    while len <= SHORT {
-        let mask = (1_u128 << (8 * len)) - 1;
-        masks[len] = [mask as u64, (mask >> 64) as u64];
-        len += 1;
-    }
-    masks
-};
-
+/// A word's tokens, or where to find them.
 #[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(32))]
-struct Slot {
-    key: Key,
-    lanes: [u32; 4],
+#[repr(C, align(16))]
+pub struct Entry([u32; 4]);
+
+/// What an [`Entry`] says.
+pub enum Place {
+    Inline,
+    Record(Record),
+    /// The word is this one of the present batch's misses.
+    Missed(usize),
+}
+
+impl Entry {
+    /// A record of an arena that never was.
+    pub const FORGOTTEN: Self = Self([RECORDED << 28, 0, 0, 0]);
+
+    #[inline(always)]
+    pub fn missed(index: usize) -> Self {
+        Self([MISSED << 28, index as u32, 0, 0])
+    }
+
+    #[inline(always)]
+    pub fn inline(&self) -> Option<Inline<'_>> {
+        Some(Inline(self)).filter(|tokens| tokens.count() <= 4)
+    }
+
+    #[inline(always)]
+    pub fn place(self) -> Place {
+        let [head, start, count, era] = self.0;
+        match head >> 28 {
+            MISSED => Place::Missed(start as usize),
+            RECORDED => Place::Record(Record { start, count, era }),
+            _ => Place::Inline,
+        }
+    }
 }
 
 /// Up to four tokens that follow each other from their word's start.
 #[derive(Clone, Copy)]
-pub struct Inline([u32; 4]);
+pub struct Inline<'a>(&'a Entry);
 
-impl Inline {
+impl Inline<'_> {
     #[inline(always)]
     pub fn count(self) -> usize {
-        (self.0[0] >> 28) as usize
+        // Read as a byte, so that the compiler keeps the lanes in one register.
+        usize::from(
+            bytemuck::bytes_of(self.0)[if cfg!(target_endian = "little") { 3 } else { 0 }] >> 4,
+        )
     }
 
     #[inline(always)]
     pub fn ids(self) -> [u32; 4] {
-        self.0.map(|lane| lane & ID_MASK)
+        self.0.0.map(|lane| lane & ID_MASK)
     }
 
     #[inline(always)]
     pub fn ends(self) -> [u32; 4] {
-        self.0.map(|lane| lane >> 24 & 0xF)
+        self.0.0.map(|lane| lane >> 24 & 0xF)
     }
 }
 
-/// What the cache has for a word.
-pub enum Found<'a> {
-    Inline(Inline),
-    /// The ids, and each one's start and end in the word.
-    Record(&'a [u32], &'a [[u16; 2]]),
+/// In the arena: each token as its end above its id, and then a long word's bytes.
+#[derive(Clone, Copy)]
+pub struct Record {
+    start: u32,
+    count: u32,
+    era: u32,
 }
 
+#[derive(Clone, Copy, Zeroable)]
+struct Slot {
+    key: Key,
+    entry: Entry,
+}
+
+/// One cache line. A new word goes second, and comes first when it is met again.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(align(64))]
+struct Bucket([Slot; 2]);
+
 pub struct Cache {
-    slots: Box<[Slot]>,
-    used: usize,
-    /// Records: a long word's bytes, if it is one, then the ids, then their spans.
+    buckets: Box<[Bucket]>,
+    /// The number of words added, of which a few may have gone again.
+    added: usize,
     arena: Vec<u32>,
-    /// Random, so that no text can be made to collide.
-    seeds: [u64; 2],
-    hasher: RandomState,
+    /// Counts the times that the arena was emptied, from one.
+    era: u32,
 }
 
 impl Default for Cache {
     fn default() -> Self {
-        let hasher = RandomState::default();
-        let seeds = [hasher.hash_one(0), hasher.hash_one(1)];
-        Self { slots: memory::zeroed(FIRST_SLOTS), used: 0, arena: Vec::new(), seeds, hasher }
+        Self { buckets: memory::zeroed(FIRST_BUCKETS), added: 0, arena: Vec::new(), era: 1 }
     }
 }
 
+#[inline(always)]
+fn home(key: Key, buckets: &[Bucket]) -> usize {
+    (key.hash() >> 40) as usize & (buckets.len() - 1)
+}
+
 impl Cache {
-    /// The key of the word from `start` to `end` of `text`, and its hash.
+    /// Copies the entry that comes first in each word's bucket. Lists the words for which that
+    /// is not their inline tokens, which are few, and gives their number.
     #[inline(always)]
-    pub fn key(&self, text: &[u8], start: usize, end: usize) -> (Key, u32) {
-        let len = end.wrapping_sub(start);
-        let key = match text.get(start..start + 16) {
-            Some(bytes) if len <= SHORT => short_key(bytemuck::pod_read_unaligned(bytes), len),
-            _ => self.awkward_key(&text[start..end]),
-        };
-        (key, self.hash(key))
-    }
-
-    #[inline(never)]
-    fn awkward_key(&self, word: &[u8]) -> Key {
-        if word.len() > SHORT {
-            let hash = if word.len() > LONGEST { 0 } else { self.hasher.hash_one(word) };
-            return Key([hash, u64::MAX << 56 | word.len() as u64]);
+    pub fn peek(
+        &self,
+        text: &[u8],
+        words: &[[u32; 2]],
+        entries: &mut [Entry; Words::CAPACITY],
+        open: &mut [u16; Words::CAPACITY],
+    ) -> usize {
+        let (buckets, mut count) = (&*self.buckets, 0);
+        assert!(!buckets.is_empty() && words.len() <= Words::CAPACITY);
+        let (mut keys, mut homes) = (Keys::default(), [0; GROUP]);
+        let groups = words.chunks(GROUP).zip(entries.as_chunks_mut::<GROUP>().0);
+        for ((words, entries), base) in groups.zip((0..).step_by(GROUP)) {
+            keys.make(text, words);
+            let homes = &mut homes[..words.len()];
+            for (index, place) in homes.iter_mut().enumerate() {
+                *place = home(keys.get(index), buckets);
+            }
+            // A prefetch that misses the TLB holds up all behind it, so they are made side by side.
+            homes.iter().for_each(|&home| memory::prefetch_far(buckets, home));
+            for (index, &home) in homes.iter().enumerate() {
+                let slot = &buckets[home & (buckets.len() - 1)].0[0];
+                entries[index] = slot.entry;
+                open[count % Words::CAPACITY] = base + index as u16;
+                count += usize::from((slot.key != keys.get(index)) | slot.entry.inline().is_none());
+            }
         }
-        let mut padded = [0; 16];
-        padded[..word.len()].copy_from_slice(word);
-        short_key(bytemuck::cast(padded), word.len())
+        count
     }
 
     #[inline(always)]
-    fn hash(&self, Key([low, high]): Key) -> u32 {
-        let product = u128::from(low ^ self.seeds[0]) * u128::from(high ^ self.seeds[1]);
-        ((product >> 64) as u64 ^ product as u64).rotate_left(32) as u32
+    pub fn prefetch(&self, key: Key) {
+        memory::prefetch(&self.buckets, home(key, &self.buckets));
+    }
+
+    /// Gets ready for this many new words. Earlier records are void after it.
+    #[inline(always)]
+    pub fn make_room(&mut self, words: usize) {
+        let len = self.buckets.len();
+        if self.added + words > len / 2 && len < MOST_BUCKETS {
+            self.grow();
+        }
+        if self.is_arena_full() {
+            self.arena.clear();
+            self.era += 1;
+        }
+    }
+
+    /// Sets `entry` to the key's, and says whether there was one. If not, the key gets `entry`
+    /// until it is [`fill`](Self::fill)ed. A record that is found may be another long word's.
+    #[inline(always)]
+    pub fn get_or_claim(&mut self, key: Key, entry: &mut Entry) -> bool {
+        let home = home(key, &self.buckets);
+        let [first, second] = &mut self.buckets[home].0;
+        if second.key == key {
+            std::mem::swap(first, second);
+        }
+        if first.key != key {
+            *(if first.key.is_zero() { first } else { second }) = Slot { key, entry: *entry };
+            self.added += 1;
+            return false;
+        }
+        if let Place::Record(Record { start, count, era }) = first.entry.place() {
+            if era != self.era {
+                first.entry = *entry;
+                return false;
+            }
+            memory::prefetch(&self.arena, start as usize);
+            memory::prefetch(&self.arena, (start + count) as usize + 4);
+        }
+        *entry = first.entry;
+        true
+    }
+
+    /// Whether a record that was found for the key of a long `word` is that word's.
+    #[inline(always)]
+    pub fn is_record_of(&self, Record { start, count, .. }: Record, word: &[u8]) -> bool {
+        bytemuck::cast_slice(&self.arena[(start + count) as usize..]).starts_with(word)
     }
 
     #[inline(always)]
-    fn home(&self, hash: u32) -> usize {
-        hash as usize & (self.slots.len() - 1)
+    pub fn read(&self, record: Record) -> impl ExactSizeIterator<Item = Piece> {
+        let mut start = 0;
+        self.arena[record.start as usize..][..record.count as usize].iter().map(move |lane| {
+            let end = lane >> 24;
+            Piece { id: lane & ID_MASK, start: std::mem::replace(&mut start, end), end }
+        })
     }
 
+    /// Gives a key that was claimed its entry, if it has not lost its slot since.
     #[inline(always)]
-    pub fn prefetch(&self, hash: u32) {
-        memory::prefetch(&self.slots[self.home(hash)]);
+    pub fn fill(&mut self, key: Key, entry: Entry) {
+        let home = home(key, &self.buckets);
+        for slot in &mut self.buckets[home].0 {
+            slot.entry = std::hint::select_unpredictable(slot.key == key, entry, slot.entry);
+        }
     }
 
-    /// The word's tokens, if they are inline in the first slot probed, as nearly all are.
+    /// An entry with the tokens of `word`, unless they are too odd to keep. Those with the id
+    /// `verbatim` are kept out of line.
     #[inline(always)]
-    pub fn peek(&self, key: Key, hash: u32) -> Option<Inline> {
-        let slot = &self.slots[self.home(hash)];
-        let tokens = Inline(slot.lanes);
-        let differences = (slot.key.0[0] ^ key.0[0]) | (slot.key.0[1] ^ key.0[1]);
-        (differences == 0 && tokens.count() <= 4).then_some(tokens)
-    }
-
-    /// The word's tokens, wherever they are.
-    #[inline(always)]
-    pub fn get(&self, key: Key, hash: u32, word: &[u8]) -> Option<Found<'_>> {
-        let slot = &self.slots[self.probe(key, hash)];
-        let [head, start, count, _] = slot.lanes;
-        if slot.key != key {
+    pub fn store(&mut self, word: &[u8], pieces: &[Piece], verbatim: Option<u32>) -> Option<Entry> {
+        let (mut end, mut is_usual) = (0, pieces.len() <= LONGEST + 1);
+        let mut fits = word.len() <= SHORT && pieces.len() <= 4;
+        let mut lanes = [0; 4];
+        let lane = |piece: &Piece| piece.end << 24 | piece.id;
+        for (index, piece) in pieces.iter().enumerate() {
+            is_usual &= (piece.id <= ID_MASK) & (piece.start == end);
+            fits &= Some(piece.id) != verbatim;
+            (end, lanes[index % 4]) = (piece.end, lane(piece));
+        }
+        if !is_usual || end as usize > word.len() {
             return None;
-        } else if head >> 28 != IN_ARENA {
-            return Some(Found::Inline(Inline(slot.lanes)));
         }
-        let (stored, record) = self.arena[start as usize..].split_at(stored_len(word));
-        let (ids, spans) = record[..2 * count as usize].split_at(count as usize);
-        let is_word =
-            word.len() <= SHORT || bytemuck::cast_slice::<_, u8>(stored).starts_with(word);
-        is_word.then(|| Found::Record(ids, bytemuck::cast_slice(spans)))
-    }
-
-    /// Keeps the tokens of `word`. Those with the id `verbatim` are kept out of line.
-    pub fn insert(
-        &mut self,
-        key: Key,
-        hash: u32,
-        word: &[u8],
-        pieces: &[Piece],
-        verbatim: Option<u32>,
-    ) {
-        if word.len() > LONGEST || pieces.last().is_some_and(|last| last.end > u16::MAX.into()) {
-            return;
+        if !fits && self.is_arena_full() {
+            return None;
         }
-        self.make_room(stored_len(word) + 2 * pieces.len());
-        let lanes = inline(word, pieces, verbatim).unwrap_or_else(|| {
-            let (start, stored) = (self.arena.len(), stored_len(word));
-            if stored > 0 {
-                self.arena.resize(start + stored, 0);
+        if fits {
+            lanes[0] |= (pieces.len() as u32) << 28;
+        } else {
+            lanes = [RECORDED << 28, self.arena.len() as u32, pieces.len() as u32, self.era];
+            if self.arena.len() + LONGEST_RECORD > self.arena.capacity() {
+                let wanted = (8 * self.arena.capacity()).clamp(1 << 13, MOST_ARENA);
+                let additional = wanted - self.arena.len();
+                memory::reserve(&mut self.arena, additional);
+            }
+            self.arena.extend(pieces.iter().map(lane));
+            if word.len() > SHORT {
+                let start = self.arena.len();
+                self.arena.resize(start + word.len().div_ceil(4), 0);
                 bytemuck::cast_slice_mut(&mut self.arena[start..])[..word.len()]
                     .copy_from_slice(word);
             }
-            self.arena.extend(pieces.iter().map(|piece| piece.id));
-            let span =
-                |piece: &Piece| bytemuck::cast::<_, u32>([piece.start as u16, piece.end as u16]);
-            self.arena.extend(pieces.iter().map(span));
-            [IN_ARENA << 28, start as u32, pieces.len() as u32, 0]
-        });
-        self.slots[self.probe(key, hash)] = Slot { key, lanes };
-        self.used += 1;
-    }
-
-    /// The slot that has `key`, or the empty one where it belongs.
-    #[inline(always)]
-    fn probe(&self, key: Key, hash: u32) -> usize {
-        let mut index = self.home(hash);
-        while self.slots[index].key != key && self.slots[index].key.0[1] != 0 {
-            index = (index + 1) & (self.slots.len() - 1);
         }
-        index
+        Some(Entry(lanes))
     }
 
     #[inline(always)]
-    fn make_room(&mut self, record: usize) {
-        let crowded =
-            self.used >= self.slots.len() / if self.slots.len() < MOST_SLOTS { 4 } else { 2 };
-        if self.arena.len() + record > MOST_ARENA || crowded && self.slots.len() == MOST_SLOTS {
-            self.slots.fill(Slot::zeroed());
-            self.arena.clear();
-            self.used = 0;
-        } else if crowded {
-            self.grow();
-        }
-        if self.arena.len() + record > self.arena.capacity() {
-            let wanted = (4 * self.arena.capacity()).clamp(1 << 12, MOST_ARENA) - self.arena.len();
-            memory::reserve(&mut self.arena, wanted);
-        }
+    fn is_arena_full(&self) -> bool {
+        self.arena.len() + LONGEST_RECORD > MOST_ARENA
     }
 
     #[cold]
     fn grow(&mut self) {
-        let larger = memory::zeroed(self.slots.len() * 4);
-        for slot in
-            std::mem::replace(&mut self.slots, larger).iter().filter(|slot| slot.key.0[1] != 0)
-        {
-            self.slots[self.probe(slot.key, self.hash(slot.key))] = *slot;
+        self.added = 0;
+        let larger = memory::zeroed(self.buckets.len() * 4);
+        let old = std::mem::replace(&mut self.buckets, larger);
+        for slot in old.iter().flat_map(|bucket| bucket.0).filter(|slot| !slot.key.is_zero()) {
+            self.get_or_claim(slot.key, &mut { slot.entry });
         }
     }
-
-    /// The memory that it holds.
-    #[cfg(test)]
-    pub fn bytes(&self) -> usize {
-        size_of_val(&*self.slots) + self.arena.capacity() * size_of::<u32>()
-    }
-}
-
-#[inline(always)]
-fn short_key(bytes: [u64; 2], len: usize) -> Key {
-    let ([low, high], [low_mask, high_mask]) = (bytes.map(u64::from_le), KEY_MASKS[len]);
-    Key([low & low_mask, high & high_mask | (len as u64) << 56])
-}
-
-/// How much of a record the word's own bytes take.
-#[inline(always)]
-fn stored_len(word: &[u8]) -> usize {
-    if word.len() > SHORT { word.len().div_ceil(4) } else { 0 }
-}
-
-fn inline(word: &[u8], pieces: &[Piece], verbatim: Option<u32>) -> Option<[u32; 4]> {
-    if word.len() > SHORT || pieces.len() > 4 {
-        return None;
-    }
-    let (mut lanes, mut end) = ([(pieces.len() as u32) << 28, 0, 0, 0], 0);
-    for (lane, piece) in lanes.iter_mut().zip(pieces) {
-        if piece.id > ID_MASK
-            || Some(piece.id) == verbatim
-            || piece.start != end
-            || piece.end > SHORT as u32
-        {
-            return None;
-        }
-        end = piece.end;
-        *lane |= end << 24 | piece.id;
-    }
-    Some(lanes)
 }
 
 #[cfg(test)]
@@ -284,17 +300,22 @@ mod tests {
     fn it_stays_within_its_bound_and_keeps_the_latest_word() {
         let mut cache = Cache::default();
         for number in 0..1_500_000_u32 {
-            let word = number.to_string().repeat(1 + number as usize % 4).into_bytes();
-            let pieces = vec![Piece { id: number, start: 0, end: 1 }; 1 + number as usize % 2];
-            let (key, hash) = cache.key(&word, 0, word.len());
-            cache.insert(key, hash, &word, &pieces, None);
-            let id = match cache.get(key, hash, &word) {
-                Some(Found::Inline(tokens)) => tokens.ids()[0],
-                Some(Found::Record(ids, _)) => ids[0],
-                None => panic!("{number} was lost"),
-            };
-            assert_eq!(id, number);
+            let word = format!("{number},").repeat(1 + number as usize % 8).into_bytes();
+            let piece = Piece { id: number, start: 0, end: 1 };
+            let (key, mut entry) = (Key::new(&word, [0, word.len() as u32]), Entry::missed(0));
+            cache.make_room(1);
+            assert!(!cache.get_or_claim(key, &mut entry));
+            let stored = cache.store(&word, &[piece], None).unwrap();
+            cache.fill(key, stored);
+            assert!(cache.get_or_claim(key, &mut entry));
+            match entry.place() {
+                Place::Record(record) => {
+                    assert!(cache.is_record_of(record, &word) && cache.read(record).eq([piece]));
+                }
+                _ => assert_eq!(entry.inline().unwrap().ids()[0], number),
+            }
         }
-        assert!(cache.bytes() <= 48 << 20);
+        assert!(cache.era > 1);
+        assert!(size_of_val(&*cache.buckets) + cache.arena.capacity() * 4 <= 48 << 20);
     }
 }

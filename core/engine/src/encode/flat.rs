@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::front::Job;
+use super::scratch::Scratch;
 use super::{Encoder, Flat, FlatOptions, OffsetUnit, PART_BYTES, Specials, Tokens, Worker};
 use crate::normalize::check_length;
 use crate::{Result, memory, pool};
@@ -33,6 +34,35 @@ struct Buffer {
     tokens: Tokens,
     /// The number of tokens so far at the end of each text that ends here.
     ends: Vec<usize>,
+}
+
+impl Buffer {
+    fn clear(&mut self) {
+        self.tokens.ids.clear();
+        self.tokens.offsets.clear();
+        self.ends.clear();
+    }
+
+    /// Adds ids that stand for no text.
+    fn frame(&mut self, ids: &[u32], options: &FlatOptions) {
+        self.tokens.ids.extend_from_slice(ids);
+        self.tokens.offsets.extend(options.offsets.iter().flat_map(|_| ids).map(|_| [0, 0]));
+    }
+}
+
+/// The parts of a task as one input, which makes its batches of words full ones.
+#[derive(Default)]
+pub struct Joined {
+    text: String,
+    seams: Vec<usize>,
+    tokens: Tokens,
+}
+
+impl Joined {
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        self.text.capacity() + 4 * self.tokens.ids.capacity() + 8 * self.tokens.offsets.capacity()
+    }
 }
 
 /// Buffers that an earlier wave left, whose pages are mapped already.
@@ -101,35 +131,70 @@ impl Worker<'_> {
         options: &FlatOptions,
         buffer: &mut Buffer,
     ) -> Result<()> {
-        let Buffer { tokens, ends } = buffer;
+        let mut joined = std::mem::take(&mut self.scratch.joined);
+        buffer.clear();
+        let is_done = self.front.takes_seams()
+            && self.parts(texts, task, options, &mut joined, buffer).is_ok();
+        // Taken one by one, the parts also show which of them is at fault.
+        for part in task.iter().filter(|_| !is_done) {
+            self.parts(texts, std::slice::from_ref(part), options, &mut joined, buffer)
+                .map_err(|error| error.at(format_args!("item {}", part.text)))?;
+        }
+        self.scratch.joined = joined;
+        Ok(())
+    }
+
+    /// Encodes some parts as one input. After a failure, `buffer` is as it was.
+    fn parts(
+        &mut self,
+        texts: &[&str],
+        parts: &[Part],
+        options: &FlatOptions,
+        Joined { text, seams, tokens }: &mut Joined,
+        buffer: &mut Buffer,
+    ) -> Result<()> {
+        let slice = |part: &Part| &texts[part.text][part.span.clone()];
+        text.clear();
+        seams.clear();
+        let mut input = slice(&parts[0]);
+        if let [before @ .., last] = parts
+            && !before.is_empty()
+        {
+            for part in before {
+                text.push_str(slice(part));
+                seams.push(text.len());
+            }
+            text.push_str(slice(last));
+            input = text;
+        }
+
         let specials = if options.specials_as_text { Specials::AsText } else { Specials::Match };
-        let wrap = |ids: &[u32], tokens: &mut Tokens| {
-            tokens.ids.extend_from_slice(ids);
-            tokens.offsets.extend(options.offsets.iter().flat_map(|_| ids).map(|_| [0, 0]));
-        };
+        let job = Job { input, specials, continues: parts[0].span.start > 0 };
         tokens.ids.clear();
         tokens.offsets.clear();
-        ends.clear();
-        for &Part { text, ref span, shift } in task {
-            let text = texts[text];
-            let job = Job { input: &text[span.clone()], specials, continues: span.start > 0 };
-            wrap(if job.continues { &[] } else { options.before }, tokens);
-            if let Some(unit) = options.offsets {
-                check_length(text.len())?;
-                let first = tokens.ids.len();
-                self.part_tokens::<false>(job, unit, tokens)?;
-                if shift > 0 {
-                    tokens.offsets[first..]
-                        .as_flattened_mut()
-                        .iter_mut()
-                        .for_each(|at| *at += shift);
-                }
-            } else {
-                self.part_ids(job, &mut tokens.ids)?;
+        self.scratch.memory.seams.clear();
+        if let Some(unit) = options.offsets {
+            parts.iter().try_for_each(|part| check_length(texts[part.text].len()))?;
+            self.joined_tokens::<false>(job, seams, unit, tokens)?;
+        } else {
+            self.joined_ids(job, seams, &mut tokens.ids)?;
+        }
+
+        let Scratch { memory, locator, .. } = &*self.scratch;
+        let ends = memory.seams.iter().copied().chain([tokens.ids.len()]);
+        let (mut start, starts) = (0, std::iter::once(&0).chain(&*seams));
+        for ((part, end), &at) in parts.iter().zip(ends).zip(starts) {
+            let range = std::mem::replace(&mut start, end)..end;
+            buffer.frame(if part.span.start == 0 { options.before } else { &[] }, options);
+            buffer.tokens.ids.extend_from_slice(&tokens.ids[range.clone()]);
+            if options.offsets.is_some() {
+                let shift = part.shift.wrapping_sub(locator.measure([at as u32; 2])[0]);
+                let shifted = |span: &[u32; 2]| span.map(|at| at.wrapping_add(shift));
+                buffer.tokens.offsets.extend(tokens.offsets[range].iter().map(shifted));
             }
-            if span.end == text.len() {
-                wrap(options.after, tokens);
-                ends.push(tokens.ids.len());
+            if part.span.end == texts[part.text].len() {
+                buffer.frame(options.after, options);
+                buffer.ends.push(buffer.tokens.ids.len());
             }
         }
         Ok(())

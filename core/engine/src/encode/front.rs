@@ -135,6 +135,22 @@ impl Front {
         scratch: &mut SplitScratch,
         consumer: &mut C,
     ) -> Result<()> {
+        self.run_joined(job, &[], scratch, consumer)
+    }
+
+    /// Whether it takes several texts at once.
+    pub fn takes_seams(&self) -> bool {
+        matches!(self.route, Route::Fast(_))
+    }
+
+    /// The same for several texts end to end, which meet at `seams`. Each seam comes out as a mark.
+    pub fn run_joined<C: Consumer>(
+        &self,
+        job: Job,
+        seams: &[usize],
+        scratch: &mut SplitScratch,
+        consumer: &mut C,
+    ) -> Result<()> {
         let Job { input, specials, continues } = job;
         check_length(input.len())?;
         if std::mem::replace(&mut scratch.owner, self.serial) != self.serial {
@@ -144,12 +160,15 @@ impl Front {
         let tracks = C::TRACKS || needs_origins || matches!(specials, Specials::AsTextIn(_));
         let draft = &mut scratch.draft;
         draft.start(tracks, continues);
-        if let Some(matcher) = &self.raw {
-            let (text, span) = (input.as_bytes(), 0..input.len());
-            matcher.find(
-                Search { text, span, depth: 0, specials, locate: &|span| span },
-                &mut draft.marks,
-            );
+        let (text, mut start) = (input.as_bytes(), 0);
+        for seam in seams.iter().copied().map(Some).chain([None]) {
+            let span = start..seam.unwrap_or(text.len());
+            start = span.end;
+            if let Some(matcher) = &self.raw {
+                let search = Search { text, span, depth: 0, specials, locate: &|span| span };
+                matcher.find(search, &mut draft.marks);
+            }
+            draft.marks.extend(seam.map(Mark::seam));
         }
         match &self.route {
             Route::Fast(plan) => {

@@ -1,30 +1,175 @@
 //! Words to tokens, through the cache. This is the hot loop.
 //!
-//! A batch takes two passes. The first makes every key and prefetches its slot, so that the second
-//! finds them all in the processor's cache, and runs from one hit to the next without a stop.
+//! A batch takes several short passes, so that no pass waits for memory or guesses at a branch:
+//!
+//! 1. The cache answers for most words from one slot each, and lists the others.
+//! 2. Those are searched for properly.
+//! 3. The model takes all that are still missing in one call.
+//! 4. The tokens are written out.
 
 use std::ops::Range;
 
-use super::cache::{Cache, Found, Key};
+use bytemuck::Zeroable;
+
+use super::cache::{Cache, Entry, LONGEST, Place};
 use super::front::{Batch, Consumer};
+use super::key::{Key, SHORT};
 use super::sink::Sink;
 use crate::Result;
 use crate::compat::Fragment;
-use crate::model::{self, Piece, WordModel};
+use crate::model::{self, WordModel};
+use crate::simd::{self, Block, Kernel};
 use crate::split::Words;
 
 /// What one worker keeps for one model.
 pub struct Memory {
-    pub cache: Cache,
     pub model: model::Scratch,
-    keys: Box<[Key; Words::CAPACITY]>,
-    hashes: Box<[u32; Words::CAPACITY]>,
+    /// The number of tokens that the sink had at each seam.
+    pub seams: Vec<usize>,
+    cache: Cache,
+    answers: Box<Answers>,
+    /// The key of each open word.
+    keys: Vec<Key>,
+    misses: Vec<Miss>,
+    /// The long words that were found by their hash alone.
+    unconfirmed: Vec<usize>,
 }
 
 impl Default for Memory {
     fn default() -> Self {
-        let (keys, hashes) = (bytemuck::zeroed_box(), bytemuck::zeroed_box());
-        Self { cache: Cache::default(), model: model::Scratch::default(), keys, hashes }
+        let (model, seams, cache, keys, misses, unconfirmed) = Default::default();
+        Self { model, seams, cache, answers: bytemuck::zeroed_box(), keys, misses, unconfirmed }
+    }
+}
+
+/// What is known of each word of a batch.
+#[derive(Zeroable)]
+struct Answers {
+    entries: [Entry; Words::CAPACITY],
+    /// The indexes of the words that the first pass left open.
+    open: [u16; Words::CAPACITY],
+}
+
+/// A word for the model, and its key if that has claimed a slot.
+struct Miss {
+    index: usize,
+    claim: Option<Key>,
+}
+
+/// The words of a batch.
+#[derive(Clone, Copy)]
+struct Spans<'a> {
+    text: &'a [u8],
+    words: &'a [[u32; 2]],
+}
+
+impl<'a> Spans<'a> {
+    #[inline(always)]
+    fn word(self, index: usize) -> &'a [u8] {
+        let [start, end] = self.words[index];
+        &self.text[start as usize..end as usize]
+    }
+}
+
+impl Memory {
+    /// Leaves an entry for each word.
+    #[inline(always)]
+    fn find(&mut self, spans: Spans, model: &WordModel) -> Result<()> {
+        let open =
+            simd::level().run(Peek { spans, cache: &self.cache, answers: &mut self.answers });
+        if open == 0 { Ok(()) } else { self.settle(open, spans, model) }
+    }
+
+    #[inline(never)]
+    fn settle(&mut self, open: usize, spans: Spans, model: &WordModel) -> Result<()> {
+        self.search(open, spans, model.is_repeatable());
+        let Self { model: scratch, cache, answers, misses, .. } = self;
+        if misses.is_empty() {
+            return Ok(());
+        }
+        let outcome = model.encode(misses.iter().map(|miss| spans.word(miss.index)), scratch);
+        let verbatim = model.verbatim_id();
+        for (number, &Miss { index, claim }) in misses.iter().enumerate() {
+            let Some(key) = claim else { continue };
+            let pieces = outcome.is_ok().then(|| scratch.pieces(number));
+            let entry = pieces.and_then(|pieces| cache.store(spans.word(index), pieces, verbatim));
+            cache.fill(key, entry.unwrap_or(Entry::FORGOTTEN));
+            answers.entries[index] = entry.unwrap_or(Entry::missed(number));
+        }
+        outcome
+    }
+
+    /// Finds what the cache has for the `open` words, and lists the others as misses. A miss claims
+    /// its slot at once, so a word that is new to the cache is encoded once however often it occurs.
+    #[inline(always)]
+    fn search(&mut self, open: usize, spans: Spans, is_repeatable: bool) {
+        let Self { cache, answers, keys, misses, unconfirmed, .. } = self;
+        let Answers { entries, open: indexes } = &mut **answers;
+        let indexes = indexes[..open].iter().map(|&index| usize::from(index));
+        cache.make_room(open);
+        keys.clear();
+        for index in indexes.clone() {
+            let key = Key::new(spans.text, spans.words[index]);
+            cache.prefetch(key);
+            keys.push(key);
+        }
+        misses.clear();
+        for (index, &key) in indexes.zip(&*keys) {
+            let ([start, end], entry) = (spans.words[index], &mut entries[index]);
+            let len = (end - start) as usize;
+            let is_kept = is_repeatable && (1..=LONGEST).contains(&len);
+            *entry = Entry::missed(misses.len());
+            if !(is_kept && cache.get_or_claim(key, entry)) {
+                misses.push(Miss { index, claim: is_kept.then_some(key) });
+            } else if len > SHORT {
+                unconfirmed.push(index);
+            }
+        }
+        for index in unconfirmed.drain(..) {
+            let is_same = match entries[index].place() {
+                Place::Record(record) => cache.is_record_of(record, spans.word(index)),
+                Place::Missed(number) => spans.word(misses[number].index) == spans.word(index),
+                Place::Inline => false,
+            };
+            if !is_same {
+                entries[index] = Entry::missed(misses.len());
+                misses.push(Miss { index, claim: None });
+            }
+        }
+    }
+
+    /// Gives `sink` the tokens of some of the words that were found.
+    #[inline(always)]
+    fn write(&self, spans: Spans, Range { mut start, end }: Range<usize>, sink: &mut impl Sink) {
+        let entries = &self.answers.entries[..end];
+        while start < end {
+            start += sink.inline_words(&spans.words[start..end], &entries[start..]);
+            let Some(entry) = entries.get(start) else { break };
+            let ([at, _], word) = (spans.words[start], spans.word(start));
+            match entry.place() {
+                Place::Record(record) => sink.word(at, word, self.cache.read(record)),
+                Place::Missed(miss) => sink.word(at, word, self.model.pieces(miss).iter().copied()),
+                Place::Inline => continue,
+            }
+            start += 1;
+        }
+    }
+}
+
+/// A kernel only for the sake of the newer scalar instructions.
+struct Peek<'a> {
+    spans: Spans<'a>,
+    cache: &'a Cache,
+    answers: &'a mut Answers,
+}
+
+impl Kernel for Peek<'_> {
+    type Output = usize;
+
+    #[inline(always)]
+    fn run<B: Block>(self) -> usize {
+        let Self { spans, cache, answers } = self;
+        cache.peek(spans.text, spans.words, &mut answers.entries, &mut answers.open)
     }
 }
 
@@ -35,93 +180,34 @@ pub struct Lookup<'a, S> {
     pub sink: &'a mut S,
 }
 
-impl<S: Sink> Lookup<'_, S> {
-    #[inline(always)]
-    fn words(
-        &mut self,
-        batch: &Batch,
-        Range { start: mut index, end }: Range<usize>,
-    ) -> Result<()> {
-        let words = &batch.words[..end.min(Words::CAPACITY)];
-        while index < words.len() {
-            let Memory { cache, keys, hashes, .. } = &*self.memory;
-            self.sink.inline_words(words.len() - index, || {
-                let [start, _] = *words.get(index)?;
-                let tokens = cache.peek(keys[index], hashes[index])?;
-                index += 1;
-                Some((start, tokens))
-            });
-            if let Some(&[start, end]) = words.get(index) {
-                self.word(
-                    start,
-                    &batch.text[start as usize..end as usize],
-                    keys[index],
-                    hashes[index],
-                )?;
-                index += 1;
-            }
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn word(&mut self, start: u32, word: &[u8], key: Key, hash: u32) -> Result<()> {
-        match self.memory.cache.get(key, hash, word) {
-            Some(Found::Inline(tokens)) => {
-                let mut once = Some((start, tokens));
-                self.sink.inline_words(1, || once.take());
-            }
-            Some(Found::Record(ids, spans)) => {
-                let piece = |(&id, &[start, end]): (_, &[u16; 2])| Piece {
-                    id,
-                    start: start.into(),
-                    end: end.into(),
-                };
-                self.sink.word(start, word, ids.iter().zip(spans).map(piece));
-            }
-            None => self.miss(start, word, key, hash)?,
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn miss(&mut self, start: u32, word: &[u8], key: Key, hash: u32) -> Result<()> {
-        let Memory { cache, model: scratch, .. } = self.memory;
-        self.model.encode(word, scratch)?;
-        if self.model.is_repeatable() {
-            cache.insert(key, hash, word, &scratch.pieces, self.model.verbatim_id());
-        }
-        self.sink.word(start, word, scratch.pieces.iter().copied());
-        Ok(())
-    }
-}
-
 impl<S: Sink> Consumer for Lookup<'_, S> {
     const TRACKS: bool = S::TRACKS;
 
     fn batch(&mut self, batch: &Batch) -> Result<()> {
-        let Memory { cache, keys, hashes, .. } = self.memory;
-        for ((&[start, end], key), hash) in batch.words.iter().zip(&mut **keys).zip(&mut **hashes) {
-            (*key, *hash) = cache.key(batch.text, start as usize, end as usize);
-            cache.prefetch(*hash);
-        }
+        let spans = Spans { text: batch.text, words: batch.words };
+        self.memory.find(spans, self.model)?;
         let mut done = 0;
         for index in 0..=batch.marks.len() {
             let end = batch.breaks.get(index).map_or(batch.words.len(), |&end| end as usize);
-            self.words(batch, std::mem::replace(&mut done, end)..end)?;
-            batch.marks.get(index).into_iter().for_each(|mark| self.sink.mark(batch, mark));
+            self.memory.write(spans, std::mem::replace(&mut done, end)..end, self.sink);
+            match batch.marks.get(index) {
+                Some(mark) if mark.is_seam => self.memory.seams.push(self.sink.len()),
+                Some(mark) => self.sink.mark(batch, mark),
+                None => {}
+            }
         }
         self.sink.end_batch(batch);
         Ok(())
     }
 
     fn fragment(&mut self, fragment: &Fragment, added: Option<u32>) -> Result<()> {
-        let word = fragment.text().as_bytes();
+        let text = fragment.text().as_bytes();
         if let Some(id) = added {
             self.sink.added(id, fragment.text());
         } else {
-            let (key, hash) = self.memory.cache.key(word, 0, word.len());
-            self.word(0, word, key, hash)?;
+            let spans = Spans { text, words: &[[0, text.len() as u32]] };
+            self.memory.find(spans, self.model)?;
+            self.memory.write(spans, 0..1, self.sink);
         }
         self.sink.end_fragment(|[start, end]| {
             let span = fragment.locate(start as usize..end as usize);

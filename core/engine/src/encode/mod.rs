@@ -10,6 +10,7 @@ mod cache;
 mod explain;
 mod flat;
 mod front;
+mod key;
 mod lookup;
 mod offsets;
 mod partial;
@@ -121,24 +122,29 @@ impl Worker<'_> {
         unit: OffsetUnit,
         out: &mut Tokens,
     ) -> Result<()> {
-        self.part_tokens::<true>(Job { input: text, specials, continues: false }, unit, out)
+        self.joined_tokens::<true>(Job { input: text, specials, continues: false }, &[], unit, out)
     }
 
     fn part_ids(&mut self, job: Job, sink: &mut Vec<u32>) -> Result<()> {
-        let Scratch { split, memory, .. } = &mut *self.scratch;
-        self.front.run(job, split, &mut Lookup { model: self.model, memory, sink })
+        self.joined_ids(job, &[], sink)
     }
 
-    fn part_tokens<const FULL: bool>(
+    fn joined_ids(&mut self, job: Job, seams: &[usize], sink: &mut Vec<u32>) -> Result<()> {
+        let Scratch { split, memory, .. } = &mut *self.scratch;
+        self.front.run_joined(job, seams, split, &mut Lookup { model: self.model, memory, sink })
+    }
+
+    fn joined_tokens<const FULL: bool>(
         &mut self,
         job: Job,
+        seams: &[usize],
         unit: OffsetUnit,
         out: &mut Tokens,
     ) -> Result<()> {
-        let Scratch { split, memory, locator } = &mut *self.scratch;
+        let Scratch { split, memory, locator, .. } = &mut *self.scratch;
         locator.start(job.input, unit);
         let plan = if let Route::Fast(plan) = &self.front.route { Some(plan) } else { None };
         let sink = &mut Located::<FULL>::new(out, self.model, plan, locator);
-        self.front.run(job, split, &mut Lookup { model: self.model, memory, sink })
+        self.front.run_joined(job, seams, split, &mut Lookup { model: self.model, memory, sink })
     }
 }

@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard, TryLockError};
 
+use super::flat::Joined;
 use super::front::SplitScratch;
 use super::lookup::Memory;
 use super::offsets::Locator;
@@ -15,7 +16,7 @@ use super::offsets::Locator;
 const SHELVES: usize = 256;
 
 /// Space that one long text or word called for is given back once it is past this size.
-const MOST_KEPT_BYTES: usize = 2 << 20;
+const MOST_KEPT_BYTES: usize = 4 << 20;
 
 /// What one worker needs.
 #[derive(Default)]
@@ -23,6 +24,7 @@ pub struct Scratch {
     pub split: SplitScratch,
     pub memory: Memory,
     pub locator: Locator,
+    pub joined: Joined,
 }
 
 /// On a cache line of its own.
@@ -95,9 +97,10 @@ impl DerefMut for Borrowed<'_> {
 impl Drop for Borrowed<'_> {
     #[inline]
     fn drop(&mut self) {
-        let Scratch { split, memory, locator } = &mut **self;
-        if split.bytes() + memory.model.bytes() + locator.bytes() > MOST_KEPT_BYTES {
-            (*split, memory.model, *locator) = Default::default();
+        let Scratch { split, memory, locator, joined } = &mut **self;
+        if split.bytes() + memory.model.bytes() + locator.bytes() + joined.bytes() > MOST_KEPT_BYTES
+        {
+            (*split, memory.model, *locator, *joined) = Default::default();
         }
         if let Some(shelf) = self.shelf.as_mut().filter(|_| !std::thread::panicking()) {
             **shelf = self.scratch.take();

@@ -2,7 +2,7 @@
 //! offsets.
 
 use super::Tokens;
-use super::cache::Inline;
+use super::cache::{Entry, Inline};
 use super::front::Batch;
 use super::offsets::Locator;
 use super::plan::Plan;
@@ -15,8 +15,11 @@ pub trait Sink {
     /// Whether it wants offsets.
     const TRACKS: bool;
 
-    /// Takes the tokens of one word after another, until `next` has none. There are `most` words.
-    fn inline_words(&mut self, most: usize, next: impl FnMut() -> Option<(u32, Inline)>);
+    /// The number of tokens that it has.
+    fn len(&self) -> usize;
+
+    /// Takes the tokens of `words`, as far as their `entries` are inline, and says how far that is.
+    fn inline_words(&mut self, words: &[[u32; 2]], entries: &[Entry]) -> usize;
 
     /// Takes the tokens of any word.
     fn word(&mut self, start: u32, word: &[u8], pieces: impl ExactSizeIterator<Item = Piece>);
@@ -37,12 +40,15 @@ pub trait Sink {
 impl Sink for Vec<u32> {
     const TRACKS: bool = false;
 
+    fn len(&self) -> usize {
+        Vec::len(self)
+    }
+
     #[inline(always)]
-    fn inline_words(&mut self, most: usize, mut next: impl FnMut() -> Option<(u32, Inline)>) {
-        let mut ids = Appender::new(self, most);
-        while let Some((_, tokens)) = next() {
-            ids.push(tokens.ids(), tokens.count());
-        }
+    fn inline_words(&mut self, _: &[[u32; 2]], entries: &[Entry]) -> usize {
+        let mut ids = Appender::new(self, entries.len());
+        let tokens = entries.iter().map_while(Entry::inline);
+        tokens.map(|tokens| ids.push(tokens.ids(), tokens.count())).count()
     }
 
     #[inline(always)]
@@ -109,20 +115,25 @@ impl<'a, const FULL: bool> Located<'a, FULL> {
 impl<const FULL: bool> Sink for Located<'_, FULL> {
     const TRACKS: bool = true;
 
+    fn len(&self) -> usize {
+        self.out.ids.len()
+    }
+
     #[inline(always)]
-    fn inline_words(&mut self, most: usize, mut next: impl FnMut() -> Option<(u32, Inline)>) {
-        let mut ids = Appender::new(&mut self.out.ids, most);
-        let mut offsets = Appender::new(&mut self.out.offsets, most);
-        let mut words = FULL.then(|| Appender::new(&mut self.out.words, most));
-        while let Some((start, tokens)) = next() {
+    fn inline_words(&mut self, words: &[[u32; 2]], entries: &[Entry]) -> usize {
+        let mut ids = Appender::new(&mut self.out.ids, entries.len());
+        let mut offsets = Appender::new(&mut self.out.offsets, entries.len());
+        let mut word_ids = FULL.then(|| Appender::new(&mut self.out.words, entries.len()));
+        let push = |(tokens, &[start, _]): (Inline, &[u32; 2])| {
             let [a, b, c, d] = tokens.ends().map(|end| start + end);
             ids.push(tokens.ids(), tokens.count());
             offsets.push([[start, a], [a, b], [b, c], [c, d]], tokens.count());
-            if let Some(words) = &mut words {
-                words.push([self.word; 4], tokens.count());
+            if let Some(word_ids) = &mut word_ids {
+                word_ids.push([self.word; 4], tokens.count());
                 self.word += self.word_step;
             }
-        }
+        };
+        entries.iter().map_while(Entry::inline).zip(words).map(push).count()
     }
 
     fn word(&mut self, start: u32, word: &[u8], pieces: impl ExactSizeIterator<Item = Piece>) {

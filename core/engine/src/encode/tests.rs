@@ -217,9 +217,9 @@ fn a_text_gives_the_same_ids_in_parts() {
 
 #[test]
 fn a_flat_batch_is_its_texts_end_to_end() {
-    for seed in 0..rounds(12) {
+    for seed in 0..rounds(300) {
         let (spec, mut texts) = case(seed);
-        texts.push(texts.join("b a").repeat(200));
+        texts.insert(6, texts.join("b a").repeat(if seed % 30 == 0 { 200 } else { 0 }));
         texts.push(String::new());
         let (encoder, mut expected) = (Encoder::compile(&spec, None).unwrap(), Flat::default());
         for text in &texts {

@@ -1,4 +1,4 @@
-//! The four models, compiled: each turns one word into tokens.
+//! The four models, compiled: each turns words into tokens.
 
 mod bpe;
 mod spelling;
@@ -26,8 +26,9 @@ pub(crate) struct Piece {
 /// Space that a model reuses from word to word.
 #[derive(Default)]
 pub(crate) struct Scratch {
-    /// The tokens of the last word.
-    pub pieces: Vec<Piece>,
+    /// The tokens of the last words, and where each word's end.
+    pieces: Vec<Piece>,
+    ends: Vec<usize>,
     letters: Vec<Letter>,
     spelled: String,
     bpe: bpe::Scratch,
@@ -35,9 +36,15 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
+    /// The tokens of one of the last words.
+    #[inline(always)]
+    pub fn pieces(&self, word: usize) -> &[Piece] {
+        &self.pieces[word.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[word]]
+    }
+
     /// About how much memory the longest word so far has left it with.
     pub fn bytes(&self) -> usize {
-        (self.letters.capacity() + self.bpe.capacity()) * 32 + self.spelled.capacity()
+        self.letters.capacity() * 32 + self.bpe.rows.bytes() + self.spelled.capacity()
     }
 }
 
@@ -74,7 +81,7 @@ impl WordModel {
     /// The id, the text and the span in bytes of each token of `word`.
     pub fn tokenize(&self, word: &str) -> Result<Vec<(u32, String, [u32; 2])>> {
         let mut scratch = Scratch::default();
-        self.encode(word.as_bytes(), &mut scratch)?;
+        self.encode([word.as_bytes()].into_iter(), &mut scratch)?;
         let token = |piece: &Piece| {
             let text = self.verbatim(word.as_bytes(), piece);
             let text = text.or_else(|| self.vocab().token(piece.id).map(str::to_owned));
@@ -83,24 +90,36 @@ impl WordModel {
         Ok(scratch.pieces.iter().map(token).collect())
     }
 
-    /// Leaves the tokens of `word` in `scratch.pieces`.
-    pub(crate) fn encode(&self, word: &[u8], scratch: &mut Scratch) -> Result<()> {
+    /// Leaves the tokens of `words` in the scratch. Many words at once take less time each.
+    pub(crate) fn encode<'a>(
+        &self,
+        mut words: impl Iterator<Item = &'a [u8]> + Clone,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
         scratch.pieces.clear();
+        scratch.ends.clear();
+        let Scratch { pieces, ends, letters, spelled, lattice, .. } = scratch;
+        let mut each = |encode: &mut dyn FnMut(&[u8], &mut Vec<Piece>) -> Result<()>| {
+            words.try_for_each(|word| encode(word, pieces).map(|()| ends.push(pieces.len())))
+        };
         match &self.algorithm {
-            Algorithm::Bpe(model) => model.encode(word, scratch),
-            Algorithm::WordPiece(model) => {
-                self.spelling.letters(word, &mut scratch.letters);
-                model.encode(&scratch.letters, &mut scratch.pieces)
-            }
-            Algorithm::Unigram(model) => {
-                self.spelling.letters(word, &mut scratch.letters);
-                model.encode(&scratch.letters, &mut scratch.lattice, &mut scratch.pieces)
-            }
-            Algorithm::WordLevel(model) => {
-                let known = whole_word(&model.vocab, self.spelling, word, scratch);
-                let id = known.map_or_else(|| unknown_id(&model.vocab, &model.unk_token), Ok)?;
-                scratch.pieces.push(Piece { id, start: 0, end: word.len() as u32 });
-                Ok(())
+            Algorithm::Bpe(model) => model.encode(words, scratch),
+            Algorithm::WordPiece(model) => each(&mut |word, pieces| {
+                self.spelling.letters(word, letters);
+                model.encode(letters, pieces)
+            }),
+            Algorithm::Unigram(model) => each(&mut |word, pieces| {
+                self.spelling.letters(word, letters);
+                model.encode(letters, lattice, pieces)
+            }),
+            Algorithm::WordLevel(spec::WordLevel { vocab, unk_token }) => {
+                each(&mut |word, pieces| {
+                    let known = whole_word(vocab, self.spelling, word, spelled);
+                    let id = known
+                        .map_or_else(|| unknown_id(vocab, unk_token), |at| Ok(vocab.entry(at).1))?;
+                    pieces.push(Piece { id, start: 0, end: word.len() as u32 });
+                    Ok(())
+                })
             }
         }
     }
@@ -148,16 +167,11 @@ impl WordModel {
     }
 }
 
-/// The id of `word`, if it is a token.
-fn whole_word(
-    vocab: &Vocab,
-    spelling: Spelling,
-    word: &[u8],
-    scratch: &mut Scratch,
-) -> Option<u32> {
-    scratch.spelled.clear();
-    spelling.spell_into(word, &mut scratch.spelled);
-    vocab.id(&scratch.spelled)
+/// The position of `word` in `vocab`, if it is a token.
+fn whole_word(vocab: &Vocab, spelling: Spelling, word: &[u8], spelled: &mut String) -> Option<u32> {
+    spelled.clear();
+    spelling.spell_into(word, spelled);
+    vocab.position(spelled)
 }
 
 fn unknown_id(vocab: &Vocab, unk_token: &str) -> Result<u32> {

@@ -68,6 +68,19 @@ impl Spelling {
         self.spell_into(word, &mut spelled);
         spelled
     }
+
+    /// Replaces `text` with the bytes that are spelled as `token`, or with any if none are.
+    /// It does not take a prefix off.
+    pub fn unspell(self, token: &str, text: &mut Vec<u8>) {
+        text.clear();
+        for c in token.chars() {
+            match self {
+                Self::Bytes => text.push(byte_alphabet::byte_of(c).unwrap_or(0xFF)),
+                Self::Spaces(marker) if c == marker => text.push(b' '),
+                _ => text.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+            }
+        }
+    }
 }
 
 /// Where letter `index` starts in its word. The index may be one past the last.

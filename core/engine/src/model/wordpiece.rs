@@ -22,10 +22,11 @@ impl WordPiece {
     }
 
     pub fn encode(&self, letters: &[Letter], pieces: &mut Vec<Piece>) -> Result<()> {
+        let first = pieces.len();
         let fits = letters.len() <= self.spec.max_input_chars_per_word;
         if !fits || self.spell_out(letters, pieces).is_none() {
             let id = unknown_id(&self.spec.vocab, &self.spec.unk_token)?;
-            pieces.clear();
+            pieces.truncate(first);
             pieces.push(Piece { id, start: 0, end: letter_start(letters, letters.len()) });
         }
         Ok(())

@@ -12,10 +12,11 @@
 
 use std::ops::Range;
 
-/// An added token in a text.
+/// An added token in a text, or a seam between two texts. No stage reaches across either.
 #[derive(Clone, Copy, Debug)]
 pub struct Mark {
     pub id: u32,
+    pub is_seam: bool,
     /// Where it is in the top layer.
     pub start: u32,
     pub end: u32,
@@ -29,7 +30,11 @@ pub struct Mark {
 impl Mark {
     pub fn new(id: u32, span: Range<usize>, normalized: bool, depth: usize) -> Self {
         let (start, end) = (span.start as u32, span.end as u32);
-        Self { id, start, end, normalized, depth, found: [start, end] }
+        Self { id, is_seam: false, start, end, normalized, depth, found: [start, end] }
+    }
+
+    pub fn seam(at: usize) -> Self {
+        Self { is_seam: true, ..Self::new(0, at..at, false, 0) }
     }
 
     pub fn span(&self) -> Range<usize> {

@@ -74,21 +74,25 @@ impl Draft {
         self.clusters.resize_with(self.clusters.len().max(index + 1), Clusters::default);
         let (below, above) = self.layers.split_at_mut(self.depth);
         let source = below.last().map_or(input.as_bytes(), |layer| &layer.text);
-        let first_char = input.chars().next().map_or(0, char::len_utf8) as u32;
         let mut out = Rewriter::new(source, &mut above[0], step.fold(), self.tracks);
-        let mut start = 0;
+        // Where the present one of the input's texts starts, unless it continues an earlier part.
+        let (mut start, mut opening) = (0, (!self.continues).then_some(0));
         for mark in self.marks.iter_mut().map(Some).chain([None]) {
             let end = mark.as_ref().map_or(source.len(), |mark| mark.start as usize);
             if start < end {
                 let place = step::Place {
                     span: start..end,
-                    continues: self.continues && start == 0,
-                    opens_input: &|| !self.continues && origin(below, start as u32) < first_char,
+                    continues: opening.is_none() && start == 0,
+                    opens_input: &|| {
+                        let from = origin(below, start as u32) as usize;
+                        opening == Some(input.floor_char_boundary(from))
+                    },
                 };
                 step.apply(place, &mut self.clusters[index], &mut out)?;
             }
             if let Some(mark) = mark {
                 start = mark.end as usize;
+                opening = mark.is_seam.then_some(mark.found[0] as usize).or(opening);
                 (mark.start, mark.end) = (out.moved(mark.start), out.moved(mark.end));
             }
         }

@@ -30,6 +30,24 @@ pub trait Block: Copy {
     /// The bytes that are not ASCII.
     fn wide(self) -> u64;
 
+    /// Pairs the set bits of `starts` with those of `ends`, as positions counted from `base`.
+    /// The rest of `spans` is left with anything.
+    #[inline(always)]
+    fn spans(base: u32, mut starts: u64, mut ends: u64, spans: &mut [[u32; 2]; WIDTH]) {
+        let groups = (starts.count_ones() as usize).div_ceil(8);
+        let take = |mask: &mut u64| {
+            let at = base.wrapping_add(mask.trailing_zeros());
+            *mask &= mask.wrapping_sub(1);
+            at
+        };
+        // Whole groups make the loop's length easier to predict.
+        for group in &mut spans.as_chunks_mut::<8>().0[..groups] {
+            for span in group {
+                *span = [take(&mut starts), take(&mut ends)];
+            }
+        }
+    }
+
     /// Loads from `at` on. Past the end of `text` there are zeroes.
     #[inline(always)]
     fn load_at(text: &[u8], at: usize) -> Self {

@@ -13,7 +13,11 @@ pub fn has_avx2() -> bool {
 }
 
 pub fn has_avx512() -> bool {
-    has_avx2() && is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")
+    has_avx2()
+        && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512vl")
+        && is_x86_feature_detected!("avx512vbmi")
+        && is_x86_feature_detected!("avx512vbmi2")
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
@@ -21,7 +25,7 @@ pub fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
     kernel.run::<Avx2>()
 }
 
-#[target_feature(enable = "avx512f,avx512bw,avx2,bmi1,bmi2,lzcnt,popcnt")]
+#[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vbmi2,avx2,bmi1,bmi2,lzcnt,popcnt")]
 pub fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
     kernel.run::<Avx512>()
 }
@@ -104,5 +108,30 @@ impl Block for Avx512 {
     fn wide(self) -> u64 {
         // SAFETY: reached only from `run_avx512`.
         unsafe { _mm512_movepi8_mask(self.0) }
+    }
+
+    #[inline(always)]
+    fn spans(base: u32, starts: u64, ends: u64, spans: &mut [[u32; 2]; WIDTH]) {
+        let count = starts.count_ones() as usize;
+        // SAFETY: reached only from `run_avx512`; each store is unaligned, and of one group.
+        unsafe {
+            let places = Self::load(&std::array::from_fn(|at| at as u8)).0;
+            let starts = _mm512_maskz_compress_epi8(starts, places);
+            let ends = _mm512_maskz_compress_epi8(ends, places);
+            // Each 32-bit lane takes one byte, from the starts and the ends in turn.
+            let mut picks =
+                _mm512_setr_epi32(0, 64, 1, 65, 2, 66, 3, 67, 4, 68, 5, 69, 6, 70, 7, 71);
+            let base = _mm512_set1_epi32(base as i32);
+            // Few windows have more than 24 words, so that many are written whatever the count.
+            for (index, group) in spans.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+                if index % 3 == 0 && 8 * index >= count.max(1) {
+                    break;
+                }
+                let both =
+                    _mm512_maskz_permutex2var_epi8(0x1111_1111_1111_1111, starts, picks, ends);
+                _mm512_storeu_si512(group.as_mut_ptr().cast(), _mm512_add_epi32(both, base));
+                picks = _mm512_add_epi32(picks, _mm512_set1_epi32(8));
+            }
+        }
     }
 }

@@ -76,7 +76,7 @@ impl Index {
             _ => (self.hasher.hash_one(token), LONG),
         };
         let home = ((self.hasher.hash_one((head, tail)) >> 32) * self.slots.len() as u64) >> 32;
-        memory::prefetch(&self.slots[home as usize]);
+        memory::prefetch(&self.slots, home as usize);
         Probe { head, tail, home: home as u32 }
     }
 

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use window::{Grammar, Split};
 
 use crate::model::Junctions;
-use crate::simd::{Level, WIDTH};
+use crate::simd::{Block, Level, WIDTH};
 
 /// The regular expressions that run on the fast path. They are recognized by their spelling.
 pub mod patterns {
@@ -128,8 +128,8 @@ impl Splitter {
     }
 }
 
-/// A batch of words, as starts and ends. It is small enough to stay in the processor's nearest
-/// cache, and large enough that its look-ups can be prefetched well ahead.
+/// A batch of words, as starts and ends. It is small enough to stay in the processor's cache, and
+/// large enough that many of its words miss the word cache together.
 pub struct Words {
     spans: Box<[[u32; 2]; Self::CAPACITY]>,
     len: usize,
@@ -142,7 +142,7 @@ impl Default for Words {
 }
 
 impl Words {
-    pub const CAPACITY: usize = 256;
+    pub const CAPACITY: usize = 8192;
 
     /// Whether another window's words might not fit.
     #[inline(always)]
@@ -167,20 +167,9 @@ impl Words {
 
     /// Adds a word for each bit of `starts`, which the matching bit of `ends` closes.
     #[inline(always)]
-    fn extend(&mut self, base: usize, mut starts: u64, mut ends: u64) {
-        let count = starts.count_ones() as usize;
-        let take = |mask: &mut u64| {
-            let at = base as u32 + mask.trailing_zeros();
-            *mask &= mask.wrapping_sub(1);
-            at
-        };
-        // Writing past `count`, in whole groups, makes the loop's length easier to predict.
-        let groups = self.spans[self.len..self.len + WIDTH].as_chunks_mut::<8>().0;
-        for group in &mut groups[..count.div_ceil(8)] {
-            for span in group {
-                *span = [take(&mut starts), take(&mut ends)];
-            }
-        }
-        self.len += count;
+    fn extend<B: Block>(&mut self, base: usize, starts: u64, ends: u64) {
+        let room = self.spans[self.len..].first_chunk_mut().expect("the batch is not full");
+        B::spans(base as u32, starts, ends, room);
+        self.len += starts.count_ones() as usize;
     }
 }

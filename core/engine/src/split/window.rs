@@ -155,7 +155,7 @@ impl<G: Grammar> Kernel for Split<'_, G> {
             if bounds > 1 {
                 let last = bounds.ilog2() as usize;
                 let starts = (bounds | 1) & !scan.dropped & low_bits(last);
-                words.extend(at, starts, bounds & !1 & !(scan.dropped << 1));
+                words.extend::<B>(at, starts, bounds & !1 & !(scan.dropped << 1));
                 at += last;
             } else {
                 at += match grammar.first(window.text, classes) {

@@ -1,4 +1,4 @@
-//! BPE straight from the bytes of the text, for models without affixes or dropout.
+//! Rows of symbols straight from the bytes of the text, for models without affixes or dropout.
 //!
 //! A word is cut into rows at the [`Junctions`] that no merge crosses. In a byte-level model, a
 //! character starts as one symbol rather than as its bytes wherever that cannot change the result.
@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use super::junctions::{Edge, Junctions, PART_OF_LEFT, PART_OF_RIGHT};
-use super::merge::{Symbol, merge};
 use super::ranks::{NO_RANK, Ranks};
+use super::rows::{ASK, CUT, Rows};
 use crate::char_table::CharTable;
 use crate::model::Spelling;
 use crate::utf8::char_at;
@@ -73,66 +73,52 @@ impl Direct {
         Some(Self { spelling, vocab, junctions, bytes, ascii_ranks, chars, first_use })
     }
 
-    /// Whether [`encode`](Self::encode) takes every word.
+    /// Whether [`lay_out`](Self::lay_out) takes every word.
     pub fn is_total(&self) -> bool {
         let occurs = |byte: usize| !matches!(byte, 0xC0 | 0xC1 | 0xF5..);
         (0..256).all(|byte| !occurs(byte) || self.bytes[byte] != NO_SYMBOL)
     }
 
-    /// Replaces `row` with the word's final symbols. Gives up if some character has no symbol.
-    pub fn encode(&self, ranks: &Ranks, word: &[u8], row: &mut Vec<Symbol>) -> Option<()> {
-        row.clear();
-        if word.len() <= 16 && word.is_ascii() {
-            self.push_bytes(word, 0, word.len(), row)?;
-            let ascii = |at: usize| usize::from(word[at] & 0x7F);
-            let len = merge(ranks, row, |_, at| self.ascii_ranks[ascii(at)][ascii(at + 1)]);
-            row.truncate(len);
-            return Some(());
-        }
-
-        let (mut at, mut row_start, mut flags_before) = (0, 0, 0);
-        let (mut c, mut end) = char_at(word, 0);
-        loop {
-            let next = (end < word.len()).then(|| char_at(word, end));
-            let flags = next.map_or(0, |_| self.junctions.between_bytes(word[end - 1], word[end]));
-            let whole = if c.is_ascii() {
-                self.bytes[c as usize]
-            } else if flags_before & PART_OF_RIGHT | flags & PART_OF_LEFT == 0 {
-                self.chars.get(c, |c| self.whole_symbol(ranks, c).unwrap_or(NO_SYMBOL))
-            } else {
-                NO_SYMBOL
-            };
-            match whole {
-                NO_SYMBOL => self.push_bytes(word, at, end, row)?,
-                symbol => row.push(Symbol { symbol, end: end as u32 }),
+    /// Adds the rows of `word`. Gives up, midway, if some character has no symbol.
+    #[inline(always)]
+    pub fn lay_out(&self, ranks: &Ranks, word: &[u8], rows: &mut Rows) -> Option<()> {
+        let (mut at, mut flags_before) = (0, 0);
+        while let Some(&byte) = word.get(at) {
+            let following = word.get(at + 1).copied();
+            if (byte | following.unwrap_or(0)).is_ascii() {
+                let rank = |next: u8| self.ascii_ranks[usize::from(byte)][usize::from(next)];
+                at += 1;
+                rows.push(self.byte(byte)?, at as u32, following.map_or(CUT, rank));
+                // A character that is partly merged is beyond ASCII, and so is not the next.
+                flags_before = 0;
+                continue;
             }
-            if !next.is_some_and(|(next, _)| self.junctions.may_join(c, next, flags)) {
-                let len = merge(ranks, &mut row[row_start..], |row, at| {
-                    ranks.rank(row[at].symbol, row[at + 1].symbol)
-                });
-                row_start += len;
-                row.truncate(row_start);
+            let (c, end) = char_at(word, at);
+            let (mut flags, mut rank) = (0, CUT);
+            if let Some(&next) = word.get(end) {
+                flags = self.junctions.between_bytes(word[end - 1], next);
+                let may_join = self.junctions.may_join(c, char_at(word, end).0, flags);
+                rank = std::hint::select_unpredictable(may_join, ASK, CUT);
             }
-            let Some(next) = next else { return Some(()) };
-            (at, (c, end), flags_before) = (end, next, flags);
+            let is_whole = flags_before & PART_OF_RIGHT | flags & PART_OF_LEFT == 0;
+            let whole = || self.chars.get(c, |c| self.whole_symbol(ranks, c).unwrap_or(NO_SYMBOL));
+            match if is_whole && !c.is_ascii() { whole() } else { NO_SYMBOL } {
+                NO_SYMBOL => {
+                    for at in at..end {
+                        rows.push(self.byte(word[at])?, at as u32 + 1, ASK);
+                    }
+                    rows.set_last(rank);
+                }
+                symbol => rows.push(symbol, end as u32, rank),
+            }
+            (at, flags_before) = (end, flags);
         }
+        Some(())
     }
 
     #[inline(always)]
-    fn push_bytes(
-        &self,
-        word: &[u8],
-        start: usize,
-        end: usize,
-        row: &mut Vec<Symbol>,
-    ) -> Option<()> {
-        let mut all = 0;
-        row.extend((start..end).map(|at| {
-            let symbol = self.bytes[usize::from(word[at])];
-            all |= symbol;
-            Symbol { symbol, end: at as u32 + 1 }
-        }));
-        (all < NO_SYMBOL).then_some(())
+    fn byte(&self, byte: u8) -> Option<u32> {
+        Some(self.bytes[usize::from(byte)]).filter(|&symbol| symbol != NO_SYMBOL)
     }
 
     /// The one symbol that `c` can start as. In a byte-level model its bytes must merge into it
@@ -143,37 +129,26 @@ impl Direct {
         if self.spelling != Spelling::Bytes {
             return self.vocab.position(text);
         }
-        let mut row = Vec::new();
-        self.push_bytes(text.as_bytes(), 0, text.len(), &mut row)?;
+        let mut row = text.bytes().map(|byte| self.byte(byte)).collect::<Option<Vec<_>>>()?;
         let mut last_rank = 0;
         while row.len() > 1 {
-            let pairs = row.windows(2).map(|pair| ranks.rank(pair[0].symbol, pair[1].symbol));
+            let pairs = row.windows(2).map(|pair| ranks.rank(pair[0], pair[1]));
             let (rank, at) = pairs.zip(0..).min().filter(|best| best.0 != NO_RANK)?;
             row.remove(at);
-            row[at].symbol = ranks.result(rank);
+            row[at] = ranks.result(rank);
             last_rank = last_rank.max(rank);
         }
-        Some(row[0].symbol).filter(|&symbol| last_rank < self.first_use[symbol as usize])
+        Some(row[0]).filter(|&symbol| last_rank < self.first_use[symbol as usize])
     }
 }
 
 fn junctions(spec: &spec::Bpe, spelling: Spelling) -> Junctions {
     let mut text = Vec::new();
     let edges = spec.vocab.iter().map(|(token, _)| {
-        // Only the ends matter. A token that the text cannot hold may have any.
-        let unspell = |c, text: &mut Vec<u8>| match spelling {
-            Spelling::Bytes => text.push(byte_alphabet::byte_of(c).unwrap_or(0xFF)),
-            Spelling::Spaces(marker) if c == marker => text.push(b' '),
-            _ => text.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
-        };
-        let reach = if spelling == Spelling::Bytes { 4 } else { 1 };
-        text.clear();
-        token.chars().take(reach).for_each(|c| unspell(c, &mut text));
-        let start = Edge::start(&text);
-        text.clear();
-        let tail = token.char_indices().rev().take(reach).last().map_or(0, |(at, _)| at);
-        token[tail..].chars().for_each(|c| unspell(c, &mut text));
-        start.zip(Edge::end(&text))
+        spelling.unspell(token, &mut text);
+        // A character has four bytes at most.
+        let reach = text.len().min(4);
+        Edge::start(&text[..reach]).zip(Edge::end(&text[text.len() - reach..]))
     });
     let edges: Vec<_> = edges.collect();
     let ends =

@@ -5,23 +5,38 @@
 
 mod direct;
 mod junctions;
-mod merge;
+mod queue;
 mod ranks;
+mod rows;
+mod wholes;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use direct::Direct;
 pub use junctions::Junctions;
-use merge::Symbol;
 use ranks::Ranks;
+use rows::{ASK, CUT, Rows};
+use wholes::Wholes;
 
 use super::spelling::{Letter, letter_start};
 use super::{Piece, Spelling, fallback_positions, unknown_id, whole_word};
 use crate::Result;
 use crate::spec::{self, Merge};
 
-/// The row of symbols that is being merged.
-pub type Scratch = Vec<Symbol>;
+/// The words that are being merged.
+#[derive(Default)]
+pub struct Scratch {
+    pub rows: Rows,
+    laid: Vec<Laid>,
+}
+
+/// Where a word is in the rows.
+struct Laid {
+    cells: Range<u32>,
+    /// Whether their ends count the bytes of the word's spelling, rather than its own.
+    is_spelled: bool,
+}
 
 pub struct Bpe {
     spec: spec::Bpe,
@@ -33,6 +48,8 @@ pub struct Bpe {
     aliases: foldhash::HashMap<u32, u32>,
     fallback: [Option<u32>; 256],
     direct: Option<Direct>,
+    ignores_merges: bool,
+    wholes: Option<Wholes>,
 }
 
 impl Bpe {
@@ -54,12 +71,16 @@ impl Bpe {
         });
         let ranks = Ranks::new(vocab.len(), merges)?;
         let fallback = fallback_positions(vocab, spec.byte_fallback);
+        let is_repeatable = spec.dropout.unwrap_or(0.0) == 0.0;
         let is_usual = !has_affixes(spec)
-            && spec.dropout.unwrap_or(0.0) == 0.0
+            && is_repeatable
             && aliases.is_empty()
             && !matches!(spelling, Spelling::Prefixed(_));
         let direct = is_usual.then(|| Direct::new(spec, spelling, &ranks, &fallback)).flatten();
-        Ok(Self { spec: spec.clone(), spelling, ranks, dense, aliases, fallback, direct })
+        let ignores_merges = spec.ignore_merges && is_repeatable;
+        let wholes = (ignores_merges && is_usual).then(|| Wholes::new(vocab, spelling));
+        let spec = spec.clone();
+        Ok(Self { spec, spelling, ranks, dense, aliases, fallback, direct, ignores_merges, wholes })
     }
 
     /// Where any word may be cut. That takes a model with no unknown characters, which would be
@@ -70,62 +91,71 @@ impl Bpe {
         direct.map(|direct| Arc::clone(&direct.junctions))
     }
 
-    pub fn encode(&self, word: &[u8], scratch: &mut super::Scratch) -> Result<()> {
-        let dropout = self.spec.dropout.unwrap_or(0.0);
-        if word.is_empty() {
-            return Ok(());
+    /// Adds the tokens of each of `words` to the scratch.
+    pub fn encode<'a>(
+        &self,
+        words: impl Iterator<Item = &'a [u8]> + Clone,
+        scratch: &mut super::Scratch,
+    ) -> Result<()> {
+        scratch.bpe.rows.truncate(0);
+        scratch.bpe.laid.clear();
+        for word in words.clone() {
+            let start = scratch.bpe.rows.len() as u32;
+            let is_spelled = self.lay_out(word, scratch)?;
+            let cells = start..scratch.bpe.rows.len() as u32;
+            scratch.bpe.laid.push(Laid { cells, is_spelled });
         }
-        if self.spec.ignore_merges
-            && dropout == 0.0
-            && let Some(id) = whole_word(&self.spec.vocab, self.spelling, word, scratch)
-        {
-            scratch.pieces.push(Piece { id, start: 0, end: word.len() as u32 });
-            return Ok(());
-        }
-
-        let super::Scratch { pieces, letters, spelled, bpe: row, .. } = scratch;
-        if self.direct.as_ref().and_then(|direct| direct.encode(&self.ranks, word, row)).is_some() {
-            self.push_pieces(row, pieces);
-            return Ok(());
-        }
-        self.spelling.letters(word, letters);
-        self.first_symbols(letters, spelled, row)?;
-        let len = if dropout > 0.0 {
-            merge::by_heap(&self.ranks, row, dropout)
-        } else {
-            merge::merge(&self.ranks, row, |row, at| {
-                self.ranks.rank(row[at].symbol, row[at + 1].symbol)
-            })
-        };
-        self.push_pieces(&row[..len], pieces);
-        if self.spelling != Spelling::Plain {
-            unspell_spans(letters, pieces);
+        let super::Scratch { pieces, ends, letters, bpe: Scratch { rows, laid }, .. } = scratch;
+        rows.merge(&self.ranks, self.spec.dropout.unwrap_or(0.0));
+        for (word, Laid { cells, is_spelled }) in words.zip(laid) {
+            let (first, mut start) = (pieces.len(), 0);
+            for (symbol, end) in rows.symbols(cells.clone()) {
+                let id = if self.dense { symbol } else { self.spec.vocab.entry(symbol).1 };
+                pieces.push(Piece { id, start: std::mem::replace(&mut start, end), end });
+            }
+            if *is_spelled && pieces.len() > first {
+                self.spelling.letters(word, letters);
+                unspell_spans(letters, &mut pieces[first..]);
+            }
+            ends.push(pieces.len());
         }
         Ok(())
     }
 
+    /// Adds the rows of `word`, and says whether their ends count the bytes of its spelling.
     #[inline(always)]
-    fn push_pieces(&self, row: &[Symbol], pieces: &mut Vec<Piece>) {
-        let mut start = 0;
-        pieces.extend(row.iter().map(|&Symbol { symbol, end }| {
-            let id = if self.dense { symbol } else { self.spec.vocab.entry(symbol).1 };
-            Piece { id, start: std::mem::replace(&mut start, end), end }
-        }));
+    fn lay_out(&self, word: &[u8], scratch: &mut super::Scratch) -> Result<bool> {
+        let super::Scratch { letters, spelled, bpe: Scratch { rows, .. }, .. } = scratch;
+        if self.ignores_merges
+            && !word.is_empty()
+            && self.wholes.as_ref().is_none_or(|wholes| wholes.may_have(word))
+            && let Some(position) = whole_word(&self.spec.vocab, self.spelling, word, spelled)
+        {
+            rows.push(position, word.len() as u32, CUT);
+            return Ok(false);
+        }
+        let start = rows.len();
+        if let Some(direct) = &self.direct
+            && direct.lay_out(&self.ranks, word, rows).is_some()
+        {
+            return Ok(false);
+        }
+        rows.truncate(start);
+        self.spelling.letters(word, letters);
+        self.first_symbols(letters, spelled, rows)?;
+        rows.set_last(CUT);
+        Ok(self.spelling != Spelling::Plain)
     }
 
     /// The row before any merge. Its ends are running sums of spelled lengths, as in the
     /// reference, so they fall short after a character that is dropped.
-    fn first_symbols(
-        &self,
-        letters: &[Letter],
-        token: &mut String,
-        row: &mut Vec<Symbol>,
-    ) -> Result<()> {
+    fn first_symbols(&self, letters: &[Letter], token: &mut String, rows: &mut Rows) -> Result<()> {
         let spec = &self.spec;
-        row.clear();
+        let mut end = 0;
         let mut push = |position: u32, len: usize| {
             let symbol = self.aliases.get(&position).copied().unwrap_or(position);
-            row.push(Symbol { symbol, end: row.last().map_or(0, |last| last.end) + len as u32 });
+            end += len as u32;
+            rows.push(symbol, end, ASK);
         };
         // An unknown token waits for the next known one, and so comes after any fallback bytes.
         let mut pending: Option<(u32, usize)> = None;

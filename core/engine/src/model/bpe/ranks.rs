@@ -24,15 +24,24 @@ pub const NO_RANK: u32 = (1 << RANK_BITS) - 1;
 #[repr(align(32))]
 struct Bucket([u64; 4]);
 
-pub struct Ranks {
-    buckets: Box<[Bucket]>,
-    /// The symbol that each merge makes, and a last one that [`NO_RANK`] reads.
-    results: Vec<u32>,
+/// Two symbols.
+#[derive(Clone, Copy, Default)]
+pub struct Pair(u64);
+
+impl Pair {
+    #[inline(always)]
+    pub fn new(left: u32, right: u32) -> Self {
+        Self(u64::from(left) << SYMBOL_BITS | u64::from(right))
+    }
 }
 
-#[inline(always)]
-fn key(left: u32, right: u32) -> u64 {
-    u64::from(left) << SYMBOL_BITS | u64::from(right)
+pub struct Ranks {
+    buckets: Box<[Bucket]>,
+    /// A Bloom filter of the pairs. Most that are asked for do not merge, and this is small enough
+    /// to say so from the processor's cache.
+    filter: Box<[u32]>,
+    /// The symbol that each merge makes.
+    results: Vec<u32>,
 }
 
 impl Ranks {
@@ -46,9 +55,12 @@ impl Ranks {
             )));
         }
         let buckets = memory::zeroed(merges.len() * 2 / 3 + 1);
-        let mut ranks = Self { buckets, results: Vec::with_capacity(merges.len() + 1) };
+        let filter = memory::zeroed(merges.len() / 3 + 1);
+        let mut ranks = Self { buckets, filter, results: Vec::with_capacity(merges.len()) };
         for (rank, merge) in (0..).zip(merges) {
-            let key = key(merge.left, merge.right);
+            let Pair(key) = Pair::new(merge.left, merge.right);
+            let (word, bits) = ranks.filter_place(key);
+            ranks.filter[word] |= bits;
             let mut index = ranks.home(key);
             let slot = loop {
                 let is_free = |&entry: &u64| entry == 0 || !entry >> RANK_BITS == key;
@@ -60,36 +72,73 @@ impl Ranks {
             ranks.buckets[index].0[slot] = !(key << RANK_BITS | rank);
             ranks.results.push(merge.result);
         }
-        ranks.results.push(0);
         Ok(ranks)
     }
 
     /// The rank of the pair's merge, or [`NO_RANK`].
     #[inline(always)]
     pub fn rank(&self, left: u32, right: u32) -> u32 {
-        let key = key(left, right);
-        let mut index = self.home(key);
+        let pair = Pair::new(left, right);
+        if self.may_merge(pair) { self.read(pair) } else { NO_RANK }
+    }
+
+    /// Errs only towards yes, about one time in forty.
+    #[inline(always)]
+    pub fn may_merge(&self, Pair(key): Pair) -> bool {
+        let (word, bits) = self.filter_place(key);
+        self.filter[word] & bits == bits
+    }
+
+    /// Starts on a pair's rank, so that it is at hand by the time it is [`read`](Self::read).
+    #[inline(always)]
+    pub fn prefetch(&self, Pair(key): Pair) {
+        memory::prefetch(&self.buckets, self.home(key));
+    }
+
+    #[inline(always)]
+    pub fn read(&self, Pair(key): Pair) -> u32 {
+        let (mut index, mask) = (self.home(key), !(key << RANK_BITS));
         loop {
             let [a, b, c, d] = self.buckets[index].0;
-            let mask = !(key << RANK_BITS);
             let rank = (a ^ mask).min(b ^ mask).min((c ^ mask).min(d ^ mask)).min(NO_RANK.into());
             // Only a full bucket can have spilled into the next.
-            if d == 0 || rank != u64::from(NO_RANK) {
+            if rank & 0_u64.wrapping_sub((d != 0).into()) != u64::from(NO_RANK) {
                 return rank as u32;
             }
             index = if index + 1 == self.buckets.len() { 0 } else { index + 1 };
         }
     }
 
-    /// The symbol that the merge of this rank makes. It is meaningless for [`NO_RANK`].
+    /// The symbol that the merge of this rank makes.
     #[inline(always)]
     pub fn result(&self, rank: u32) -> u32 {
-        self.results[(rank as usize).min(self.results.len() - 1)]
+        self.results[rank as usize]
+    }
+
+    /// Starts loading a [`result`](Self::result). The rank may be any number.
+    #[inline(always)]
+    pub fn prefetch_result(&self, rank: u32) {
+        memory::prefetch(&self.results, (rank as usize).min(self.results.len()));
     }
 
     #[inline(always)]
     fn home(&self, key: u64) -> usize {
-        let hash = key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
-        ((hash * self.buckets.len() as u64) >> 32) as usize
+        place(key, self.buckets.len())
     }
+
+    #[inline(always)]
+    fn filter_place(&self, key: u64) -> (usize, u32) {
+        let bit = |shift: u32| 1 << ((hash(key) >> shift) % 32);
+        (place(key, self.filter.len()), bit(32) | bit(37) | bit(27))
+    }
+}
+
+#[inline(always)]
+fn hash(key: u64) -> u64 {
+    key.wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
+
+#[inline(always)]
+fn place(key: u64, len: usize) -> usize {
+    ((u128::from(hash(key)) * len as u128) >> 64) as usize
 }

@@ -58,7 +58,7 @@ impl Unigram {
             None => self.search(letters, best)?,
         }
 
-        let mut end = letters.len();
+        let (first, mut end) = (pieces.len(), letters.len());
         while end > 0 {
             let Best { from, id, .. } = best[end];
             let mut start = from as usize;
@@ -76,7 +76,7 @@ impl Unigram {
             }
             end = start;
         }
-        pieces.reverse();
+        pieces[first..].reverse();
         Ok(())
     }
 

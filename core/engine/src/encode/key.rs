@@ -1,0 +1,113 @@
+//! Words as keys of two machine words, which are compared and hashed without a loop.
+//!
+//! ```text
+//! │ the word, filled up with 0xFF, which UTF-8 lacks │      a short word is its own key
+//! │ hash: 8 bytes          │ length: 8 bytes         │      a longer one may share its key
+//! ```
+
+use std::hash::BuildHasher;
+
+use bytemuck::{Pod, Zeroable};
+use foldhash::fast::FixedState;
+
+/// The longest word that is its own key.
+pub const SHORT: usize = 15;
+
+/// The number of keys that are made together.
+pub const GROUP: usize = 128;
+
+/// A word's key. It is never zero.
+#[derive(Clone, Copy, Eq, Pod, Zeroable)]
+#[repr(C, align(16))]
+pub struct Key(u64, u64);
+
+impl PartialEq for Key {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        (self.0 ^ other.0) | (self.1 ^ other.1) == 0
+    }
+}
+
+impl Key {
+    /// The key of the word from `start` to `end` of `text`.
+    #[inline(always)]
+    pub fn new(text: &[u8], [start, end]: [u32; 2]) -> Self {
+        if end - start <= SHORT as u32 {
+            let [low, high] = bytes_from(text, start as usize);
+            return Self::short(low, high, end - start);
+        }
+        let word = &text[start as usize..end as usize];
+        Self(FixedState::default().hash_one(word), word.len() as u64)
+    }
+
+    /// From the 16 bytes at a word's start. A long word gets the key of the empty one.
+    #[inline(always)]
+    fn short(low: u64, high: u64, len: u32) -> Self {
+        let bits = if len > SHORT as u32 { 0 } else { 8 * u64::from(len) };
+        let filler = |bits: u64| if bits < 64 { u64::MAX << bits } else { 0 };
+        Self(low | filler(bits), high | filler(bits.saturating_sub(64)))
+    }
+
+    #[inline(always)]
+    pub fn is_zero(self) -> bool {
+        self.1 == 0
+    }
+
+    /// Its top bits are the good ones. Text can be made to collide in it.
+    #[inline(always)]
+    pub fn hash(self) -> u64 {
+        (self.0 ^ self.1.rotate_left(4)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    }
+}
+
+/// The keys of a group of words, in columns, so that the compiler makes several at once.
+pub struct Keys {
+    lows: [u64; GROUP],
+    highs: [u64; GROUP],
+}
+
+impl Default for Keys {
+    #[inline(always)]
+    fn default() -> Self {
+        Self { lows: [0; GROUP], highs: [0; GROUP] }
+    }
+}
+
+impl Keys {
+    /// Makes the keys of `words`, except that a long word gets that of the empty one.
+    #[inline(always)]
+    pub fn make(&mut self, text: &[u8], words: &[[u32; 2]]) {
+        for (&[start, _], (low, high)) in
+            words.iter().zip(self.lows.iter_mut().zip(&mut self.highs))
+        {
+            [*low, *high] = bytes_from(text, start as usize);
+        }
+        for (&[start, end], (low, high)) in
+            words.iter().zip(self.lows.iter_mut().zip(&mut self.highs))
+        {
+            Key(*low, *high) = Key::short(*low, *high, end.wrapping_sub(start));
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Key {
+        Key(self.lows[index], self.highs[index])
+    }
+}
+
+/// The 16 bytes from `start` on, with zeroes past the end of `text`.
+#[inline(always)]
+fn bytes_from(text: &[u8], start: usize) -> [u64; 2] {
+    if let Some(bytes) = text.get(start..start + 16) {
+        return bytemuck::pod_read_unaligned::<[u64; 2]>(bytes).map(u64::from_le);
+    }
+    #[cold]
+    fn rarely() {}
+    rarely();
+    let lacking = (start + 16 - text.len()) as u32;
+    let bytes = match text.last_chunk() {
+        Some(&last) => u128::from_le_bytes(last).unbounded_shr(8 * lacking),
+        None => text[start..].iter().rfold(0, |bytes, &byte| bytes << 8 | u128::from(byte)),
+    };
+    [bytes as u64, (bytes >> 64) as u64]
+}
