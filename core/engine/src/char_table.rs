@@ -19,21 +19,22 @@ impl Default for CharTable {
 }
 
 impl CharTable {
-    /// The entry for `c`. Every call on one table must pass the same `work_out`.
+    /// The entry for a character, or its code. Every call on one table must pass the same `work_out`.
     #[inline(always)]
-    pub fn get(&self, c: char, work_out: impl FnOnce(char) -> u32) -> u32 {
-        match self.0[c as usize].load(Relaxed) {
-            0 => self.fill(c, work_out),
+    pub fn get(&self, c: impl Into<u32>, work_out: impl FnOnce(char) -> u32) -> u32 {
+        let code = c.into();
+        match self.0[code as usize].load(Relaxed) {
+            0 => self.fill(code, work_out),
             entry => entry & !KNOWN,
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn fill(&self, c: char, work_out: impl FnOnce(char) -> u32) -> u32 {
-        let entry = work_out(c);
+    fn fill(&self, code: u32, work_out: impl FnOnce(char) -> u32) -> u32 {
+        let entry = work_out(char::from_u32(code).unwrap_or_default());
         debug_assert_eq!(entry & KNOWN, 0);
-        self.0[c as usize].store(entry | KNOWN, Relaxed);
+        self.0[code as usize].store(entry | KNOWN, Relaxed);
         entry
     }
 }

@@ -1,117 +1,144 @@
 //! A trie in one hash table, with a slot per node, found from its parent's slot and its label.
 //!
-//! Labels may be characters, so a script of three-byte letters costs no more steps than ASCII. A
-//! child's slot is known before its parent has been read, which lets the processor overlap the
-//! loads of a walk. Each node has a small filter of its children's labels, so most walks end
-//! without a failed probe. A double array does no better here, and takes far longer to build.
+//! Labels may be characters, so a script of three-byte letters costs no more steps than ASCII. Each
+//! node has a small filter of its children's labels, so most walks end without a failed probe. A
+//! double array takes far longer to build.
+
+use std::ops::Range;
 
 use bytemuck::Zeroable;
 
 use crate::memory;
 
-/// The `parent` of an empty slot. Slot 0 is the root, so the others hold their parent's slot + 1.
-const EMPTY: u32 = 0;
-
-#[derive(Clone, Copy, Zeroable)]
-struct Node<T> {
-    parent: u32,
-    label: u32,
-    children: u32,
-    id: u32,
-    extra: T,
-}
-
-/// Maps sequences of labels to ids, with a `T` beside each.
-pub struct Trie<T = ()> {
-    nodes: Box<[Node<T>]>,
-}
-
-/// The `id` of a node that ends no key.
+/// The id of a node that ends no key.
 pub const NO_ID: u32 = u32::MAX;
+/// A label that no key has.
+pub const STOP: u32 = u32::MAX;
+/// The root is in no slot.
+const ROOT: u32 = u32::MAX;
+
+/// All zeroes in an empty slot, which so reads as a node with no id and no children.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(align(16))]
+struct Node {
+    edge: Edge,
+    children: u32,
+    inverted_id: u32,
+}
+
+/// A parent's slot and a label. Never zero.
+#[derive(Clone, Copy, Zeroable)]
+struct Edge(u64);
+
+impl Edge {
+    #[inline(always)]
+    fn new(parent: u32, label: u32) -> Self {
+        Self(u64::from(parent) << 32 | u64::from(label) | 1 << 31)
+    }
+}
+
+/// Maps sequences of labels to ids. Labels take 31 bits at most.
+pub struct Trie {
+    nodes: Box<[Node]>,
+    root: Cursor,
+}
 
 /// A place in a trie.
 #[derive(Clone, Copy)]
-pub struct Cursor<T = ()> {
+pub struct Cursor {
     slot: u32,
     children: u32,
     /// The id of the key that ends here, or [`NO_ID`].
     pub id: u32,
-    pub extra: T,
 }
 
-#[inline(always)]
-fn filter_bit(label: u32) -> u32 {
-    1 << (label % 32)
+impl Cursor {
+    #[inline(always)]
+    fn may_have(self, label: u32) -> bool {
+        self.children >> (label % 32) & 1 != 0
+    }
 }
 
-impl<T: Copy + Zeroable> Trie<T> {
-    /// A later entry replaces an earlier one with the same key. Nodes that end no key hold `none`.
-    pub fn new<K: Iterator<Item = u32>>(
-        entries: impl Iterator<Item = (K, u32, T)>,
-        none: T,
-    ) -> Self {
-        // Slots depend on the table's size, so the nodes are first gathered in order of making.
-        let blank = Node { parent: 0, label: 0, children: 0, id: NO_ID, extra: none };
-        let mut made = vec![blank];
-        let mut edges = foldhash::HashMap::<(u32, u32), u32>::default();
-        edges.reserve(entries.size_hint().0 * 2);
-        for (key, id, extra) in entries {
-            let last = key.fold(0, |parent, label| {
-                *edges.entry((parent, label)).or_insert_with(|| {
-                    made[parent as usize].children |= filter_bit(label);
-                    made.push(Node { parent, label, ..blank });
-                    made.len() as u32 - 1
-                })
-            });
-            (made[last as usize].id, made[last as usize].extra) = (id, extra);
-        }
-        drop(edges);
+/// A key among some labels.
+#[derive(Clone, Copy, Default)]
+pub struct Found {
+    pub start: u32,
+    pub len: u32,
+    pub id: u32,
+}
 
-        let mut trie = Self { nodes: memory::zeroed(made.len() * 2 + 1) };
-        trie.nodes[0] = Node { parent: u32::MAX, ..made[0] };
-        let mut slots = vec![0; made.len()];
-        for (index, node) in made.iter().enumerate().skip(1) {
-            let parent = slots[node.parent as usize];
-            let mut slot = trie.home(parent, node.label);
-            while trie.nodes[slot].parent != EMPTY {
-                slot = trie.after(slot);
+/// What [`Trie::find_all`] found.
+#[derive(Default)]
+pub struct Search {
+    /// For each start, the id of the key that is its label alone, or [`NO_ID`].
+    pub singles: Vec<u32>,
+    /// The longer keys, shortest first, and then some spare room.
+    found: Vec<Found>,
+    count: usize,
+    /// Each walk's start, its next edge, and the slot at which to look for that.
+    walks: Vec<(u32, Edge, u32)>,
+}
+
+impl Search {
+    pub fn longer(&self) -> &[Found] {
+        &self.found[..self.count]
+    }
+}
+
+impl Trie {
+    /// A later entry replaces an earlier one with the same key. Earlier ones are quicker to find.
+    pub fn new<K: Iterator<Item = u32>>(entries: impl Iterator<Item = (K, u32)> + Clone) -> Self {
+        // Slots depend on the table's size, so a table that fills up is begun again.
+        let mut slots = (4 * entries.size_hint().0).max(16).next_power_of_two();
+        loop {
+            match Self::with_slots(slots, entries.clone()) {
+                Some(trie) => return trie,
+                None => slots *= 2,
             }
-            trie.nodes[slot] = Node { parent: parent + 1, ..*node };
-            slots[index] = slot as u32;
         }
-        trie
+    }
+
+    fn with_slots<K: Iterator<Item = u32>>(
+        slots: usize,
+        entries: impl Iterator<Item = (K, u32)>,
+    ) -> Option<Self> {
+        let root = Cursor { slot: ROOT, children: 0, id: NO_ID };
+        let (mut trie, mut room) = (Self { nodes: memory::zeroed(slots), root }, slots / 2);
+        for (key, id) in entries {
+            let mut slot = ROOT;
+            for label in key {
+                let parent = trie.nodes.get_mut(slot as usize);
+                *parent.map_or(&mut trie.root.children, |node| &mut node.children) |=
+                    1 << (label % 32);
+                let edge = Edge::new(slot, label);
+                slot = find(&trie.nodes, edge, home(&trie.nodes, edge)).slot;
+                let was = std::mem::replace(&mut trie.nodes[slot as usize].edge, edge);
+                room = room.checked_sub((was.0 == 0).into())?;
+            }
+            trie.nodes.get_mut(slot as usize).into_iter().for_each(|node| node.inverted_id = !id);
+        }
+        Some(trie)
     }
 
     /// The place of the empty key.
     #[inline(always)]
-    pub fn root(&self) -> Cursor<T> {
-        self.cursor(0)
+    pub fn root(&self) -> Cursor {
+        self.root
     }
 
     /// The place one `label` further on, if any key goes that way.
     #[inline(always)]
-    pub fn step(&self, from: Cursor<T>, label: u32) -> Option<Cursor<T>> {
-        if from.children & filter_bit(label) == 0 {
-            return None;
-        }
-        let mut slot = self.home(from.slot, label);
-        loop {
-            let node = &self.nodes[slot];
-            if (node.parent == from.slot + 1) & (node.label == label) {
-                return Some(self.cursor(slot));
-            }
-            if node.parent == EMPTY {
-                return None;
-            }
-            slot = self.after(slot);
-        }
+    pub fn step(&self, from: Cursor, label: u32) -> Option<Cursor> {
+        let edge = from.may_have(label).then(|| Edge::new(from.slot, label))?;
+        let next = find(&self.nodes, edge, home(&self.nodes, edge));
+        (next.children != 0 || next.id != NO_ID).then_some(next)
     }
 
     /// The id and length of the longest key, not empty, that `labels` start with.
     #[inline(always)]
     pub fn longest(
         &self,
-        mut at: Cursor<T>,
+        mut at: Cursor,
         labels: impl Iterator<Item = u32>,
     ) -> Option<(u32, usize)> {
         let mut longest = (NO_ID, 0);
@@ -123,20 +150,63 @@ impl<T: Copy + Zeroable> Trie<T> {
         (longest.1 > 0).then_some(longest)
     }
 
+    /// Finds every key, not empty, that starts at one of `starts` of `labels`. The walks go in
+    /// lockstep, so that they wait for memory together, and none branches on what it finds.
     #[inline(always)]
-    fn cursor(&self, slot: usize) -> Cursor<T> {
-        let Node { children, id, extra, .. } = self.nodes[slot];
-        Cursor { slot: slot as u32, children, id, extra }
+    pub fn find_all(&self, labels: &[u32], starts: Range<usize>, search: &mut Search) {
+        let (nodes, Search { singles, found, count: total, walks }) = (&*self.nodes, search);
+        let onward = |from: Cursor, start: u32, len: u32| {
+            let label = labels.get((start + len) as usize).copied().unwrap_or(STOP);
+            let edge = Edge::new(from.slot, label);
+            ((start, edge, home(nodes, edge)), usize::from(from.may_have(label)))
+        };
+        singles.resize(starts.len(), NO_ID);
+        walks.resize(starts.len(), (0, Edge(0), 0));
+        let (mut walks, mut active, mut count) = (&mut walks[..], 0, 0);
+        for (start, single) in starts.zip(singles) {
+            let ((start, edge, slot), _) = onward(self.root, start as u32, 0);
+            let at = find(nodes, edge, slot);
+            let (walk, goes_on) = onward(at, start, 1);
+            (*single, walks[active]) = (at.id, walk);
+            active += goes_on;
+        }
+        for len in 2.. {
+            walks = &mut walks[..std::mem::take(&mut active)];
+            if walks.is_empty() {
+                break;
+            }
+            walks.iter().for_each(|&(.., slot)| memory::prefetch_far(nodes, slot as usize));
+            found.resize(found.len().max(count + walks.len()), Found::default());
+            let found = &mut found[..];
+            for index in 0..walks.len() {
+                let (start, edge, slot) = walks[index];
+                let at = find(nodes, edge, slot);
+                let (walk, goes_on) = onward(at, start, len);
+                (found[count], walks[active]) = (Found { start, len, id: at.id }, walk);
+                count += usize::from(at.id != NO_ID);
+                active += goes_on;
+            }
+        }
+        *total = count;
     }
+}
 
-    #[inline(always)]
-    fn home(&self, parent: u32, label: u32) -> usize {
-        let hash = (u64::from(parent) << 21 | u64::from(label)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        (((hash >> 32) * self.nodes.len() as u64) >> 32) as usize
-    }
+#[inline(always)]
+fn home(nodes: &[Node], edge: Edge) -> u32 {
+    let hash = edge.0.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    (hash >> (nodes.len().leading_zeros() + 1 + u64::BITS - usize::BITS)) as u32
+}
 
-    #[inline(always)]
-    fn after(&self, slot: usize) -> usize {
-        if slot + 1 == self.nodes.len() { 0 } else { slot + 1 }
+/// The node at the end of `edge`, or the empty slot where it belongs, from `slot` on.
+#[inline(always)]
+fn find(nodes: &[Node], edge: Edge, mut slot: u32) -> Cursor {
+    loop {
+        let node = &nodes[slot as usize];
+        // One branch for both ends of the search, since which it will be cannot be guessed. Left
+        // to itself, the compiler makes two.
+        if std::hint::black_box(node.edge.0.min(node.edge.0 ^ edge.0)) == 0 {
+            return Cursor { slot, children: node.children, id: !node.inverted_id };
+        }
+        slot = (slot + 1) & (nodes.len() as u32 - 1);
     }
 }

@@ -1,5 +1,7 @@
 //! Characters in bytes that are known to be UTF-8, without checking that again.
 
+use crate::simd::{Block, positions};
+
 /// Whether `byte` continues a character.
 #[inline(always)]
 pub fn is_continuation(byte: u8) -> bool {
@@ -18,6 +20,27 @@ pub fn char_at(text: &[u8], at: usize) -> (char, usize) {
         _ => ((lead & 0x07) << 18 | tail(1) << 12 | tail(2) << 6 | tail(3), 4),
     };
     (char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER), at + len)
+}
+
+/// Calls `each` with the place and code of each character beyond ASCII that starts at one of the
+/// bytes `among` of `block`, which is the start of `text`. Each length has a loop of its own, so
+/// the calls are not in order.
+#[inline(always)]
+pub fn each_wide<B: Block>(text: &[u8], block: B, among: u64, mut each: impl FnMut(usize, u32)) {
+    for at in positions(block.between(0xC0, 0xDF) & among) {
+        let Some(&[lead, tail]) = text.get(at..at + 2) else { break };
+        each(at, u32::from(lead & 0x1F) << 6 | u32::from(tail & 0x3F));
+    }
+    for at in positions(block.between(0xE0, 0xEF) & among) {
+        let Some(&[lead, middle, tail]) = text.get(at..at + 3) else { break };
+        each(
+            at,
+            u32::from(lead & 0x0F) << 12 | u32::from(middle & 0x3F) << 6 | u32::from(tail & 0x3F),
+        );
+    }
+    for at in positions(block.between(0xF0, 0xFF) & among) {
+        each(at, char_at(text, at).0.into());
+    }
 }
 
 /// Where the character that holds byte `at` starts.

@@ -64,13 +64,13 @@ impl Matcher {
                     pattern.get(at + 1).is_none_or(|&next| next == b' ');
             }
         }
-        let keys = tokens.iter().zip(0..).map(|((.., pattern), rule)| (labels(pattern), rule, ()));
+        let keys = tokens.iter().zip(0..).map(|((.., pattern), rule)| (labels(pattern), rule));
         let rules = tokens.iter().map(|&(id, token, _)| {
             let AddedToken { single_word, lstrip, rstrip, special, normalized, .. } = *token;
             Rule { id, single_word, lstrip, rstrip, special, normalized }
         });
         (!tokens.is_empty()).then(|| Self {
-            trie: Trie::new(keys, ()),
+            trie: Trie::new(keys),
             rules: rules.collect(),
             first_bytes: (0..=255).filter(|&byte| is_first_byte[usize::from(byte)]).collect(),
             is_first_byte,
@@ -126,7 +126,7 @@ impl Matcher {
     }
 }
 
-fn labels(bytes: &[u8]) -> impl Iterator<Item = u32> {
+fn labels(bytes: &[u8]) -> impl Iterator<Item = u32> + Clone {
     bytes.iter().map(|&byte| byte.into())
 }
 

@@ -171,7 +171,13 @@ impl Cache {
 
     #[inline(always)]
     pub fn prefetch(&self, key: Key) {
-        memory::prefetch(&self.buckets, home(key, &self.buckets));
+        memory::prefetch_far(&self.buckets, home(key, &self.buckets));
+    }
+
+    #[inline(always)]
+    pub fn prefetch_record(&self, Entry([_, start, count, _]): Entry) {
+        memory::prefetch_far(&self.arena, start as usize);
+        memory::prefetch_far(&self.arena, start as usize + count as usize + 4);
     }
 
     /// Gets ready for this many new words. Earlier records are void after it.
@@ -201,13 +207,9 @@ impl Cache {
             self.added += 1;
             return false;
         }
-        if let Place::Record(Record { start, count, era }) = first.entry.place() {
-            if era != self.era {
-                first.entry = *entry;
-                return false;
-            }
-            memory::prefetch(&self.arena, start as usize);
-            memory::prefetch(&self.arena, (start + count) as usize + 4);
+        if matches!(first.entry.place(), Place::Record(record) if record.era != self.era) {
+            first.entry = *entry;
+            return false;
         }
         *entry = first.entry;
         true
@@ -242,38 +244,37 @@ impl Cache {
     #[inline(always)]
     pub fn store(&mut self, word: &[u8], pieces: &[Piece], verbatim: Option<u32>) -> Option<Entry> {
         let (mut end, mut is_usual) = (0, pieces.len() <= LONGEST + 1);
-        let mut fits = word.len() <= SHORT && pieces.len() <= 4;
-        let mut lanes = [0; 4];
+        let mut fits = word.len() <= SHORT && (1..=4).contains(&pieces.len());
         let lane = |piece: &Piece| piece.end << 24 | piece.id;
-        for (index, piece) in pieces.iter().enumerate() {
+        for piece in pieces {
             is_usual &= (piece.id <= ID_MASK) & (piece.start == end);
             fits &= Some(piece.id) != verbatim;
-            (end, lanes[index % 4]) = (piece.end, lane(piece));
+            end = piece.end;
         }
         if !is_usual || end as usize > word.len() {
             return None;
         }
-        if !fits && self.is_arena_full() {
+        if fits {
+            // Lanes past the count may hold anything, and repeating the last spares a branch.
+            let last = pieces.len() - 1;
+            let mut lanes = [0, 1, 2, 3].map(|index| lane(&pieces[last.min(index)]));
+            lanes[0] |= (pieces.len() as u32) << 28;
+            return Some(Entry(lanes));
+        } else if self.is_arena_full() {
             return None;
         }
-        if fits {
-            lanes[0] |= (pieces.len() as u32) << 28;
-        } else {
-            lanes = [RECORDED << 28, self.arena.len() as u32, pieces.len() as u32, self.era];
-            if self.arena.len() + LONGEST_RECORD > self.arena.capacity() {
-                let wanted = (8 * self.arena.capacity()).clamp(1 << 13, MOST_ARENA);
-                let additional = wanted - self.arena.len();
-                memory::reserve(&mut self.arena, additional);
-            }
-            self.arena.extend(pieces.iter().map(lane));
-            if word.len() > SHORT {
-                let start = self.arena.len();
-                self.arena.resize(start + word.len().div_ceil(4), 0);
-                bytemuck::cast_slice_mut(&mut self.arena[start..])[..word.len()]
-                    .copy_from_slice(word);
-            }
+        let start = self.arena.len();
+        if start + LONGEST_RECORD > self.arena.capacity() {
+            let wanted = (8 * self.arena.capacity()).clamp(1 << 13, MOST_ARENA);
+            memory::reserve(&mut self.arena, wanted - start);
         }
-        Some(Entry(lanes))
+        self.arena.extend(pieces.iter().map(lane));
+        if word.len() > SHORT {
+            let at = self.arena.len();
+            self.arena.resize(at + word.len().div_ceil(4), 0);
+            bytemuck::cast_slice_mut(&mut self.arena[at..])[..word.len()].copy_from_slice(word);
+        }
+        Some(Entry([RECORDED << 28, start as u32, pieces.len() as u32, self.era]))
     }
 
     #[inline(always)]

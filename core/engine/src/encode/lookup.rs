@@ -31,7 +31,7 @@ pub struct Memory {
     /// The key of each open word.
     keys: Vec<Key>,
     misses: Vec<Miss>,
-    /// The long words that were found by their hash alone.
+    /// The words that were found out of line. A long one was found by its hash alone.
     unconfirmed: Vec<usize>,
 }
 
@@ -89,6 +89,8 @@ impl Memory {
         }
         let outcome = model.encode(misses.iter().map(|miss| spans.word(miss.index)), scratch);
         let verbatim = model.verbatim_id();
+        // The model's work has pushed the claimed slots out of the processor's cache.
+        misses.iter().filter_map(|miss| miss.claim).for_each(|key| cache.prefetch(key));
         for (number, &Miss { index, claim }) in misses.iter().enumerate() {
             let Some(key) = claim else { continue };
             let pieces = outcome.is_ok().then(|| scratch.pieces(number));
@@ -109,10 +111,9 @@ impl Memory {
         cache.make_room(open);
         keys.clear();
         for index in indexes.clone() {
-            let key = Key::new(spans.text, spans.words[index]);
-            cache.prefetch(key);
-            keys.push(key);
+            keys.push(Key::new(spans.text, spans.words[index]));
         }
+        keys.iter().for_each(|&key| cache.prefetch(key));
         misses.clear();
         for (index, &key) in indexes.zip(&*keys) {
             let ([start, end], entry) = (spans.words[index], &mut entries[index]);
@@ -121,11 +122,12 @@ impl Memory {
             *entry = Entry::missed(misses.len());
             if !(is_kept && cache.get_or_claim(key, entry)) {
                 misses.push(Miss { index, claim: is_kept.then_some(key) });
-            } else if len > SHORT {
+            } else if entry.inline().is_none() {
                 unconfirmed.push(index);
             }
         }
-        for index in unconfirmed.drain(..) {
+        unconfirmed.iter().for_each(|&index| cache.prefetch_record(entries[index]));
+        for index in unconfirmed.drain(..).filter(|&index| spans.word(index).len() > SHORT) {
             let is_same = match entries[index].place() {
                 Place::Record(record) => cache.is_record_of(record, spans.word(index)),
                 Place::Missed(number) => spans.word(misses[number].index) == spans.word(index),

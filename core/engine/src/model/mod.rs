@@ -32,7 +32,7 @@ pub(crate) struct Scratch {
     letters: Vec<Letter>,
     spelled: String,
     bpe: bpe::Scratch,
-    lattice: Vec<unigram::Best>,
+    lattice: unigram::Lattice,
 }
 
 impl Scratch {
@@ -44,7 +44,9 @@ impl Scratch {
 
     /// About how much memory the longest word so far has left it with.
     pub fn bytes(&self) -> usize {
-        self.letters.capacity() * 32 + self.bpe.rows.bytes() + self.spelled.capacity()
+        (self.letters.capacity() + self.lattice.letters.capacity()) * 32
+            + self.bpe.rows.bytes()
+            + self.spelled.capacity()
     }
 }
 
@@ -73,7 +75,9 @@ impl WordModel {
             spec::Model::Bpe(model) => Algorithm::Bpe(bpe::Bpe::new(model, spelling)?.into()),
             spec::Model::WordPiece(model) => Algorithm::WordPiece(wordpiece::WordPiece::new(model)),
             spec::Model::WordLevel(model) => Algorithm::WordLevel(model.clone()),
-            spec::Model::Unigram(model) => Algorithm::Unigram(unigram::Unigram::new(model).into()),
+            spec::Model::Unigram(model) => {
+                Algorithm::Unigram(unigram::Unigram::new(model, spelling).into())
+            }
         };
         Ok(Self { spec: Arc::clone(spec), spelling, algorithm })
     }
@@ -98,7 +102,7 @@ impl WordModel {
     ) -> Result<()> {
         scratch.pieces.clear();
         scratch.ends.clear();
-        let Scratch { pieces, ends, letters, spelled, lattice, .. } = scratch;
+        let Scratch { pieces, ends, letters, spelled, .. } = scratch;
         let mut each = |encode: &mut dyn FnMut(&[u8], &mut Vec<Piece>) -> Result<()>| {
             words.try_for_each(|word| encode(word, pieces).map(|()| ends.push(pieces.len())))
         };
@@ -108,10 +112,7 @@ impl WordModel {
                 self.spelling.letters(word, letters);
                 model.encode(letters, pieces)
             }),
-            Algorithm::Unigram(model) => each(&mut |word, pieces| {
-                self.spelling.letters(word, letters);
-                model.encode(letters, lattice, pieces)
-            }),
+            Algorithm::Unigram(model) => model.encode(words, scratch),
             Algorithm::WordLevel(spec::WordLevel { vocab, unk_token }) => {
                 each(&mut |word, pieces| {
                     let known = whole_word(vocab, self.spelling, word, spelled);

@@ -30,7 +30,7 @@ pub struct Letter {
 impl Spelling {
     /// Calls `each` with the letters of `word`.
     #[inline(always)]
-    fn each_letter(self, word: &[u8], mut each: impl FnMut(Letter)) {
+    pub fn each_letter(self, word: &[u8], mut each: impl FnMut(Letter)) {
         let space = match self {
             Self::Bytes => {
                 let letter = |(&byte, end)| Letter { c: byte_alphabet::char_of(byte), end };

@@ -14,8 +14,8 @@ pub struct WordPiece {
 
 impl WordPiece {
     pub fn new(spec: &spec::WordPiece) -> Self {
-        let tokens = spec.vocab.iter().map(|(token, id)| (token.chars().map(u32::from), id, ()));
-        let trie = Trie::new(tokens, ());
+        let tokens = spec.vocab.iter().map(|(token, id)| (token.chars().map(u32::from), id));
+        let trie = Trie::new(tokens);
         let mut prefix = spec.continuing_subword_prefix.chars();
         let continuation = prefix.try_fold(trie.root(), |at, c| trie.step(at, c.into()));
         Self { spec: spec.clone(), trie, continuation }

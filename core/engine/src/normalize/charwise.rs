@@ -10,8 +10,8 @@ use std::ops::Range;
 use super::layer::{AsciiFold, Rewriter};
 use crate::char_table::CharTable;
 use crate::compat::{self, unicode};
-use crate::simd::{self, Block, Kernel};
-use crate::utf8::{char_at, char_start};
+use crate::simd::{self, Block, Kernel, WIDTH, low_bits, positions};
+use crate::utf8::{char_at, char_start, each_wide};
 use crate::{Result, spec};
 
 // An entry is zero for a character that is left alone. Otherwise it has these flags, over the
@@ -107,8 +107,22 @@ impl Charwise {
     }
 
     #[inline(always)]
-    fn entry(&self, c: char) -> u32 {
+    fn entry(&self, c: impl Into<u32>) -> u32 {
         self.table.get(c, |c| self.study(c))
+    }
+
+    /// Where in `block`, which is the start of `text`, the characters start that have an entry.
+    #[inline(always)]
+    fn edited<B: Block>(&self, text: &[u8], block: B) -> u64 {
+        let (valid, mut edited) = (low_bits(text.len()), 0);
+        let mut ask = |at: usize, code: u32| edited |= u64::from(self.entry(code) != 0) << at;
+        let usual = block.between(b' ', b'~') | block.between(b'\t', b'\n');
+        let skipped = if self.fold.is_some() { usual } else { 0 };
+        if valid & !skipped != 0 {
+            positions(valid & !skipped & !block.wide()).for_each(|at| ask(at, text[at].into()));
+            each_wide(text, block, valid, ask);
+        }
+        edited
     }
 
     fn study(&self, c: char) -> u32 {
@@ -185,22 +199,21 @@ impl Kernel for Pass<'_, '_> {
     fn run<B: Block>(self) -> Result<()> {
         let Self { step, span, clusters, out } = self;
         let text = &out.source[..span.end];
-        let mut at = span.start;
-        while at < text.len() {
-            if text[at].is_ascii() && step.fold.is_some() {
-                let block = B::load_at(out.source, at);
-                let usual = block.between(b' ', b'~') | block.between(b'\t', b'\n');
-                at += usual.trailing_ones() as usize;
-                if usual == u64::MAX || at >= text.len() {
-                    continue;
+        let (mut at, mut base, mut edited) = (span.start, span.start, 0);
+        let mut scanned = span.start;
+        loop {
+            edited &= !low_bits(at.saturating_sub(base));
+            while edited == 0 {
+                base = scanned.max(at);
+                if base >= text.len() {
+                    return Ok(());
                 }
+                scanned = base + WIDTH;
+                edited = step.edited(&text[base..], B::load_at(out.source, base));
             }
+            at = base + edited.trailing_zeros() as usize;
             let (c, char_end) = char_at(text, at);
             let entry = step.entry(c);
-            if entry == 0 {
-                at = char_end;
-                continue;
-            }
             // An edited character takes in what attaches to it, so the one before is unedited.
             let attached = entry & ATTACHES != 0 && at > span.start;
             let start = if attached { char_start(text, at - 1) } else { at };
@@ -218,6 +231,5 @@ impl Kernel for Pass<'_, '_> {
                 _ => step.cluster(start..at, clusters, out)?,
             }
         }
-        Ok(())
     }
 }

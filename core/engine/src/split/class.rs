@@ -44,7 +44,7 @@ impl Classes {
     }
 
     #[inline(always)]
-    pub fn of(self, c: char) -> Class {
+    pub fn of(self, c: impl Into<u32>) -> Class {
         self.0.get(c, classify)
     }
 

@@ -9,8 +9,8 @@ use std::ops::Range;
 
 use super::Words;
 use super::class::{Class, Classes};
-use crate::simd::{Block, Kernel, WIDTH, low_bits, positions};
-use crate::utf8::char_at;
+use crate::simd::{Block, Kernel, WIDTH, low_bits};
+use crate::utf8::each_wide;
 
 /// A way to split text, written twice.
 pub trait Grammar: Copy {
@@ -99,12 +99,12 @@ impl<B: Block> Window<'_, B> {
         let mut masks = [0; N];
         if self.wide() != 0 {
             let tails = self.continuations();
-            for at in positions(self.wide() & !tails) {
-                let class = self.classes.of(char_at(self.text, at).0);
+            each_wide(self.text, self.block, self.valid, |at, code| {
+                let class = self.classes.of(code);
                 for (mask, wanted) in masks.iter_mut().zip(classes) {
                     *mask |= u64::from(class & wanted != 0) << at;
                 }
-            }
+            });
             for mask in &mut masks {
                 *mask |= run_from(*mask << 1, tails);
             }

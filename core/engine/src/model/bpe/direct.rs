@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use super::junctions::{Edge, Junctions, PART_OF_LEFT, PART_OF_RIGHT};
-use super::ranks::{NO_RANK, Ranks};
+use super::junctions::{Crossing, Edge, Junctions, Urgency, urgency};
+use super::ranks::{NO_RANK, Ranks, SYMBOL_BITS};
 use super::rows::{ASK, CUT, Rows};
 use crate::char_table::CharTable;
 use crate::model::Spelling;
@@ -82,36 +82,29 @@ impl Direct {
     /// Adds the rows of `word`. Gives up, midway, if some character has no symbol.
     #[inline(always)]
     pub fn lay_out(&self, ranks: &Ranks, word: &[u8], rows: &mut Rows) -> Option<()> {
-        let (mut at, mut flags_before) = (0, 0);
+        let (mut at, mut before) = (0, Crossing::default());
         while let Some(&byte) = word.get(at) {
             let following = word.get(at + 1).copied();
             if (byte | following.unwrap_or(0)).is_ascii() {
                 let rank = |next: u8| self.ascii_ranks[usize::from(byte)][usize::from(next)];
                 at += 1;
                 rows.push(self.byte(byte)?, at as u32, following.map_or(CUT, rank));
-                // A character that is partly merged is beyond ASCII, and so is not the next.
-                flags_before = 0;
                 continue;
             }
             let (c, end) = char_at(word, at);
-            let (mut flags, mut rank) = (0, CUT);
-            if let Some(&next) = word.get(end) {
-                flags = self.junctions.between_bytes(word[end - 1], next);
-                let may_join = self.junctions.may_join(c, char_at(word, end).0, flags);
-                rank = std::hint::select_unpredictable(may_join, ASK, CUT);
-            }
-            let is_whole = flags_before & PART_OF_RIGHT | flags & PART_OF_LEFT == 0;
-            let whole = || self.chars.get(c, |c| self.whole_symbol(ranks, c).unwrap_or(NO_SYMBOL));
-            match if is_whole && !c.is_ascii() { whole() } else { NO_SYMBOL } {
-                NO_SYMBOL => {
-                    for at in at..end {
-                        rows.push(self.byte(word[at])?, at as u32 + 1, ASK);
-                    }
-                    rows.set_last(rank);
+            let crossing = |&next: &u8| self.junctions.crossing(word[end - 1], next);
+            let after = word.get(end).map(crossing).unwrap_or_default();
+            let rank = std::hint::select_unpredictable(after.exists(), ASK, CUT);
+            let whole = self.chars.get(c, |c| self.whole_symbol(ranks, c).unwrap_or(0));
+            if (whole >> SYMBOL_BITS) as Urgency > before.part_of_right.max(after.part_of_left) {
+                rows.push(whole % (1 << SYMBOL_BITS), end as u32, rank);
+            } else {
+                for at in at..end {
+                    rows.push(self.byte(word[at])?, at as u32 + 1, ASK);
                 }
-                symbol => rows.push(symbol, end as u32, rank),
+                rows.set_last(rank);
             }
-            (at, flags_before) = (end, flags);
+            (at, before) = (end, after);
         }
         Some(())
     }
@@ -121,13 +114,17 @@ impl Direct {
         Some(self.bytes[usize::from(byte)]).filter(|&symbol| symbol != NO_SYMBOL)
     }
 
-    /// The one symbol that `c` can start as. In a byte-level model its bytes must merge into it
-    /// before any merge could use it, so that having it early changes nothing.
+    /// The one symbol that `c` can start as, under the urgency of the last merge that makes it.
+    /// Having it early changes nothing if its bytes merge into it before any merge could use it,
+    /// and before any could take a part of it.
     fn whole_symbol(&self, ranks: &Ranks, c: char) -> Option<u32> {
         let text = &mut [0; 4];
         let text = c.encode_utf8(text);
-        if self.spelling != Spelling::Bytes {
-            return self.vocab.position(text);
+        let made_at = |rank, symbol| u32::from(urgency(rank)) << SYMBOL_BITS | symbol;
+        if c.is_ascii() {
+            return self.byte(c as u8).map(|symbol| made_at(0, symbol));
+        } else if self.spelling != Spelling::Bytes {
+            return self.vocab.position(text).map(|symbol| made_at(0, symbol));
         }
         let mut row = text.bytes().map(|byte| self.byte(byte)).collect::<Option<Vec<_>>>()?;
         let mut last_rank = 0;
@@ -138,7 +135,7 @@ impl Direct {
             row[at] = ranks.result(rank);
             last_rank = last_rank.max(rank);
         }
-        Some(row[0]).filter(|&symbol| last_rank < self.first_use[symbol as usize])
+        (last_rank < self.first_use[row[0] as usize]).then(|| made_at(last_rank, row[0]))
     }
 }
 
@@ -146,12 +143,11 @@ fn junctions(spec: &spec::Bpe, spelling: Spelling) -> Junctions {
     let mut text = Vec::new();
     let edges = spec.vocab.iter().map(|(token, _)| {
         spelling.unspell(token, &mut text);
-        // A character has four bytes at most.
-        let reach = text.len().min(4);
-        Edge::start(&text[..reach]).zip(Edge::end(&text[text.len() - reach..]))
+        Edge::both(&text)
     });
     let edges: Vec<_> = edges.collect();
-    let ends =
-        |merge: &spec::Merge| Some((edges[merge.left as usize]?.1, edges[merge.right as usize]?.0));
-    Junctions::new(spec.merges.iter().filter_map(ends))
+    let ends = |(merge, rank): (&spec::Merge, u32)| {
+        Some((rank, edges[merge.left as usize]?[1], edges[merge.right as usize]?[0]))
+    };
+    Junctions::new(spec.merges.iter().zip(0..).filter_map(ends))
 }

@@ -1,91 +1,87 @@
-//! Which neighbouring characters some merge could join.
+//! Which neighbouring bytes some merge could join.
 //!
-//! Every merge joins the end of its left part to the start of its right part. Where two characters
-//! of a word are the ends of no merge, nothing ever crosses between them, so the two sides can be
-//! merged on their own. That turns a long run of Chinese into many short rows. Answers err only
-//! towards "could".
+//! Every merge joins the end of its left part to the start of its right part. Where two bytes of a
+//! word are the ends of no merge, nothing ever crosses between them, so the two sides can be
+//! merged on their own. Answers err only towards "could".
 
-/// Some merge joins whole characters that end and start with these bytes.
-const WHOLE: u8 = 1;
-/// Some merge joins these bytes, and its left part is less than a character.
-pub const PART_OF_LEFT: u8 = 1 << 1;
-/// Some merge joins these bytes, and its right part is less than a character.
-pub const PART_OF_RIGHT: u8 = 1 << 2;
+/// How soon a merge comes, coarsely: higher is sooner, and zero is never. It takes nine bits.
+pub type Urgency = u16;
 
-const PAIR_BITS: u32 = 21;
+/// The urgency of a rank. It is finest for the first merges, which make the common characters.
+pub fn urgency(rank: u32) -> Urgency {
+    511 - (rank.isqrt() / 2).min(509) as Urgency
+}
 
 /// One end of a token.
 #[derive(Clone, Copy)]
 pub struct Edge {
     /// The outermost byte.
-    pub byte: u8,
-    /// The outermost character, if the token holds all of it.
-    pub char: Option<char>,
+    byte: u8,
+    /// Whether the token holds all of the outermost character.
+    is_whole: bool,
 }
 
 impl Edge {
-    pub fn start(token: &[u8]) -> Option<Self> {
-        let char = token.utf8_chunks().next()?.valid().chars().next();
-        Some(Self { byte: token[0], char })
+    /// Both ends of a token that is not empty.
+    pub fn both(token: &[u8]) -> Option<[Self; 2]> {
+        // A character has four bytes at most.
+        let reach = token.len().min(4);
+        let first = token[..reach].utf8_chunks().next()?;
+        let last = token[token.len() - reach..].utf8_chunks().last()?;
+        Some([
+            Self { byte: token[0], is_whole: !first.valid().is_empty() },
+            Self { byte: *token.last()?, is_whole: last.invalid().is_empty() },
+        ])
     }
+}
 
-    pub fn end(token: &[u8]) -> Option<Self> {
-        let chunk = token.utf8_chunks().last()?;
-        let char = chunk.valid().chars().next_back().filter(|_| chunk.invalid().is_empty());
-        Some(Self { byte: *token.last()?, char })
+/// The first merges across one pair of bytes that take only part of the character on one side.
+#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
+pub struct Crossing {
+    pub part_of_left: Urgency,
+    pub part_of_right: Urgency,
+}
+
+impl Crossing {
+    /// Whether any merge joins the two bytes.
+    #[inline(always)]
+    pub fn exists(self) -> bool {
+        self.part_of_left != 0
     }
 }
 
 /// The junctions of one model's merges.
 pub struct Junctions {
-    by_bytes: Box<[[u8; 256]; 256]>,
-    /// A hashed set of pairs of characters.
-    by_chars: Box<[u64; 1 << (PAIR_BITS - 6)]>,
-}
-
-#[inline(always)]
-fn pair_bit(left: char, right: char) -> (usize, u64) {
-    let hash = (u64::from(left) << 21 | u64::from(right)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    let bit = hash >> (64 - PAIR_BITS);
-    (bit as usize / 64, 1 << (bit % 64))
+    crossings: Box<[[Crossing; 256]; 256]>,
+    /// [`Crossing::exists`] again, small enough to ask at every word.
+    joined: Box<[[u32; 8]; 256]>,
 }
 
 impl Junctions {
-    /// From the end of each merge's left part and the start of its right part.
-    pub fn new(merges: impl Iterator<Item = (Edge, Edge)>) -> Self {
-        let mut this = Self { by_bytes: bytemuck::zeroed_box(), by_chars: bytemuck::zeroed_box() };
-        for (left, right) in merges {
-            this.by_bytes[usize::from(left.byte)][usize::from(right.byte)] |=
-                match (left.char, right.char) {
-                    (Some(left), Some(right)) => {
-                        let (word, bit) = pair_bit(left, right);
-                        this.by_chars[word] |= bit;
-                        WHOLE
-                    }
-                    (None, Some(_)) => PART_OF_LEFT,
-                    (Some(_), None) => PART_OF_RIGHT,
-                    (None, None) => PART_OF_LEFT | PART_OF_RIGHT,
-                };
+    /// From each merge's rank, the end of its left part and the start of its right part.
+    pub fn new(merges: impl Iterator<Item = (u32, Edge, Edge)>) -> Self {
+        let mut this = Self { crossings: bytemuck::zeroed_box(), joined: bytemuck::zeroed_box() };
+        for (rank, left, right) in merges {
+            // One is below every merge's urgency, and still marks the crossing.
+            let of = |edge: Edge| if edge.is_whole { 1 } else { urgency(rank) };
+            let (row, column) = (usize::from(left.byte), usize::from(right.byte));
+            let crossing = &mut this.crossings[row][column];
+            crossing.part_of_left = crossing.part_of_left.max(of(left));
+            crossing.part_of_right = crossing.part_of_right.max(of(right));
+            this.joined[row][column / 32] |= 1 << (column % 32);
         }
         this
     }
 
-    /// The flags for a character that ends with `left` and one that starts with `right`.
+    /// For a character that ends with `left` and one that starts with `right`.
     #[inline(always)]
-    pub fn between_bytes(&self, left: u8, right: u8) -> u8 {
-        self.by_bytes[usize::from(left)][usize::from(right)]
+    pub fn crossing(&self, left: u8, right: u8) -> Crossing {
+        self.crossings[usize::from(left)][usize::from(right)]
     }
 
     /// Whether a merge could join a character that ends with `left` to one that starts with `right`.
     #[inline(always)]
     pub fn may_join_bytes(&self, left: u8, right: u8) -> bool {
-        self.between_bytes(left, right) != 0
-    }
-
-    /// Whether a merge could join two characters, given the `flags` of the bytes between them.
-    #[inline(always)]
-    pub fn may_join(&self, left: char, right: char, flags: u8) -> bool {
-        let (word, bit) = pair_bit(left, right);
-        (flags > WHOLE) | (self.by_chars[word] & bit != 0)
+        self.joined[usize::from(left)][usize::from(right / 32)] >> (right % 32) & 1 != 0
     }
 }

@@ -17,7 +17,7 @@ use direct::Direct;
 pub use junctions::Junctions;
 use ranks::Ranks;
 use rows::{ASK, CUT, Rows};
-use wholes::Wholes;
+use wholes::{Question, Wholes};
 
 use super::spelling::{Letter, letter_start};
 use super::{Piece, Spelling, fallback_positions, unknown_id, whole_word};
@@ -29,6 +29,7 @@ use crate::spec::{self, Merge};
 pub struct Scratch {
     pub rows: Rows,
     laid: Vec<Laid>,
+    questions: Vec<Question>,
 }
 
 /// Where a word is in the rows.
@@ -99,13 +100,17 @@ impl Bpe {
     ) -> Result<()> {
         scratch.bpe.rows.truncate(0);
         scratch.bpe.laid.clear();
-        for word in words.clone() {
+        scratch.bpe.questions.clear();
+        if let Some(wholes) = &self.wholes {
+            scratch.bpe.questions.extend(words.clone().map(|word| wholes.ask(word)));
+        }
+        for (index, word) in words.clone().enumerate() {
             let start = scratch.bpe.rows.len() as u32;
-            let is_spelled = self.lay_out(word, scratch)?;
+            let is_spelled = self.lay_out(index, word, scratch)?;
             let cells = start..scratch.bpe.rows.len() as u32;
             scratch.bpe.laid.push(Laid { cells, is_spelled });
         }
-        let super::Scratch { pieces, ends, letters, bpe: Scratch { rows, laid }, .. } = scratch;
+        let super::Scratch { pieces, ends, letters, bpe: Scratch { rows, laid, .. }, .. } = scratch;
         rows.merge(&self.ranks, self.spec.dropout.unwrap_or(0.0));
         for (word, Laid { cells, is_spelled }) in words.zip(laid) {
             let (first, mut start) = (pieces.len(), 0);
@@ -122,13 +127,13 @@ impl Bpe {
         Ok(())
     }
 
-    /// Adds the rows of `word`, and says whether their ends count the bytes of its spelling.
+    /// Adds the rows of word `index`, and says whether their ends count the bytes of its spelling.
     #[inline(always)]
-    fn lay_out(&self, word: &[u8], scratch: &mut super::Scratch) -> Result<bool> {
-        let super::Scratch { letters, spelled, bpe: Scratch { rows, .. }, .. } = scratch;
+    fn lay_out(&self, index: usize, word: &[u8], scratch: &mut super::Scratch) -> Result<bool> {
+        let super::Scratch { letters, spelled, bpe: Scratch { rows, questions, .. }, .. } = scratch;
         if self.ignores_merges
             && !word.is_empty()
-            && self.wholes.as_ref().is_none_or(|wholes| wholes.may_have(word))
+            && self.wholes.as_ref().is_none_or(|wholes| wholes.may_have(questions[index]))
             && let Some(position) = whole_word(&self.spec.vocab, self.spelling, word, spelled)
         {
             rows.push(position, word.len() as u32, CUT);

@@ -13,7 +13,7 @@ use bytemuck::Zeroable;
 use crate::spec::Merge;
 use crate::{Error, Result, memory};
 
-const SYMBOL_BITS: u32 = 21;
+pub const SYMBOL_BITS: u32 = 21;
 const RANK_BITS: u32 = 22;
 
 /// The rank of a pair that does not merge. It is above every other.
