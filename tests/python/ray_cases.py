@@ -16,6 +16,7 @@ import ray
 import shards
 import tiny
 import tokenloom
+from command_line import output
 from tokenloom import CorpusError, corpus, pack, trainers
 from tokenloom.corpus import _cluster, _encoding, _formats, _lines
 
@@ -125,6 +126,14 @@ class TestOnARunningCluster:
         assert there.to_str() == here.to_str()
         assert [record.line for record in bad] == [201]
         assert sum(steps) == pytest.approx(sum(f.stat().st_size for f in inputs.iterdir()), 0.05)
+
+    def test_the_command_line(self, inputs, tmp_path):
+        train = ("train", inputs, "--vocab-size", "300", "--skip-bad", "-o")
+        output(*train, path := tmp_path / "tokenizer.json", "--ray")
+        assert output(*train, "-") == path.read_text(encoding="utf-8") + "\n"
+        for name, options in (("ray", ["--ray", "auto"]), ("local", [])):
+            output("pack", "-t", path, inputs, "--skip-bad", "-o", tmp_path / name, *options)
+        assert shards.contents(tmp_path / "ray") == shards.contents(tmp_path / "local")
 
     def test_ray_data(self):
         tokenizer = tiny.byte_level()

@@ -23,8 +23,15 @@ def _numbered(
 
 
 @click.command()
-@click.argument("argument", metavar="[TOKENIZER]", required=False, type=click.Path(readable=False))
-@click.option("-t", "--tokenizer", "option", metavar="TOKENIZER", help="The same as the argument.")
+@click.argument("argument", metavar="[TOKENIZER]", required=False, type=options.PATH)
+@click.option(
+    "-t",
+    "--tokenizer",
+    "option",
+    type=options.PATH,
+    metavar="TOKENIZER",
+    help="The same as the argument.",
+)
 @options.tokenizer_output
 @click.option(
     "--pattern",

@@ -26,6 +26,7 @@ _CONTEXT, _LONGEST = 16, 24
     "-t",
     "--tokenizer",
     "sources",
+    type=options.PATH,
     metavar="TOKENIZER",
     multiple=True,
     help=f"{options.TOKENIZER_HELP} Give it twice.",

@@ -13,12 +13,15 @@ from .inputs import Inputs
 
 Command: TypeAlias = Callable[..., None]
 
+#: Any text, which a shell completes as a path.
+PATH = click.Path(readable=False)
 TOKENIZER_HELP = "A tokenizer's file, a model's folder, or its name on the Hugging Face Hub."
 
 tokenizer = click.option(
     "-t",
     "--tokenizer",
     "source",
+    type=PATH,
     metavar="TOKENIZER",
     envvar="TOKENLOOM_TOKENIZER",
     required=True,
@@ -41,6 +44,7 @@ tokenizer_output = click.option(
     "-o",
     "--output",
     "destination",
+    type=PATH,
     metavar="FILE",
     help="Where to save it, or - for standard output.  [default: tokenizer.json]",
 )
@@ -87,9 +91,7 @@ def _check_encoding(context: click.Context, option: click.Parameter, name: str) 
 
 
 _INPUT_OPTIONS = {
-    "names": click.argument(
-        "names", nargs=-1, metavar="[FILES]...", type=click.Path(readable=False)
-    ),
+    "names": click.argument("names", nargs=-1, metavar="[FILES]...", type=PATH),
     "texts": click.option(
         "--text", "texts", multiple=True, help="Take this text in place of a file. Repeatable."
     ),

@@ -19,7 +19,15 @@ _LISTED = 10
 
 @click.command()
 @options.tokenizer
-@click.option("-o", "--output", "folder", metavar="FOLDER", required=True, help="Where shards go.")
+@click.option(
+    "-o",
+    "--output",
+    "folder",
+    type=options.PATH,
+    metavar="FOLDER",
+    required=True,
+    help="Where shards go.",
+)
 @click.option(
     "--format",
     "layout",

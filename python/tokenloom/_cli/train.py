@@ -51,6 +51,7 @@ from .progress import Progress
     "-t",
     "--tokenizer",
     "source",
+    type=options.PATH,
     metavar="TOKENIZER",
     help="Take this tokenizer's stages and special tokens, in place of a preset.",
 )
