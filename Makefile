@@ -10,7 +10,7 @@ CRATES := --locked --workspace --exclude tokenloom-bindgen
 # $(call need,COMMAND,MESSAGE) stops with the message unless the command succeeds.
 need = @$(1) >/dev/null 2>&1 || { echo "Missing: $(2)" >&2; exit 1; }
 
-.PHONY: help release build demo repl test lint bench soak surface dist check-dist compilers
+.PHONY: help release build demo repl test lint bench soak fuzz memcheck surface dist check-dist compilers
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -36,6 +36,7 @@ lint: build ## Run rustfmt, clippy, ruff and mypy
 	$(call need,cargo fmt --version,rustfmt. Run: rustup component add rustfmt)
 	$(call need,cargo clippy --version,clippy. Run: rustup component add clippy)
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 fuzz/src/lib.rs fuzz/src/bin/*.rs
 	cargo clippy $(CRATES) --all-targets -- -D warnings
 	cargo clippy --locked --package tokenloom-bindgen --profile bindgen -- -D warnings
 	$(BIN)/ruff check
@@ -56,6 +57,23 @@ dist: compilers | $(BIN)/uv ## Build this platform's wheel and a source archive,
 
 check-dist: dist .venv/.tools ## Install those, and a git URL, into clean environments; PYTHONS="a b"
 	PYTHONS="$(PYTHONS)" $(BIN)/pytest tests/install
+
+fuzz: build ## Run each fuzzer for ten minutes; ONLY=targets TIME=seconds
+	$(call need,cargo +nightly --version,nightly Rust. Run: rustup toolchain install nightly)
+	$(call need,cargo fuzz --version,cargo-fuzz. Run: cargo install cargo-fuzz)
+	$(BIN)/python fuzz/seeds.py
+	cp Cargo.lock fuzz/
+	for target in $(or $(ONLY),$$(cargo fuzz list)); do \
+		cargo +nightly fuzz run $$target -- -max_total_time=$(or $(TIME),600) -timeout=30 || exit; \
+	done
+
+VALGRIND := valgrind --quiet --error-exitcode=1
+
+memcheck: build ## Run the tests of the unsafe modules under valgrind
+	$(call need,valgrind --version,valgrind. Run: apt install valgrind)
+	cargo --config "target.'cfg(unix)'.runner = '$(VALGRIND)'" test $(CRATES) --lib -- memory:: simd:: split::
+	PYTHONMALLOC=malloc $(VALGRIND) --undef-value-errors=no $(BIN)/python -m pytest \
+		$(addprefix tests/python/test_,c_abi.py encode_calls.py decode_calls.py)
 
 compilers:
 	$(call need,cargo --version,Rust. Get it from https://rustup.rs)
