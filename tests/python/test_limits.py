@@ -1,5 +1,6 @@
 """Past a limit of docs/limits.md comes an error that names it, and long input costs little."""
 
+import gzip
 import json
 import subprocess
 import sys
@@ -7,9 +8,11 @@ import sys
 import pytest
 
 import capped
+import data
 import tiny
 import tokenloom
 from tokenloom import Tokenizer
+from tokenloom.corpus import _lines, read_documents
 
 MODEL = {"vocab": {"a": 0}, "unk_token": "a"}
 DOUBLE = {"type": "Replace", "pattern": {"String": "a"}, "content": "aa"}
@@ -78,6 +81,20 @@ def test_a_vocabulary_that_is_too_large_is_refused(tmp_path):
     (tmp_path / "vocab.txt").write_text("\n" * (2**24 + 1))
     with pytest.raises(tokenloom.LimitError, match="number of entries is 16777217"):
         tokenloom.models.WordPiece.from_file(tmp_path / "vocab.txt")
+
+
+@pytest.mark.parametrize("options", [{}, {"split": "line"}, {"encoding": "cp1252"}])
+def test_a_record_has_a_limit_after_decompression(tmp_path, monkeypatch, options):
+    monkeypatch.setattr(_lines, "MAX_RECORD_BYTES", 2**22)
+    (path := tmp_path / "corpus.txt.gz").write_bytes(gzip.compress(b"a" * 2**24, 1))
+    with pytest.raises(tokenloom.LimitError, match=r"corpus\.txt\.gz: one record is past"):
+        list(read_documents(path, **options))
+
+
+@pytest.mark.skipif(data.EFFORT == 1, reason="reads a gigabyte: set TOKENLOOM_TEST_EFFORT=2")
+def test_training_stops_at_a_line_without_an_end():
+    with pytest.raises(tokenloom.LimitError, match="line 1: the line's size in bytes"):
+        Tokenizer(tokenloom.BPE()).train(["/dev/zero"])
 
 
 def test_many_steps_within_the_limits_work(tmp_path):

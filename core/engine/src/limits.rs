@@ -28,6 +28,8 @@ pub const MAX_RUST_REGEX_BYTES: usize = 1 << 16;
 /// How often one search with a regular expression may backtrack, over all the places that it tries.
 /// Oniguruma's own limit, ten million, holds for each place.
 pub const MAX_BACKTRACKING: u32 = 100_000_000;
+/// A stretch of a corpus file, after decompression, with no place to cut it.
+pub const MAX_RECORD_BYTES: usize = 1 << 30;
 /// The length that a sequence is padded to.
 pub const MAX_PADDING: usize = 1 << 24;
 /// The tokens in a padded batch: its rows times their length.

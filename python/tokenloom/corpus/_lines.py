@@ -9,7 +9,7 @@ import io
 import json
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -26,6 +26,8 @@ _ONE_VALUE = (
 )
 #: Windows of up to 2 GB, as `zstd --long=31` makes for some well-known corpora.
 _ZSTD_WINDOW_LOG = 31
+#: The longest line, or compressed document. A file of a few kilobytes can unpack to more.
+MAX_RECORD_BYTES = 1 << 30
 
 # Bytes that another encoding cannot decode become bytes that UTF-8 cannot either, and so are
 # reported in the same way, with their line.
@@ -58,7 +60,7 @@ def chunks(span: Span, reading: Reading) -> Iterator[Chunk]:
             offset = span.start - 1 + len(stream.readline())
         reached = span.start if offset else 0
         stop = sys.maxsize if span.stop is None else span.stop
-        reader = _Reader(stream, reading.encoding)
+        reader = _Reader(stream, span.path, reading.encoding)
         while offset < stop:
             data = reader.lines(-1 if whole else min(stop - offset, CHUNK_BYTES))
             if not data:
@@ -105,8 +107,8 @@ def _decompressed(file: BinaryIO, path: Path) -> Iterator[Any]:
 class _Reader:
     """Gives a stream's text as UTF-8, whatever it is encoded in."""
 
-    def __init__(self, stream: Any, encoding: str) -> None:
-        self.recodes = not _is_utf8(encoding)
+    def __init__(self, stream: Any, path: Path, encoding: str) -> None:
+        self.path, self.recodes = path, not _is_utf8(encoding)
         self.stream = io.TextIOWrapper(stream, encoding, _MARK, "\n") if self.recodes else stream
         self.has_ended = False
 
@@ -114,11 +116,29 @@ class _Reader:
         """About `size` bytes, up to the end of a line. With -1, all that is left."""
         if self.has_ended:
             return b""
-        data: Any = self.stream.read(size)
+        if size < 0 and compression_of(self.path):
+            return self._record(self.stream.read, ends=lambda part: not part)
+        read = self.stream.read(size)
         # A terminal ends once for each Ctrl-D, and would wait for more if it were asked again.
-        self.has_ended = size < 0 or len(data) < size
-        if not self.has_ended and data[-1:] not in ("\n" if self.recodes else b"\n"):
-            data += self.stream.readline()
+        self.has_ended = size < 0 or len(read) < size
+        data = self._as_utf8(read)
+        if not self.has_ended and not data.endswith(b"\n"):
+            data += self._record(self.stream.readline, ends=lambda part: part[-1:] in (b"\n", b""))
+        return data
+
+    def _record(self, read: Callable[[int], Any], ends: Callable[[bytes], bool]) -> bytes:
+        parts, size = [], 0
+        while size <= MAX_RECORD_BYTES:
+            parts.append(part := self._as_utf8(read(CHUNK_BYTES)))
+            if ends(part):
+                return b"".join(parts)
+            size += len(part)
+        raise errors.LimitError(
+            f"{self.path}: one record is past the limit of {MAX_RECORD_BYTES} bytes; "
+            "put each document on a line of its own, and if the file is text, split it by line"
+        )
+
+    def _as_utf8(self, data: Any) -> bytes:
         return bytes(data.encode(errors="surrogatepass") if self.recodes else data)
 
 

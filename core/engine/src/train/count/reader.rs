@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::charset::{Charset, TextDecoder};
 use super::{BLOCK, compressed};
 use crate::encode::{SplitScratch, Word, WordSplitter};
+use crate::limits::{self, MAX_RECORD_BYTES};
 use crate::train::watch::Watch;
 use crate::{Error, Result};
 
@@ -154,6 +155,9 @@ impl<'a> Source<'a> {
             if let Some(at) = cut.filter(|at| at + LOOK_AHEAD <= len) {
                 return Ok((self.take(at, false), true));
             }
+            let (what, advice) = ("the line's size in bytes", "break it into shorter ones");
+            limits::check(what, len, MAX_RECORD_BYTES, advice)
+                .map_err(|e| e.at(format_args!("{}, line {}", self.path.display(), self.line)))?;
             searched = len;
         }
         Ok((self.take(self.text.len(), true), false))
