@@ -28,10 +28,12 @@ pub fn read_vocab_txt(path: &Path) -> Result<Vocab> {
     Ok(text.lines().map(str::trim_end).zip(0..).collect())
 }
 
-/// Reads BPE's merges: two tokens on each line that is not empty.
+/// Reads BPE's merges: two tokens on each line that is not blank.
 pub fn read_merges_txt(path: &Path) -> Result<Vec<(String, String)>> {
     let mut pairs = Pairs::default();
-    for (line, number) in read_lines(path)?.lines().zip(1..).filter(|(line, _)| !line.is_empty()) {
+    let text = read_lines(path)?;
+    let lines = text.lines().map(|line| line.trim_end_matches(' '));
+    for (line, number) in lines.zip(1..).filter(|(line, _)| !line.is_empty()) {
         let place = format_args!("{}, line {number}", path.display());
         pairs.push_line(line).map_err(|error| error.at(place))?;
     }

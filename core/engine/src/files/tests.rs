@@ -196,7 +196,7 @@ fn model_files_come_back_as_they_were_saved() {
 #[test]
 fn text_files_may_come_from_windows() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, "\u{FEFF}#version: 0.2\r\na b\r\n\r\n").unwrap();
+    std::fs::write(&file, "\u{FEFF}#version: 0.2\r\na b \r\n \r\n\r\n").unwrap();
     assert_eq!(read_merges_txt(file.path()).unwrap(), [("a".to_owned(), "b".to_owned())]);
     std::fs::write(&file, "\u{FEFF}a\r\nb").unwrap();
     assert!(read_vocab_txt(file.path()).unwrap().iter().eq([("a", 0), ("b", 1)]));
