@@ -74,7 +74,14 @@ class Vocabulary(State):
 
     def _add(self, tokens: Iterable[str | AddedToken], special: bool) -> int:
         given = items(tokens, "tokens", "a list of str or AddedToken")
-        fields = [AddedToken._adopt(token, special).__getstate__() for token in given]
+        # Making an AddedToken of each string would take longer than all the rest.
+        usual = AddedToken(special=special).__getstate__()
+        fields = [
+            usual | {"content": text(token, "a token")}
+            if isinstance(token, str)
+            else AddedToken._adopt(token, special).__getstate__()
+            for token in given
+        ]
         count: int = self._native.add_tokens(json.dumps(fields))
         self._edited()
         return count
