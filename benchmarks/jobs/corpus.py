@@ -1,5 +1,6 @@
 """Packing a JSON Lines corpus into a file of ids: the rate, and the memory as the corpus grows."""
 
+import os
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ from ..adapters import ready
 from ..data import corpus_file, tokenizer_file
 from ..environments import OURS
 from ..measure import timed
-from ..rows import ALLOWANCE, MB, Measurement, Row, Run, Target
+from ..rows import ALLOWANCE, MB, THREADS, Measurement, Row, Run, Target
 
 MOST_MEMORY = 600 * MB
 
@@ -34,7 +35,10 @@ def _gigatoken(adapter: Any, dtype: str) -> Callable[[list[Path], Path], list[Pa
     return pack
 
 
-def pack(peer: str, tokenizer: str, corpus: str, size: int, copies: int = 1) -> Measurement:
+def pack(
+    peer: str, tokenizer: str, corpus: str, size: int, copies: int = 1, cores: int = THREADS
+) -> Measurement:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
     adapter = ready(peer, tokenizer_file(tokenizer))
     dtype = "uint16" if tokenizer == "gpt2" else "uint32"
     run = (_ours if peer == OURS else _gigatoken)(adapter, dtype)
@@ -53,7 +57,9 @@ def pack(peer: str, tokenizer: str, corpus: str, size: int, copies: int = 1) -> 
 def rows(limit: int) -> Iterator[Row]:
     for tokenizer, corpus in (("gpt2", "english"), ("llama-3.1", "code")):
         job = {"tokenizer": tokenizer, "corpus": corpus, "size": limit}
-        alone = Run(pack, OURS, label="one thread", variables={"TOKENLOOM_THREADS": "1"}, **job)
+        alone = Run(
+            pack, OURS, label="one core", variables={"TOKENLOOM_THREADS": "1"}, cores=1, **job
+        )
         runs = [Run(pack, OURS, **job), Run(pack, "gigatoken", **job), alone]
         yield Row(f"pack/{tokenizer}/{corpus}", "MB/s", runs, [Target(1, "gigatoken")])
     job = {"tokenizer": "gpt2", "corpus": "english", "size": limit}

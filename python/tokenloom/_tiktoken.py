@@ -51,7 +51,7 @@ class TiktokenEncoding:
     @functools.cached_property
     def max_token_value(self) -> int:
         """The highest id."""
-        return max(self._tokenizer.get_vocab().values())
+        return self._tokenizer._highest_id()
 
     @property
     def n_vocab(self) -> int:

@@ -23,6 +23,13 @@ class Vocabulary(State):
         tokens = read_strings(lambda out: lib.tl_vocab(self._handle, added, out, ids))
         return dict(zip(tokens, ids_of(ids), strict=True))
 
+    def _highest_id(self) -> int:
+        """Ids may have holes, so this can be far above the number of tokens."""
+        ids = new_buffer("ids")
+        if lib.tl_vocab(self._handle, True, new_buffer("texts"), ids):
+            raise failure()
+        return max(ids_of(ids), default=0)
+
     def get_vocab_size(self, with_added_tokens: bool = True) -> int:
         """The number of tokens."""
         key = "size" if with_added_tokens else "model_size"

@@ -3,11 +3,25 @@
 A corpus is text, JSON Lines or Parquet, given as files, folders or globs.
 """
 
+from typing import TYPE_CHECKING
+
 from ._files import find_files
-from ._pack import PackProgress, PackResult, pack
 from ._reading import read_documents
 from ._records import BadRecord
-from ._shards import Shard
+
+if TYPE_CHECKING:
+    from ._pack import PackProgress, PackResult, pack
+    from ._shards import Shard
+else:
+
+    def __getattr__(name: str) -> object:
+        """A program that only reads is spared the time that importing the rest takes."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from . import _pack
+
+        return getattr(_pack, name)
+
 
 __all__ = [
     "BadRecord",

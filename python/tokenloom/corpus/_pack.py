@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import hashlib
 import itertools
 import operator
 import os
@@ -142,7 +143,7 @@ def pack(
         raise errors.OptionError("a job must be repeatable: unset the model's dropout or alpha")
     folder = Path(os.path.abspath(os.fsdecode(_arguments.path(output, "output"))))
     files = _input_files(inputs, input_format, folder)
-    layout = Layout(folder, format, FORMATS[format].dtype_for(_highest_id(tokenizer)))
+    layout = Layout(folder, format, FORMATS[format].dtype_for(tokenizer._highest_id()))
     prepared = _encoding.for_documents(tokenizer, options["bos"], options["eos"], allow_special)
     described = [*map(_describe, files)]
     job = {"tokenizer": _fingerprint(tokenizer), "options": options, "inputs": described}
@@ -183,13 +184,7 @@ def _input_files(inputs: Inputs, input_format: str | None, folder: Path) -> list
     return [*map(absolute, files)]
 
 
-def _highest_id(tokenizer: Tokenizer) -> int:
-    return max(tokenizer.get_vocab().values(), default=0)
-
-
 def _fingerprint(tokenizer: Tokenizer) -> dict[str, Any]:
-    import hashlib
-
     return {"sha256": hashlib.sha256(tokenizer.to_str().encode()).hexdigest()}
 
 

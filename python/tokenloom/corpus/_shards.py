@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
+import io
 import os
 import re
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._formats import FORMATS
 from ._reading import file_errors
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 
 #: Matches the name of any format's shard file, finished or not.
 SHARD_NAME = re.compile(r"shard-\d{6,}\.(bin|idx|parquet)(\.partial)?")
+_SEND_BYTES = 2 << 20
 
 
 class Documents(NamedTuple):
@@ -62,13 +66,41 @@ def partial(path: Path) -> Path:
 
 
 def checksum(path: Path) -> str:
-    import hashlib
-
     digest, block = hashlib.sha256(), memoryview(bytearray(1 << 18))
     with path.open("rb", buffering=0) as file:
         while size := file.readinto(block):
             digest.update(block[:size])
     return digest.hexdigest()
+
+
+class _Output(io.BufferedWriter):
+    """A file that is summed and sent to disk as it is written, which leaves little for its end."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(path, "w"))
+        self.path, self.unsent = path, 0
+        self.digest: Any = hashlib.sha256()
+
+    def write(self, data: Any) -> int:
+        size = super().write(data)
+        if self.digest:
+            self.digest.update(data)
+        self.unsent += size
+        if self.unsent >= _SEND_BYTES and sys.platform == "linux":
+            # This starts the writing without waiting for it.
+            os.posix_fadvise(self.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            self.unsent = 0
+        return size
+
+    def seek(self, *place: Any) -> int:
+        self.digest = None  # The running sum is no longer the file's.
+        return super().seek(*place)
+
+    def finish(self) -> str:
+        """Make the file durable, and return its checksum."""
+        self.flush()
+        os.fsync(self.fileno())
+        return str(self.digest.hexdigest()) if self.digest else checksum(self.path)
 
 
 def is_intact(shard: Shard) -> bool:
@@ -93,17 +125,14 @@ class Layout:
         documents = tokens = 0
         try:
             with file_errors(partial(paths[0])), contextlib.ExitStack() as stack:
-                files: list[BinaryIO] = [stack.enter_context(partial(p).open("wb")) for p in paths]
-                writer = kind(files, self.dtype)
+                files = [stack.enter_context(_Output(partial(path))) for path in paths]
+                writer = kind(list(files), self.dtype)
                 stack.callback(writer.abandon)
                 for ids, lengths in parts:
                     writer.add(ids, lengths)
                     documents, tokens = documents + len(lengths), tokens + len(ids)
                 writer.finish()
-                for file in files:
-                    file.flush()
-                    os.fsync(file.fileno())
-                digests = tuple(checksum(partial(path)) for path in paths)
+                digests = tuple(file.finish() for file in files)
         except BaseException:
             for path in paths:
                 with contextlib.suppress(OSError):
