@@ -51,6 +51,11 @@ macro_rules! component {
                 self.spec.to_json()
             }
 
+            /// Where the object is, for Python's built-in functions. It holds no reference.
+            pub fn address(&self) -> u64 {
+                std::ptr::from_ref(self).expose_provenance() as u64
+            }
+
             /// Its `type` in a file.
             pub fn name(&self) -> String {
                 let fields = serde_json::to_value(&self.spec).unwrap_or_default();
@@ -91,8 +96,14 @@ impl Normalizer {
 impl PreTokenizer {
     /// A JSON list of `[word, [start, end]]`, in characters.
     pub fn split(&self, text: &str) -> Result<String> {
+        to_json(&self.words(text)?)
+    }
+}
+
+impl PreTokenizer {
+    pub(crate) fn words(&self, text: &str) -> Result<Vec<(String, [u32; 2])>> {
         let splitter = compiled(&self.compiled, || compat::PreTokenizer::new(&self.spec))?;
-        to_json(&splitter.split(text, OffsetUnit::Chars)?)
+        Ok(splitter.split(text, OffsetUnit::Chars)?)
     }
 }
 

@@ -38,6 +38,10 @@ struct Options {
 }
 
 impl Model {
+    pub(crate) fn tokens(&self, word: &str) -> Result<Vec<(u32, String, [u32; 2])>> {
+        Ok(compiled(&self.compiled, || WordModel::compile(&self.spec))?.tokenize(word)?)
+    }
+
     pub(crate) fn wrap(spec: impl Into<Arc<spec::Model>>) -> Self {
         Self { spec: spec.into(), compiled: OnceLock::new() }
     }
@@ -134,7 +138,12 @@ impl Model {
 
     /// A JSON list of `[id, token, [start, end]]`, in bytes.
     pub fn tokenize(&self, word: &str) -> Result<String> {
-        to_json(&compiled(&self.compiled, || WordModel::compile(&self.spec))?.tokenize(word)?)
+        to_json(&self.tokens(word)?)
+    }
+
+    /// Where the object is, for Python's built-in functions. It holds no reference.
+    pub fn address(&self) -> u64 {
+        std::ptr::from_ref(self).expose_provenance() as u64
     }
 
     /// The token's id.

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+from ._batch import Slab
 from ._buffers import read_object, view
-from ._native import failure, ffi, lib
+from ._native import check, ffi, lib
 from ._optional import require
+from ._threads import interruptibly
 
 if TYPE_CHECKING:
     import numpy
@@ -52,22 +54,23 @@ class FlatEncoding:
         return pyarrow.LargeListArray.from_arrays(self.bounds, self.ids)
 
 
-def run_flat(tokenizer: Any, options: Any, batches: Iterable[Any], offsets: bool) -> FlatEncoding:
-    """Encode each batch in the background while Python prepares the next."""
+def run_flat(tokenizer: Any, options: Any, slabs: Iterable[Slab], offsets: bool) -> FlatEncoding:
+    """Encode each slab in the background while Python prepares the next."""
     out = ffi.new("tl_flat **")
-    if lib.tl_flat_new(tokenizer, options, out):
-        raise failure()
+    check(lib.tl_flat_new(tokenizer, options, out))
     # Freeing the job waits for its work. Whatever interrupts us, its batches live until then.
     in_use: list[Any] = []
     job = ffi.gc(out[0], lambda job, free=lib.tl_flat_free: (free(job), in_use))
-    for batch in batches:
+
+    def add(batch: Any, wait: bool) -> None:
         in_use.append(batch)
-        if lib.tl_flat_add_async(job, batch):
-            raise failure()
+        check((lib.tl_flat_add if wait else lib.tl_flat_add_async)(job, batch))
         del in_use[:-1]
+
+    for batch, is_long in slabs:
+        interruptibly(is_long, add, batch, is_long)
     flat = ffi.new("tl_flat_view *")
-    if lib.tl_flat_read(job, flat):
-        raise failure()
+    check(lib.tl_flat_read(job, flat))
     in_use.clear()
     tokens = flat.bounds[flat.count]
     return FlatEncoding(

@@ -96,6 +96,15 @@ class Component:
             fields[name] = value
         return fields
 
+    def _call(self, builtin: Callable[..., Any], *arguments: object) -> Any:
+        """Call a built-in function on the engine's object."""
+        handle = self._handle
+        try:
+            address = handle.known_address
+        except AttributeError:
+            address = handle.known_address = handle.address()
+        return builtin(address, *arguments)
+
     def _json(self) -> str:
         return str(self._handle.json())
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from ._arguments import choice, flag, integer, items
 from ._buffers import read_bytes, read_object, read_strings
-from ._builtins import address, decode, pack_ids, step
+from ._builtins import address, decode, decode_batch, pack_ids, step
 from ._native import check, ffi, lib
 from ._state import State
 from ._threads import in_thread
@@ -89,7 +89,7 @@ class Decoder(State):
             flags = _WARN if skip_special_tokens else _WARN_AND_KEEP
         else:
             flags = _flags(skip_special_tokens, unknown)
-        if type(ids) is not list or (text := decode(self._address, ids, flags)) is None:
+        if (text := decode(self._address, ids, flags)) is None:
             array = _pack(ids)
             text = read_bytes(lib.tl_decode_i64, self._handle, array, len(array), flags).decode()
         return text
@@ -102,6 +102,8 @@ class Decoder(State):
     ) -> list[str]:
         """Decode many lists of ids, or the rows of an array, in parallel."""
         flags = _flags(skip_special_tokens, unknown)
+        if (texts := decode_batch(self._address, sequences, flags)) is not None:
+            return texts
         listed = enumerate(items(sequences, "sequences", "a list of lists of ints"))
         rows = [pack_ids(row) or _to_bytes(row, f"sequence {index}") for index, row in listed]
         ids = ffi.from_buffer("int64_t[]", b"".join(rows))

@@ -6,7 +6,6 @@ The common calls try a built-in function first, and check an argument only once 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import chain, starmap
 from typing import Any
 
 from . import _batch, _settings
@@ -14,8 +13,8 @@ from ._aliases import EncodeInput, InputSequence
 from ._arguments import flag, items, utf8
 from ._arrays import Arrays, FlatEncoding, run_arrays, run_flat
 from ._buffers import read_ids
-from ._builtins import encode, encode_ids
-from ._encoding import Encoding, adopt, handle_of, read_encoding, read_encodings
+from ._builtins import encode, encode_batch, encode_ids
+from ._encoding import Encoding, adopt, handle_of, read_capsules, read_encoding
 from ._native import check, ffi, lib
 from ._settings import Padding, Truncation
 from ._threads import in_thread, interruptibly
@@ -101,18 +100,16 @@ class Encoder(Vocabulary):
             flags = _OFFSETS if add_special_tokens else _OFFSETS | _BARE
             if capsule := encode(self._address, sequence, pair, flags):
                 return adopt(capsule, source)
-        options = self._options(
-            _OFFSETS, add_special_tokens, padding, truncation, encode_special_tokens
-        )
+        choices = (add_special_tokens, padding, truncation, encode_special_tokens)
         if pair is None and is_pretokenized is False:
             data = _batch.sequence_text(sequence, "sequence")
+            options = self._options(_OFFSETS, *choices)
             encoding = read_encoding(lib.tl_encode, self._handle, data, len(data), options)
             encoding._source = source
             return encoding
-        row = (sequence,) if pair is None else (sequence, pair)
-        batch = _batch.pack_rows([row], flag(is_pretokenized, "is_pretokenized"), None)
-        arguments = (self._handle, batch, options)
-        return read_encodings(lib.tl_encode_batch, *arguments, sources=[source])[0]
+        sequences = (sequence,) if pair is None else (sequence, pair)
+        input = _batch.join(sequences, flag(is_pretokenized, "is_pretokenized"))
+        return self._encode_batch([input], is_pretokenized, _OFFSETS, choices)[0]
 
     def encode_ids(
         self,
@@ -144,17 +141,22 @@ class Encoder(Vocabulary):
         count: int = out[0]
         return count
 
-    def _encode_batch(self, inputs: Any, pre_split: bool, options: Any) -> list[Encoding]:
+    def _encode_batch(
+        self, inputs: Any, pre_split: bool, flags: int, choices: tuple[Any, ...]
+    ) -> list[Encoding]:
+        layout = _batch.WORDS if flag(pre_split, "is_pretokenized") else _batch.PAIRS
+        specials, padding, truncation, as_text = choices
+        if padding is truncation is as_text is None and type(specials) is bool:
+            flags |= 0 if specials else _BARE
+            if (capsules := encode_batch(self._address, inputs, layout, flags)) is not None:
+                return [*map(adopt, capsules, inputs)]
+        options = self._options(flags, *choices)
         inputs = items(inputs, "input", "a list of texts or pairs")
-        pre_split = flag(pre_split, "is_pretokenized")
-
-        def encode_slab(first: int, slab: list[Any]) -> list[Encoding]:
-            arguments = (self._handle, _batch.pack_inputs(slab, pre_split, first), options)
-            return read_encodings(lib.tl_encode_batch, *arguments, sources=slab)
-
-        if self._pads_to_longest(options):
-            return interruptibly(_batch.is_large(inputs), encode_slab, 0, inputs)
-        return [*chain.from_iterable(starmap(encode_slab, _batch.slabs(inputs)))]
+        capsules = []
+        for batch, is_long in _batch.slabs(inputs, layout, self._pads_to_longest(options)):
+            arguments = (lib.tl_encode_batch, self._handle, batch, options)
+            capsules += interruptibly(is_long, read_capsules, *arguments)
+        return [*map(adopt, capsules, inputs)]
 
     def encode_batch(
         self,
@@ -167,10 +169,8 @@ class Encoder(Vocabulary):
         encode_special_tokens: bool | None = None,
     ) -> list[Encoding]:
         """Encode many texts or pairs, in parallel. The options are those of `encode`."""
-        options = self._options(
-            _OFFSETS, add_special_tokens, padding, truncation, encode_special_tokens
-        )
-        return self._encode_batch(input, is_pretokenized, options)
+        choices = (add_special_tokens, padding, truncation, encode_special_tokens)
+        return self._encode_batch(input, is_pretokenized, _OFFSETS, choices)
 
     def encode_batch_fast(
         self,
@@ -183,8 +183,8 @@ class Encoder(Vocabulary):
         encode_special_tokens: bool | None = None,
     ) -> list[Encoding]:
         """As `encode_batch`, with no offsets worked out. `encode_flat` is faster still."""
-        options = self._options(0, add_special_tokens, padding, truncation, encode_special_tokens)
-        return self._encode_batch(input, is_pretokenized, options)
+        choices = (add_special_tokens, padding, truncation, encode_special_tokens)
+        return self._encode_batch(input, is_pretokenized, 0, choices)
 
     def encode_flat(
         self,
@@ -210,15 +210,12 @@ class Encoder(Vocabulary):
         )
         whole = self._pads_to_longest(options)
         if _batch.is_arrow(texts):
-            batches, is_long = _batch.pack_arrow(texts, whole), whole
+            slabs = _batch.pack_arrow(texts, whole)
         elif isinstance(texts, _batch.Joined):
-            batches, is_long = iter([texts.pack()]), False
+            slabs = iter([texts.pack()])
         else:
-            listed = items(texts, "texts", "a list of str")
-            slabs = [(0, listed)] if whole else _batch.slabs(listed)
-            batches = (_batch.pack_texts(slab, first) for first, slab in slabs)
-            is_long = (whole or len(listed) == 1) and _batch.is_large(listed)
-        return interruptibly(is_long, run_flat, self._handle, options, batches, offsets)
+            slabs = _batch.slabs(items(texts, "texts", "a list of str"), _batch.TEXTS, whole)
+        return run_flat(self._handle, options, slabs, offsets)
 
     def encode_arrays(
         self,
@@ -255,15 +252,15 @@ class Encoder(Vocabulary):
             padding = True
         options = self._options(0, add_special_tokens, padding, truncation, encode_special_tokens)
         pre_split = flag(is_pretokenized, "is_pretokenized")
-        firsts = items(texts, "texts", "a list of str")
-        seconds = [] if pairs is None else items(pairs, "pairs", "a list of str")
-        if pairs is None:
-            batch = _batch.pack_inputs(firsts, pre_split)
-        elif len(seconds) == len(firsts):
-            batch = _batch.pack_rows([*zip(firsts, seconds, strict=True)], pre_split)
-        else:
-            raise OptionError(f"there are {len(firsts)} texts, but {len(seconds)} pairs")
-        is_long = _batch.is_large(firsts, seconds)
+        inputs = items(texts, "texts", "a list of str")
+        if pairs is not None:
+            if len(seconds := items(pairs, "pairs", "a list of str")) != len(inputs):
+                raise OptionError(f"there are {len(inputs)} texts, but {len(seconds)} pairs")
+            inputs = [*zip(inputs, seconds, strict=True)]
+            if pre_split:  # Two strings would otherwise pass for two words.
+                inputs = [_batch.join(two, True, f" of item {at}") for at, two in enumerate(inputs)]
+        layout = _batch.WORDS if pre_split else _batch.PAIRS
+        batch, is_long = next(_batch.slabs(inputs, layout, whole=True))
         return interruptibly(is_long, run_arrays, self._handle, options, batch)
 
     def post_process(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable
-from itertools import repeat
 from typing import Any
 
 from . import _settings
@@ -17,6 +16,8 @@ from ._builtins import (
     encoding_field,
     encoding_find,
     encoding_length,
+    encoding_overflowing,
+    encoding_sequences,
     encoding_tokens,
 )
 from ._native import check, ffi, lib
@@ -106,13 +107,12 @@ class Encoding:
     @property
     def n_sequences(self) -> int:
         """The number of texts: two for a pair."""
-        count: int = lib.tl_encoding_sequences(self._handle)
-        return count
+        return encoding_sequences(self._capsule)
 
     @property
     def overflowing(self) -> list[Encoding]:
         """What truncation cut off, as further windows of the same length."""
-        return read_encodings(lib.tl_encoding_overflowing, self._handle)
+        return [*map(adopt, encoding_overflowing(self._capsule))]
 
     def _span(self, question: int, index: int, sequence: int = 0) -> tuple[int, int] | None:
         if (span := encoding_find(self._capsule, question, index, sequence)) is None:
@@ -231,10 +231,8 @@ def read_encoding(function: Callable[..., int], *arguments: object) -> Encoding:
     return encoding
 
 
-def read_encodings(
-    function: Callable[..., int], *arguments: object, sources: Iterable[object] | None = None
-) -> list[Encoding]:
+def read_capsules(function: Callable[..., int], *arguments: object) -> list[object]:
     """Call a C function whose last argument is a `tl_encodings`."""
     with new_buffer("encodings") as out:
         check(function(*arguments, out))
-        return [*map(adopt, adopt_encodings(address(out.data), out.len), sources or repeat(None))]
+        return adopt_encodings(address(out.data), out.len)

@@ -6,11 +6,10 @@ A tokenizer with no decoder set uses the one that undoes its pipeline, so most n
 from __future__ import annotations
 
 import copy
-import json
 from collections import abc
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import _arguments, _options
+from . import _arguments, _builtins, _options
 from ._component import Component, Option, Steps
 from ._native import objects
 from ._omitted import omitted
@@ -29,10 +28,11 @@ class Decoder(Component):
 
     def decode(self, tokens: abc.Iterable[str]) -> str:
         """The text that these tokens spell."""
-        if isinstance(tokens, str) or not isinstance(tokens, abc.Iterable):
-            raise _arguments.wrong_type(tokens, "tokens", "a list of str")
-        checked = [_arguments.text(token, "a token") for token in tokens]
-        return str(self._handle.decode(json.dumps(checked)))
+        if (text := self._call(_builtins.join_tokens, tokens)) is None:
+            listed = _arguments.items(tokens, "tokens", "a list of str")
+            checked = [_arguments.text(token, "a token") for token in listed]
+            text = self._call(_builtins.join_tokens, checked)
+        return str(text)
 
     @staticmethod
     def custom(decoder: object) -> NoReturn:

@@ -8,9 +8,10 @@ import numbers
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from . import _arguments, _options, errors
+from . import _arguments, _builtins, _options, errors
 from ._arguments import StrPath
 from ._component import Component, Option
 from ._native import objects
@@ -85,17 +86,17 @@ class Model(Component):
 
     def tokenize(self, sequence: str) -> list[Token]:
         """The tokens of one word, with no normalizing or splitting."""
-        tokens = json.loads(self._handle.tokenize(_arguments.text(sequence, "sequence")))
-        return [Token(id, value, (start, end)) for id, value, (start, end) in tokens]
+        tokens = self._call(_builtins.tokenize, _arguments.text(sequence, "sequence"))
+        return [*starmap(Token, tokens)]
 
     def token_to_id(self, token: str) -> int | None:
         """The token's id, or None if the model lacks it."""
-        id: int | None = self._handle.token_to_id(_arguments.text(token, "token"))
+        id: int | None = self._call(_builtins.model_token_to_id, _arguments.text(token, "token"))
         return id
 
     def id_to_token(self, id: int) -> str | None:
         """The token with this id, or None if the model has none."""
-        token: str | None = self._handle.id_to_token(_arguments.natural(id, "id"))
+        token: str | None = self._call(_builtins.model_id_to_token, _arguments.natural(id, "id"))
         return token
 
     def save(

@@ -6,7 +6,7 @@ import base64
 from collections.abc import Iterable
 from typing import NoReturn
 
-from . import _arguments, _options
+from . import _arguments, _builtins, _options
 from ._component import Component, Option, Steps
 from ._native import objects
 from ._omitted import omitted
@@ -19,7 +19,7 @@ class Normalizer(Component):
 
     def normalize_str(self, sequence: str) -> str:
         """The text as the pre-tokenizer would get it."""
-        return str(self._handle.normalize(_arguments.text(sequence, "sequence")))
+        return str(self._call(_builtins.normalize, _arguments.text(sequence, "sequence")))
 
     def normalize(self, normalized: object) -> NoReturn:
         """Left out: use `normalize_str`."""

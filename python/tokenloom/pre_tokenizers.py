@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from typing import NoReturn
 
-from . import _arguments, _options
+from . import _arguments, _builtins, _options
 from ._component import Component, Option, Steps
 from ._native import objects
 from ._omitted import omitted
@@ -25,8 +24,7 @@ class PreTokenizer(Component):
 
     def pre_tokenize_str(self, sequence: str) -> list[tuple[str, tuple[int, int]]]:
         """The words as the model would get them, each with its span in characters."""
-        words = json.loads(self._handle.split(_arguments.text(sequence, "sequence")))
-        return [(word, (start, end)) for word, (start, end) in words]
+        return list(self._call(_builtins.pre_tokenize, _arguments.text(sequence, "sequence")))
 
     def pre_tokenize(self, pretok: object) -> NoReturn:
         """Left out: use `pre_tokenize_str`."""

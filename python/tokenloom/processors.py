@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import abc
 from typing import Any
 
-from . import _arguments, errors
+from . import _arguments, _builtins, errors
 from ._component import Component, Option, Steps
-from ._encoding import Encoding
+from ._encoding import Encoding, adopt
 from ._native import objects
 from ._shared_stages import ByteLevelOptions
 
@@ -52,10 +52,10 @@ def _spelled(template: list[dict[str, Any]]) -> list[str]:
     ]
 
 
-def _state(encoding: object, name: str) -> str:
+def _capsule(encoding: object, name: str) -> object:
     if not isinstance(encoding, Encoding):
         raise _arguments.wrong_type(encoding, name, "an Encoding")
-    return encoding.__getstate__().decode()
+    return encoding._capsule
 
 
 class PostProcessor(Component):
@@ -71,14 +71,10 @@ class PostProcessor(Component):
         self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True
     ) -> Encoding:
         """One new Encoding, made of those given and the special tokens."""
-        state = self._handle.process(
-            _state(encoding, "encoding"),
-            None if pair is None else _state(pair, "pair"),
-            _arguments.flag(add_special_tokens, "add_special_tokens"),
-        )
-        processed = Encoding()
-        processed.__setstate__(state.encode())
-        return processed
+        first = _capsule(encoding, "encoding")
+        second = None if pair is None else _capsule(pair, "pair")
+        specials = _arguments.flag(add_special_tokens, "add_special_tokens")
+        return adopt(self._call(_builtins.process, first, second, specials))
 
 
 class _Separated:

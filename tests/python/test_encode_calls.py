@@ -55,11 +55,22 @@ def test_pairs_and_words_match_the_reference(tokenizer, reference, slabs):
         each.enable_padding(pad_id=PAD)
     texts = ["cat", ("the cats sat on the mat", "mat"), ["é", ""]]
     words = [["the", "cats"], [], (["sat"], ("on", "the mats")), ("a", "b", "c"), [[], []]]
-    for batch, split in ((texts, False), (words, True)):
+    # Short batches and long ones cross in different ways.
+    batches = [(texts, False), (texts * 99, False), (words, True), (words * 99, True)]
+    for batch, split in batches:
         expected = [*map(fields, theirs.encode_batch(batch, split))]
         assert [*map(fields, tokenizer.encode_batch(batch, split))] == expected
     for call in (("cat", "mats"), (["the", "cats"], None, True), (["é"], ["mat"], True, False)):
         assert fields(tokenizer.encode(*call)) == fields(theirs.encode(*call))
+
+
+def test_words_may_be_numpy_strings(tokenizer):
+    """The reference reads their memory as UTF-8, and finds only unknown tokens."""
+    batch = [numpy.array(["the", "cats"]), numpy.array([["cat"], ["mat"]])]
+    assert [encoding.ids for encoding in tokenizer.encode_batch(batch, is_pretokenized=True)] == [
+        [CLS, THE, CAT, S, SEP],
+        [CLS, CAT, SEP, MAT, SEP],
+    ]
 
 
 def test_an_encodings_methods_match_the_reference(tokenizer, reference):
@@ -182,7 +193,7 @@ def test_calls_leave_no_references_behind(tokenizer):
 
 def test_arrow_text_is_not_copied():
     array = pyarrow.array(["the", "cat"])
-    (batch,) = _batch.pack_arrow(array, whole=False)
+    ((batch, _),) = _batch.pack_arrow(array, whole=False)
     assert int(_batch.ffi.cast("size_t", batch.data)) == array.buffers()[2].address
 
 
@@ -223,6 +234,8 @@ def test_a_bad_item_is_named(tokenizer, call, slabs):
         (lambda t: t.encode_ids("a\udc00"), ValueError, "lone surrogate, U.DC00, at position 1"),
         (lambda t: t.encode_batch([("a", "\udc00")]), ValueError, "second sequence of item 0 has"),
         (lambda t: t.encode_batch([[], ["a", "\udc00"]], True), ValueError, "word 1 of item 1 has"),
+        (lambda t: t.encode("a", "b", True), TypeError, "first sequence must be a list of words"),
+        (lambda t: t.encode_flat([("a", "b")]), TypeError, "item 0 must be a str, not tuple"),
         (lambda t: t.encode("a", 3), TypeError, "the second sequence must be a str, not int"),
         (lambda t: t.encode("a", is_pretokenized=True), TypeError, "must be a list of words"),
         (lambda t: t.encode(["a", 1], is_pretokenized=True), TypeError, "word 1 of the sequence"),

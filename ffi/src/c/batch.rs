@@ -1,6 +1,7 @@
 //! Many inputs at once, as C lays them out.
 
 use std::ffi::c_char;
+use std::ptr::null;
 
 use tokenloom_engine::{Input, Sequence};
 
@@ -52,6 +53,28 @@ pub struct Batch {
 unsafe impl Send for Batch {}
 
 impl Batch {
+    /// A batch that points into these slices. An empty `shape` stands for none.
+    pub(crate) fn of_strings(
+        count: usize,
+        strings: &[Str],
+        forms: &[u8],
+        shape: &[u32],
+        pre_split: bool,
+    ) -> Self {
+        Self {
+            size: size_of::<Self>(),
+            count,
+            strings: strings.as_ptr(),
+            data: null(),
+            data_len: 0,
+            bounds: null(),
+            shape: if shape.is_empty() { null() } else { shape.as_ptr() },
+            pre_split: pre_split.into(),
+            first_index: 0,
+            forms: forms.as_ptr(),
+        }
+    }
+
     pub(super) unsafe fn read(pointer: *const Self) -> Result<Self> {
         // SAFETY: the caller's contract.
         unsafe { object(pointer.cast::<usize>(), "batch").and_then(|_| options(pointer)) }
@@ -71,7 +94,7 @@ impl Batch {
     }
 
     /// Runs `call` on the inputs.
-    pub(super) unsafe fn with_inputs<T>(
+    pub(crate) unsafe fn with_inputs<T>(
         &self,
         call: impl FnOnce(&[Input]) -> Result<T>,
     ) -> Result<T> {

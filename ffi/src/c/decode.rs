@@ -57,6 +57,18 @@ pub fn decode_into<I: Copy + Into<i64>>(
     })
 }
 
+/// As [`decode_into`], for many sequences.
+pub fn decode_batch_into(
+    tokenizer: &Tokenizer,
+    rows: &[&[i64]],
+    flags: u32,
+    take: impl FnOnce(Vec<String>) -> Result<()>,
+) -> Result<()> {
+    tokenizer.with_pipeline(|pipeline| {
+        warning(flags, |warnings| take(pipeline.decode_batch(rows, options(flags)?, warnings)?))
+    })
+}
+
 unsafe fn decode<I: Copy + Into<i64>>(
     tokenizer: *const Tokenizer,
     ids: *const I,
@@ -115,9 +127,7 @@ pub unsafe extern "C" fn tl_decode_batch(
         let rows: Vec<_> =
             pieces(slice(ids, len, "ids")?, bounds, count)?.collect::<Result<_>>()?;
         let out = object_mut(out, "out")?;
-        object(tokenizer, "tokenizer")?.with_pipeline(|pipeline| {
-            warning(flags, |all| out.set(pipeline.decode_batch(&rows, options(flags)?, all)?))
-        })
+        decode_batch_into(object(tokenizer, "tokenizer")?, &rows, flags, |texts| out.set(texts))
     })
 }
 

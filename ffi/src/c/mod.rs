@@ -19,7 +19,8 @@ mod tokenizer;
 mod train;
 
 pub(crate) use arguments::Str;
-pub(crate) use batch::{TL_FORM_LATIN1, TL_FORM_UCS2, TL_FORM_UCS4, TL_FORM_VALID_UTF8};
-pub(crate) use decode::{Stream, decode_into};
+pub(crate) use batch::{Batch, TL_FORM_LATIN1, TL_FORM_UCS2, TL_FORM_UCS4, TL_FORM_VALID_UTF8};
+pub(crate) use buffers::TL_NONE;
+pub(crate) use decode::{Stream, decode_batch_into, decode_into};
 pub(crate) use library::guard;
 pub(crate) use settings::Settings;

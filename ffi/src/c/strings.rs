@@ -49,11 +49,14 @@ pub fn validate(bytes: &[u8]) -> Result<&str, Fault> {
 pub fn check_all<'a>(
     strings: &[(usize, Unchecked<'a>)],
 ) -> Result<Vec<Vec<Cow<'a, str>>>, (usize, Fault)> {
+    if strings.is_empty() {
+        return Ok(Vec::new());
+    }
     let tasks = strings.iter().map(|(_, string)| string.cost()).sum::<usize>() / TASK + 1;
     let check = |&(number, string): &(usize, Unchecked<'a>)| {
         string.check().map_err(|fault| (number, fault))
     };
-    let groups = strings.chunks(strings.len().div_ceil(tasks).max(1));
+    let groups = strings.chunks(strings.len().div_ceil(tasks));
     pool::map(groups, || (), |(), group| group.iter().map(check).collect()).into_iter().collect()
 }
 

@@ -6,11 +6,12 @@ use std::cell::Cell;
 
 use tokenloom_engine::{Input, Sequence};
 
+use super::batch::Slab;
 use super::convert::read_ids;
 use super::object::{Object, Outcome, Python};
 use crate::Tokenizer;
 use crate::c::encoding::Encoding;
-use crate::c::{Settings, Stream, decode_into};
+use crate::c::{Settings, Stream, decode_batch_into, decode_into};
 
 /// The longest input for which other Python threads are kept waiting: tens of microseconds' worth.
 /// Handing them the lock would cost a busy program more than that.
@@ -29,7 +30,7 @@ macro_rules! or_decline {
 pub(super) use or_decline;
 
 #[inline]
-unsafe fn object_at<'a, T>(py: Python, address: Object<'a>) -> Option<&'a T> {
+pub(super) unsafe fn object_at<'a, T>(py: Python, address: Object<'a>) -> Option<&'a T> {
     // SAFETY: the caller's contract.
     py.to_pointer(address).map(|pointer: *mut T| unsafe { &*pointer })
 }
@@ -76,6 +77,23 @@ pub unsafe fn encode(py: Python, [tokenizer, first, second, flags]: [Object; 4])
     py.encoding(Box::new(Encoding(encoding)))
 }
 
+/// `tl_encode_batch`, as a list of capsules. `layout` is as for [`Slab::gather`].
+pub unsafe fn encode_batch(py: Python, [tokenizer, list, layout, flags]: [Object; 4]) -> Outcome {
+    // SAFETY: the caller's contract.
+    let tokenizer: &Tokenizer = or_decline!(py, unsafe { object_at(py, tokenizer) });
+    let (layout, flags) = or_decline!(py, py.to_u32(layout).zip(py.to_u32(flags)));
+    let slab = Slab::gather(py, list, 0, MOST_CHARACTERS, layout);
+    let slab = or_decline!(py, slab.filter(|slab| slab.size <= MOST_CHARACTERS));
+    let (batch, settings) = (slab.as_batch(), Settings::of_flags(flags));
+    let encode = |inputs: &[Input]| {
+        tokenizer
+            .with_pipeline(|pipeline| Ok(pipeline.encode_batch(inputs, &settings.over(pipeline))?))
+    };
+    // SAFETY: the slab keeps what the batch points to.
+    let encodings = py.attempt(|| unsafe { batch.with_inputs(encode) })?;
+    py.encodings(encodings)
+}
+
 /// `tl_decode_i64`, for a list.
 pub unsafe fn decode(py: Python, [tokenizer, ids, flags]: [Object; 3]) -> Outcome {
     // SAFETY: the caller's contract.
@@ -84,6 +102,28 @@ pub unsafe fn decode(py: Python, [tokenizer, ids, flags]: [Object; 3]) -> Outcom
     let mut text = String::new();
     py.guard(|| decode_into(tokenizer, &ids, flags, |decoded| text = decoded))?;
     py.str(&text)
+}
+
+/// `tl_decode_batch`, for a list of lists.
+pub unsafe fn decode_batch(py: Python, [tokenizer, lists, flags]: [Object; 3]) -> Outcome {
+    // SAFETY: the caller's contract.
+    let tokenizer = or_decline!(py, unsafe { object_at(py, tokenizer) });
+    let (lists, flags) = or_decline!(py, py.items(lists, 0).zip(py.to_u32(flags)));
+    let (mut room, mut texts) = (MOST_IDS, Vec::new());
+    let rows = lists.map(|list| {
+        let ids = read_ids(py, list?.borrow(), room)?;
+        room = room.checked_sub(ids.len() + 1)?;
+        Some(ids)
+    });
+    let rows: Vec<_> = or_decline!(py, rows.collect::<Option<_>>());
+    let rows = Vec::from_iter(rows.iter().map(Vec::as_slice));
+    py.guard(|| {
+        decode_batch_into(tokenizer, &rows, flags, |decoded| {
+            texts = decoded;
+            Ok(())
+        })
+    })?;
+    py.list(texts.iter().map(|text| py.str(text)))
 }
 
 /// `tl_stream_step`.

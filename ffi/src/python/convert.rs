@@ -4,23 +4,15 @@ use super::calls::or_decline;
 use super::object::{Object, Outcome, Python};
 use crate::c::encoding::{self as c, Encoding};
 
+/// The ids of a list or tuple that has no more than `most`.
 #[inline]
 pub(super) fn read_ids(py: Python, list: Object, most: usize) -> Option<Vec<i64>> {
-    let items = py.to_items(list, most)?;
-    let mut ids = Vec::with_capacity(items.iter().len());
-    for item in items.iter() {
-        ids.push(py.to_i64(item)?);
+    let items = py.items(list, 0).filter(|items| items.len() <= most)?;
+    let mut ids = Vec::with_capacity(items.len());
+    for item in items {
+        ids.push(py.to_i64(item?.borrow())?);
     }
     Some(ids)
-}
-
-/// For a list of `str`: the `strings` and `forms` of a `tl_batch`, as `bytes`, and a tuple that
-/// keeps what they point to alive. No text is copied. `None` if an item cannot be read.
-pub fn describe_strings(py: Python, [list]: [Object; 1]) -> Outcome {
-    let items = or_decline!(py, py.to_items(list, usize::MAX));
-    let stored = items.iter().map(|item| py.to_stored(item));
-    let (strings, forms): (Vec<_>, Vec<_>) = or_decline!(py, stored.collect::<Option<_>>());
-    py.tuple([py.bytes(&strings)?, py.bytes(&forms)?, items.into_tuple()])
 }
 
 /// A list of `int` as the `bytes` of an `int64_t` array. `None` if an item cannot be read.
@@ -75,6 +67,17 @@ pub fn encoding_address(py: Python, [capsule]: [Object; 1]) -> Outcome {
 /// `tl_encoding_len`.
 pub fn encoding_length(py: Python, [capsule]: [Object; 1]) -> Outcome {
     py.int(py.to_encoding(capsule)?.0.len())
+}
+
+/// `tl_encoding_sequences`.
+pub fn encoding_sequences(py: Python, [capsule]: [Object; 1]) -> Outcome {
+    py.int(py.to_encoding(capsule)?.0.n_sequences())
+}
+
+/// `tl_encoding_overflowing`, as a list of capsules.
+pub fn encoding_overflowing(py: Python, [capsule]: [Object; 1]) -> Outcome {
+    let encoding = &py.to_encoding(capsule)?.0;
+    py.encodings(py.attempt(|| Ok(encoding.overflowing()?))?)
 }
 
 /// `tl_encoding_field`, with `None` for `TL_NONE`, and offsets in pairs.

@@ -1,6 +1,6 @@
 //! The part of CPython's stable ABI that we use, as it has been since Python 3.10.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_ulong, c_void};
 use std::mem::transmute;
 use std::sync::OnceLock;
 
@@ -76,17 +76,17 @@ interpreter! {
     PyCapsule_GetPointer: fn(Raw, *const c_char) -> *mut c_void;
     PyCapsule_New: fn(*mut c_void, *const c_char, unsafe extern "C" fn(Raw)) -> Raw;
     PyCFunction_NewEx: fn(*const Method, Raw, Raw) -> Raw;
-    PyList_AsTuple: fn(Raw) -> Raw;
     PyList_New: fn(isize) -> Raw;
     PyList_SetItem: fn(Raw, isize, Raw) -> c_int;
-    PyList_Size: fn(Raw) -> isize;
     PyLong_AsLongLong: fn(Raw) -> i64;
     PyLong_AsVoidPtr: fn(Raw) -> *mut c_void;
     PyLong_FromSize_t: fn(usize) -> Raw;
-    PyTuple_GetItem: fn(Raw, isize) -> Raw;
+    PyObject_Type: fn(Raw) -> Raw;
+    PySequence_GetItem: fn(Raw, isize) -> Raw;
+    PySequence_Size: fn(Raw) -> isize;
     PyTuple_New: fn(isize) -> Raw;
     PyTuple_SetItem: fn(Raw, isize, Raw) -> c_int;
-    PyTuple_Size: fn(Raw) -> isize;
+    PyType_GetFlags: fn(Raw) -> c_ulong;
     PyUnicode_AsUTF8AndSize: fn(Raw, *mut isize) -> *const u8;
     PyUnicode_FromStringAndSize: fn(*const u8, isize) -> Raw;
     PyUnicode_GetLength: fn(Raw) -> isize;

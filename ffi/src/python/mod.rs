@@ -10,7 +10,9 @@
 //! through the C ABI, which releases the lock and explains what is wrong.
 #![allow(unsafe_code)]
 
+mod batch;
 mod calls;
+mod components;
 mod convert;
 mod interpreter;
 mod object;
@@ -42,17 +44,28 @@ macro_rules! builtins {
 static BUILTINS: &[Method] = &builtins![
     calls::encode_ids,
     calls::encode,
+    calls::encode_batch,
     calls::decode,
+    calls::decode_batch,
     calls::step,
     calls::token_to_id,
     calls::id_to_token,
-    convert::describe_strings,
+    components::normalize,
+    components::pre_tokenize,
+    components::tokenize,
+    components::model_token_to_id,
+    components::model_id_to_token,
+    components::process,
+    components::join_tokens,
+    batch::describe_slab,
     convert::pack_ids,
     convert::list_ids,
     convert::list_strings,
     convert::adopt_encodings,
     convert::encoding_address,
     convert::encoding_length,
+    convert::encoding_sequences,
+    convert::encoding_overflowing,
     convert::encoding_field,
     convert::encoding_tokens,
     convert::encoding_find,

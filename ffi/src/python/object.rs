@@ -4,7 +4,7 @@
 //! [`Python`] proves that the lock is held, and an [`Object`] or [`Owned`] that the object lives.
 #![allow(clippy::undocumented_unsafe_blocks)]
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_ulong, c_void};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
@@ -18,6 +18,8 @@ use crate::c::{self, Str};
 /// The `int` of each number below this is made once and shared, which makes a list of ids three
 /// times cheaper to build and to free. They take 10 MB if all are used.
 const SHARED_INTS: usize = 1 << 18;
+/// `Py_TPFLAGS_LIST_SUBCLASS` and `Py_TPFLAGS_TUPLE_SUBCLASS`.
+const LIST_OR_TUPLE: c_ulong = 1 << 25 | 1 << 26;
 const ENCODING: &CStr = c"tl_encoding";
 
 /// A Python exception is set.
@@ -36,30 +38,20 @@ pub struct Owned(Raw, &'static Interpreter);
 
 impl Owned {
     #[inline]
+    pub fn borrow(&self) -> Object<'_> {
+        Object(self.0, PhantomData)
+    }
+
+    #[inline]
     pub fn into_raw(self) -> Raw {
         ManuallyDrop::new(self).0
     }
 }
 
 impl Drop for Owned {
+    #[inline]
     fn drop(&mut self) {
         unsafe { (self.1.Py_DecRef)(self.0) }
-    }
-}
-
-/// A list's items as they were at one moment, whatever other code does to the list.
-pub struct Items(Owned);
-
-impl Items {
-    #[inline]
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = Object<'_>> {
-        let Owned(tuple, api) = self.0;
-        let item = move |index| Object(unsafe { (api.PyTuple_GetItem)(tuple, index) }, PhantomData);
-        (0..unsafe { (api.PyTuple_Size)(tuple) }).map(item)
-    }
-
-    pub fn into_tuple(self) -> Owned {
-        self.0
     }
 }
 
@@ -146,15 +138,27 @@ impl Python {
         Some((Str { data: start.wrapping_add(layout.data).cast(), len }, form))
     }
 
-    /// The items of a list that has no more than `most`.
+    /// Whether it is a `list` or a `tuple`.
     #[inline]
-    pub fn to_items(self, list: Object, most: usize) -> Option<Items> {
-        let len = unsafe { (self.api.PyList_Size)(list.0) };
-        if usize::try_from(len).ok().or_else(|| self.decline())? > most {
-            return None;
-        }
-        let tuple = self.own(unsafe { (self.api.PyList_AsTuple)(list.0) });
-        tuple.ok().map(Items).or_else(|| self.decline())
+    pub fn is_sequence(self, object: Object) -> bool {
+        let kind = Owned(unsafe { (self.api.PyObject_Type)(object.0) }, self.api);
+        unsafe { (self.api.PyType_GetFlags)(kind.0) & LIST_OR_TUPLE != 0 }
+    }
+
+    /// The items of a `list` or a `tuple`, from `start` on. One that has gone meanwhile is `None`.
+    #[inline]
+    pub fn items(
+        self,
+        sequence: Object,
+        start: usize,
+    ) -> Option<impl ExactSizeIterator<Item = Option<Owned>>> {
+        let len =
+            self.is_sequence(sequence).then(|| unsafe { (self.api.PySequence_Size)(sequence.0) });
+        let len = usize::try_from(len?).ok().or_else(|| self.decline())?;
+        Some((start..len).map(move |index| {
+            let item = unsafe { (self.api.PySequence_GetItem)(sequence.0, index as isize) };
+            self.own(item).ok().or_else(|| self.decline())
+        }))
     }
 
     /// What [`encoding`](Self::encoding) wrapped.
@@ -184,7 +188,7 @@ impl Python {
 
     #[inline]
     pub fn int(self, number: usize) -> Outcome {
-        static SHARED: [AtomicPtr<std::ffi::c_void>; SHARED_INTS] =
+        static SHARED: [AtomicPtr<c_void>; SHARED_INTS] =
             [const { AtomicPtr::new(null_mut()) }; SHARED_INTS];
         let make = || self.own(unsafe { (self.api.PyLong_FromSize_t)(number) });
         let Some(slot) = SHARED.get(number) else { return make() };
@@ -253,6 +257,10 @@ impl Python {
         let pointer = Box::into_raw(encoding);
         self.own(unsafe { (self.api.PyCapsule_New)(pointer.cast(), ENCODING.as_ptr(), free) })
             .inspect_err(|_| drop(unsafe { Box::from_raw(pointer) }))
+    }
+
+    pub fn encodings(self, encodings: Vec<tokenloom_engine::Encoding>) -> Outcome {
+        self.list(encodings.into_iter().map(|each| self.encoding(Box::new(Encoding(each)))))
     }
 
     pub fn builtin(self, method: &'static Method) -> Outcome {
