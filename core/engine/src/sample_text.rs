@@ -16,9 +16,11 @@ const WIDE: &[&str] = &[
     "😁", "👍🏽", "🇫", "𠀀", "𝐀",
 ];
 
-/// `usual`, times `TOKENLOOM_TEST_EFFORT` for a longer search.
+/// `usual`, times `TOKENLOOM_TEST_EFFORT` for a longer or shorter search.
 pub fn rounds(usual: usize) -> usize {
-    usual * std::env::var("TOKENLOOM_TEST_EFFORT").map_or(1, |effort| effort.parse().unwrap())
+    let effort =
+        std::env::var("TOKENLOOM_TEST_EFFORT").map_or(1.0, |effort| effort.parse().unwrap());
+    (usual as f64 * effort).ceil() as usize
 }
 
 /// Up to a few hundred bytes, drawn from a few atoms so that their rarer orders come up too.

@@ -23,6 +23,8 @@ use crate::split::Words;
 pub const LONGEST: usize = 255;
 
 const FIRST_BUCKETS: usize = 1 << 9;
+/// Up to here it takes no huge page.
+const SMALL_BUCKETS: usize = 1 << 14;
 /// 32 MB.
 const MOST_BUCKETS: usize = 1 << 19;
 /// 16 MB.
@@ -30,6 +32,7 @@ const MOST_ARENA: usize = 1 << 22;
 /// No record is longer.
 const LONGEST_RECORD: usize = 2 * LONGEST;
 
+const HOME_SHIFT: u32 = 40;
 const ID_MASK: u32 = (1 << 24) - 1;
 // These stand in place of a count.
 const MISSED: u32 = 14;
@@ -41,8 +44,8 @@ const RECORDED: u32 = 15;
 pub struct Entry([u32; 4]);
 
 /// What an [`Entry`] says.
-pub enum Place {
-    Inline,
+pub enum Place<'a> {
+    Inline(Inline<'a>),
     Record(Record),
     /// The word is this one of the present batch's misses.
     Missed(usize),
@@ -63,12 +66,12 @@ impl Entry {
     }
 
     #[inline(always)]
-    pub fn place(self) -> Place {
+    pub fn place(&self) -> Place<'_> {
         let [head, start, count, era] = self.0;
         match head >> 28 {
             MISSED => Place::Missed(start as usize),
             RECORDED => Place::Record(Record { start, count, era }),
-            _ => Place::Inline,
+            _ => Place::Inline(Inline(self)),
         }
     }
 }
@@ -95,6 +98,21 @@ impl Inline<'_> {
     pub fn ends(self) -> [u32; 4] {
         self.0.0.map(|lane| lane >> 24 & 0xF)
     }
+
+    #[inline(always)]
+    pub fn pieces(self) -> impl Iterator<Item = Piece> {
+        in_a_row(self.0.0[..self.count()].iter().map(|lane| lane << 4 >> 4))
+    }
+}
+
+/// Tokens that follow each other from their word's start, each given as its end above its id.
+#[inline(always)]
+fn in_a_row(lanes: impl ExactSizeIterator<Item = u32>) -> impl ExactSizeIterator<Item = Piece> {
+    let mut start = 0;
+    lanes.map(move |lane| {
+        let end = lane >> 24;
+        Piece { id: lane & ID_MASK, start: std::mem::replace(&mut start, end), end }
+    })
 }
 
 /// In the arena: each token as its end above its id, and then a long word's bytes.
@@ -117,26 +135,28 @@ struct Slot {
 struct Bucket([Slot; 2]);
 
 pub struct Cache {
-    buckets: Box<[Bucket]>,
-    /// The number of words added, of which a few may have gone again.
+    /// It grows to one part in this many of the most.
+    divisor: usize,
+    buckets: Vec<Bucket>,
+    /// The number of words added. A few may have gone again.
     added: usize,
     arena: Vec<u32>,
     /// Counts the times that the arena was emptied, from one.
     era: u32,
 }
 
-impl Default for Cache {
-    fn default() -> Self {
-        Self { buckets: memory::zeroed(FIRST_BUCKETS), added: 0, arena: Vec::new(), era: 1 }
-    }
-}
-
 #[inline(always)]
 fn home(key: Key, buckets: &[Bucket]) -> usize {
-    (key.hash() >> 40) as usize & (buckets.len() - 1)
+    (key.hash() >> HOME_SHIFT) as usize & (buckets.len() - 1)
 }
 
 impl Cache {
+    /// One that grows to one part in `divisor` of the most, which is 48 MB.
+    pub fn new(divisor: usize) -> Self {
+        let buckets = vec![Bucket::zeroed(); FIRST_BUCKETS];
+        Self { divisor, buckets, added: 0, arena: Vec::new(), era: 1 }
+    }
+
     /// Copies the entry that comes first in each word's bucket. Lists the words for which that
     /// is not their inline tokens, which are few, and gives their number.
     #[inline(always)]
@@ -183,8 +203,8 @@ impl Cache {
     /// Gets ready for this many new words. Earlier records are void after it.
     #[inline(always)]
     pub fn make_room(&mut self, words: usize) {
-        let len = self.buckets.len();
-        if self.added + words > len / 2 && len < MOST_BUCKETS {
+        let wanted = (self.added + words).min(MOST_BUCKETS / self.divisor);
+        while self.buckets.len() < wanted {
             self.grow();
         }
         if self.is_arena_full() {
@@ -223,11 +243,7 @@ impl Cache {
 
     #[inline(always)]
     pub fn read(&self, record: Record) -> impl ExactSizeIterator<Item = Piece> {
-        let mut start = 0;
-        self.arena[record.start as usize..][..record.count as usize].iter().map(move |lane| {
-            let end = lane >> 24;
-            Piece { id: lane & ID_MASK, start: std::mem::replace(&mut start, end), end }
-        })
+        in_a_row(self.arena[record.start as usize..][..record.count as usize].iter().copied())
     }
 
     /// Gives a key that was claimed its entry, if it has not lost its slot since.
@@ -265,7 +281,7 @@ impl Cache {
         }
         let start = self.arena.len();
         if start + LONGEST_RECORD > self.arena.capacity() {
-            let wanted = (8 * self.arena.capacity()).clamp(1 << 13, MOST_ARENA);
+            let wanted = (8 * self.arena.capacity()).clamp(1 << 13, MOST_ARENA / self.divisor);
             memory::reserve(&mut self.arena, wanted - start);
         }
         self.arena.extend(pieces.iter().map(lane));
@@ -279,16 +295,42 @@ impl Cache {
 
     #[inline(always)]
     fn is_arena_full(&self) -> bool {
-        self.arena.len() + LONGEST_RECORD > MOST_ARENA
+        self.arena.len() + LONGEST_RECORD > MOST_ARENA / self.divisor
     }
 
+    /// Doubles the table where it lies, since new pages are slow to touch for the first time.
     #[cold]
     fn grow(&mut self) {
-        self.added = 0;
-        let larger = memory::zeroed(self.buckets.len() * 4);
-        let old = std::mem::replace(&mut self.buckets, larger);
-        for slot in old.iter().flat_map(|bucket| bucket.0).filter(|slot| !slot.key.is_zero()) {
-            self.get_or_claim(slot.key, &mut { slot.entry });
+        let len = self.buckets.len();
+        if 2 * len > self.buckets.capacity() {
+            let mut roomy = Vec::new();
+            memory::reserve(
+                &mut roomy,
+                if len < SMALL_BUCKETS { SMALL_BUCKETS } else { MOST_BUCKETS / self.divisor },
+            );
+            roomy.extend_from_slice(&self.buckets);
+            self.buckets = roomy;
+        }
+        // Each word either stays or moves to the same place in the new half.
+        self.buckets.extend_from_within(..);
+        let (low, high) = self.buckets.split_at_mut(len);
+        for (low, high) in low.iter_mut().zip(high) {
+            let moves = low.0.map(|slot| (slot.key.hash() >> HOME_SHIFT) as usize & len != 0);
+            for (bucket, is_high) in [(low, false), (high, true)] {
+                let kept = |index: usize| {
+                    std::hint::select_unpredictable(
+                        moves[index] == is_high,
+                        bucket.0[index],
+                        Slot::zeroed(),
+                    )
+                };
+                let (first, second) = (kept(0), kept(1));
+                bucket.0 = std::hint::select_unpredictable(
+                    first.key.is_zero(),
+                    [second, first],
+                    [first, second],
+                );
+            }
         }
     }
 }
@@ -299,7 +341,7 @@ mod tests {
 
     #[test]
     fn it_stays_within_its_bound_and_keeps_the_latest_word() {
-        let mut cache = Cache::default();
+        let mut cache = Cache::new(1);
         for number in 0..1_500_000_u32 {
             let word = format!("{number},").repeat(1 + number as usize % 8).into_bytes();
             let piece = Piece { id: number, start: 0, end: 1 };
@@ -313,7 +355,7 @@ mod tests {
                 Place::Record(record) => {
                     assert!(cache.is_record_of(record, &word) && cache.read(record).eq([piece]));
                 }
-                _ => assert_eq!(entry.inline().unwrap().ids()[0], number),
+                _ => assert!(entry.inline().unwrap().pieces().eq([piece])),
             }
         }
         assert!(cache.era > 1);

@@ -14,16 +14,18 @@ use bytemuck::Zeroable;
 use super::cache::{Cache, Entry, LONGEST, Place};
 use super::front::{Batch, Consumer};
 use super::key::{Key, SHORT};
+use super::parts::Parts;
 use super::sink::Sink;
 use crate::Result;
 use crate::compat::Fragment;
-use crate::model::{self, WordModel};
+use crate::model::{self, Piece, WordModel};
 use crate::simd::{self, Block, Kernel};
 use crate::split::Words;
 
 /// What one worker keeps for one model.
 pub struct Memory {
-    pub model: model::Scratch,
+    model: model::Scratch,
+    parts: Option<Box<Parts>>,
     /// The number of tokens that the sink had at each seam.
     pub seams: Vec<usize>,
     cache: Cache,
@@ -37,8 +39,7 @@ pub struct Memory {
 
 impl Default for Memory {
     fn default() -> Self {
-        let (model, seams, cache, keys, misses, unconfirmed) = Default::default();
-        Self { model, seams, cache, answers: bytemuck::zeroed_box(), keys, misses, unconfirmed }
+        Self::with(Cache::new(1))
     }
 }
 
@@ -58,9 +59,9 @@ struct Miss {
 
 /// The words of a batch.
 #[derive(Clone, Copy)]
-struct Spans<'a> {
-    text: &'a [u8],
-    words: &'a [[u32; 2]],
+pub struct Spans<'a> {
+    pub text: &'a [u8],
+    pub words: &'a [[u32; 2]],
 }
 
 impl<'a> Spans<'a> {
@@ -72,9 +73,39 @@ impl<'a> Spans<'a> {
 }
 
 impl Memory {
+    /// One with an eighth of the usual cache.
+    pub fn small() -> Self {
+        Self::with(Cache::new(8))
+    }
+
+    fn with(cache: Cache) -> Self {
+        let (model, parts, seams, keys, misses, unconfirmed) = Default::default();
+        Self {
+            model,
+            parts,
+            seams,
+            cache,
+            answers: bytemuck::zeroed_box(),
+            keys,
+            misses,
+            unconfirmed,
+        }
+    }
+
+    /// About how much memory the longest word so far has left it with.
+    pub fn bytes(&self) -> usize {
+        self.model.bytes() + self.parts.as_ref().map_or(0, |parts| parts.bytes())
+    }
+
+    /// Gives that memory back.
+    pub fn shrink(&mut self) {
+        self.model = model::Scratch::default();
+        self.parts.iter_mut().for_each(|parts| parts.shrink());
+    }
+
     /// Leaves an entry for each word.
     #[inline(always)]
-    fn find(&mut self, spans: Spans, model: &WordModel) -> Result<()> {
+    pub fn find(&mut self, spans: Spans, model: &WordModel) -> Result<()> {
         let open =
             simd::level().run(Peek { spans, cache: &self.cache, answers: &mut self.answers });
         if open == 0 { Ok(()) } else { self.settle(open, spans, model) }
@@ -83,11 +114,15 @@ impl Memory {
     #[inline(never)]
     fn settle(&mut self, open: usize, spans: Spans, model: &WordModel) -> Result<()> {
         self.search(open, spans, model.is_repeatable());
-        let Self { model: scratch, cache, answers, misses, .. } = self;
+        let Self { model: scratch, parts, cache, answers, misses, .. } = self;
         if misses.is_empty() {
             return Ok(());
         }
-        let outcome = model.encode(misses.iter().map(|miss| spans.word(miss.index)), scratch);
+        let words = misses.iter().map(|miss| spans.word(miss.index));
+        let outcome = match model.parting() {
+            Some(parting) => parts.get_or_insert_default().encode(words, (model, parting), scratch),
+            None => model.encode(words, scratch),
+        };
         let verbatim = model.verbatim_id();
         // The model's work has pushed the claimed slots out of the processor's cache.
         misses.iter().filter_map(|miss| miss.claim).for_each(|key| cache.prefetch(key));
@@ -131,12 +166,23 @@ impl Memory {
             let is_same = match entries[index].place() {
                 Place::Record(record) => cache.is_record_of(record, spans.word(index)),
                 Place::Missed(number) => spans.word(misses[number].index) == spans.word(index),
-                Place::Inline => false,
+                Place::Inline(_) => false,
             };
             if !is_same {
                 entries[index] = Entry::missed(misses.len());
                 misses.push(Miss { index, claim: None });
             }
+        }
+    }
+
+    /// Calls `each` with the tokens of one of the words that were found.
+    #[inline(always)]
+    pub fn each_piece(&self, index: usize, each: impl FnMut(Piece)) {
+        let entry = &self.answers.entries[index];
+        match entry.place() {
+            Place::Inline(tokens) => tokens.pieces().for_each(each),
+            Place::Record(record) => self.cache.read(record).for_each(each),
+            Place::Missed(miss) => self.model.pieces(miss).iter().copied().for_each(each),
         }
     }
 
@@ -151,7 +197,7 @@ impl Memory {
             match entry.place() {
                 Place::Record(record) => sink.word(at, word, self.cache.read(record)),
                 Place::Missed(miss) => sink.word(at, word, self.model.pieces(miss).iter().copied()),
-                Place::Inline => continue,
+                Place::Inline(_) => continue,
             }
             start += 1;
         }

@@ -14,6 +14,7 @@ mod key;
 mod lookup;
 mod offsets;
 mod partial;
+mod parts;
 mod plan;
 mod scratch;
 mod sink;

@@ -98,9 +98,9 @@ impl Drop for Borrowed<'_> {
     #[inline]
     fn drop(&mut self) {
         let Scratch { split, memory, locator, joined } = &mut **self;
-        if split.bytes() + memory.model.bytes() + locator.bytes() + joined.bytes() > MOST_KEPT_BYTES
-        {
-            (*split, memory.model, *locator, *joined) = Default::default();
+        if split.bytes() + memory.bytes() + locator.bytes() + joined.bytes() > MOST_KEPT_BYTES {
+            (*split, *locator, *joined) = Default::default();
+            memory.shrink();
         }
         if let Some(shelf) = self.shelf.as_mut().filter(|_| !std::thread::panicking()) {
             **shelf = self.scratch.take();

@@ -112,7 +112,7 @@ fn model(random: &mut Rng, spec: &Spec, texts: &[String]) -> Model {
             })
         }
         2 | 3 => {
-            let scores = vocab.iter().map(|_| -f64::from(random.u8(1..5))).collect();
+            let scores = vocab.iter().map(|_| -f64::from(random.u8(1..9)) * 0.7).collect();
             let byte_fallback = random.bool();
             Model::Unigram(spec::Unigram {
                 vocab,
@@ -153,13 +153,15 @@ fn case(seed: usize) -> (Spec, Vec<String>) {
     (spec, texts)
 }
 
-/// The general route, with BPE on its plain route: a dropout this small never drops anything.
+/// The general route, with each model on its plain route: a dropout this small never drops anything.
 fn plain_twin(spec: &Spec) -> Encoder {
     let mut spec = spec.clone();
     if let Model::Bpe(bpe) = Arc::make_mut(&mut spec.model) {
         bpe.dropout = (!bpe.ignore_merges).then_some(f32::MIN_POSITIVE);
     }
-    Encoder::with_plan(&spec, None, None).unwrap()
+    let mut twin = Encoder::with_plan(&spec, None, None).unwrap();
+    Arc::get_mut(&mut twin.back).unwrap().model.keep_words_whole();
+    twin
 }
 
 fn tokens(encoder: &Encoder, text: &str, specials: Specials, unit: OffsetUnit) -> Tokens {
@@ -212,7 +214,7 @@ fn a_text_gives_the_same_ids_in_parts() {
         let whole = tokens(&encoder, &text, Specials::Match, OffsetUnit::Bytes);
         assert_eq!(ids, whole.ids, "seed {seed}, {text:?}, {spec:?}");
     }
-    assert!(cuts > 1_000);
+    assert!(cuts > rounds(1_000));
 }
 
 #[test]
@@ -234,4 +236,29 @@ fn a_flat_batch_is_its_texts_end_to_end() {
         encoder.encode_flat(&texts, &options, &mut flat).unwrap();
         assert!(flat == expected, "seed {seed}, {spec:?}");
     }
+}
+
+#[test]
+fn a_unigram_word_in_parts_rounds_as_it_does_whole() {
+    // Each run of dashes has paths that tie but for rounding, which depends on what came before.
+    let tokens = ["<unk>", "a", "b", "ab", "-", "--", "---", "."];
+    let vocab = Arc::new(tokens.into_iter().zip(0..).collect());
+    let scores = [0.0, -2.1, -3.3, -4.7, -1.1, -1.7, -3.9, -0.3].into();
+    let (unk_id, alpha, nbest_size) = (Some(0), None, None);
+    let model = spec::Unigram { vocab, scores, unk_id, byte_fallback: false, alpha, nbest_size };
+    let encoder = Encoder::compile(&Spec::new(Model::Unigram(model)), None).unwrap();
+    assert!(encoder.back.model.parting().is_some());
+
+    let (random, mut endings) = (&mut Rng::with_seed(0), foldhash::HashSet::default());
+    for _ in 0..rounds(3_000) {
+        let atoms = ["a", "b", "-", "-", ".", "?", "<unk>"];
+        let mut word: String = (0..random.usize(..12)).map(|_| pick(random, &atoms)).collect();
+        word += ".---";
+        let mut ids = Vec::new();
+        encoder.worker().ids(&word, Specials::Match, &mut ids).unwrap();
+        let whole = encoder.back.model.tokenize(&word).unwrap();
+        assert!(ids.iter().eq(whole.iter().map(|token| &token.0)), "{word}");
+        endings.insert(ids[ids.len() - 1]);
+    }
+    assert_eq!(endings.len(), 2);
 }

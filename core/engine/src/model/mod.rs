@@ -12,6 +12,7 @@ use spelling::Letter;
 pub(crate) use spelling::Spelling;
 
 use crate::spec::{self, Vocab};
+use crate::utf8::char_at;
 use crate::{Error, Result};
 
 /// A token, and the bytes of its word that it covers. An empty span stands for something that was
@@ -27,7 +28,7 @@ pub(crate) struct Piece {
 #[derive(Default)]
 pub(crate) struct Scratch {
     /// The tokens of the last words, and where each word's end.
-    pieces: Vec<Piece>,
+    pub pieces: Vec<Piece>,
     ends: Vec<usize>,
     letters: Vec<Letter>,
     spelled: String,
@@ -36,6 +37,18 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
+    pub fn clear(&mut self) {
+        self.pieces.clear();
+        self.ends.clear();
+    }
+
+    /// Ends a word, with these tokens after any that were pushed for it.
+    #[inline(always)]
+    pub fn push_word(&mut self, pieces: &[Piece]) {
+        self.pieces.extend_from_slice(pieces);
+        self.ends.push(self.pieces.len());
+    }
+
     /// The tokens of one of the last words.
     #[inline(always)]
     pub fn pieces(&self, word: usize) -> &[Piece] {
@@ -62,6 +75,36 @@ pub struct WordModel {
     spec: Arc<spec::Model>,
     spelling: Spelling,
     algorithm: Algorithm,
+    parting: Option<Box<Parting>>,
+}
+
+/// How a model's words can be taken apart.
+pub(crate) struct Parting {
+    pub cuts: unigram::Cuts,
+    /// For the parts. It gives no tokens for one that depends on what comes before it.
+    pub model: WordModel,
+    /// The marker that a word is to start with. A part has a space for it.
+    prefix: Option<char>,
+}
+
+impl Parting {
+    /// The longest word that may be taken apart, in bytes.
+    pub const LONGEST: usize = unigram::LONGEST_PARTED;
+
+    fn new(spec: &Arc<spec::Model>, whole: &unigram::Unigram, spelling: Spelling) -> Option<Self> {
+        let (spelling, prefix) = match spelling {
+            Spelling::Prefixed(marker) => (Spelling::Spaces(marker), Some(marker)),
+            other => (other, None),
+        };
+        let (cuts, for_parts) = whole.for_parts(spelling)?;
+        let (spec, algorithm) = (Arc::clone(spec), Algorithm::Unigram(for_parts.into()));
+        Some(Self { cuts, model: WordModel { spec, spelling, algorithm, parting: None }, prefix })
+    }
+
+    #[inline(always)]
+    pub fn needs_prefix(&self, word: &[u8]) -> bool {
+        self.prefix.is_some_and(|marker| !word.is_empty() && char_at(word, 0).0 != marker)
+    }
 }
 
 impl WordModel {
@@ -79,7 +122,11 @@ impl WordModel {
                 Algorithm::Unigram(unigram::Unigram::new(model, spelling).into())
             }
         };
-        Ok(Self { spec: Arc::clone(spec), spelling, algorithm })
+        let parting = match &algorithm {
+            Algorithm::Unigram(model) => Parting::new(spec, model, spelling).map(Box::new),
+            _ => None,
+        };
+        Ok(Self { spec: Arc::clone(spec), spelling, algorithm, parting })
     }
 
     /// The id, the text and the span in bytes of each token of `word`.
@@ -100,8 +147,7 @@ impl WordModel {
         mut words: impl Iterator<Item = &'a [u8]> + Clone,
         scratch: &mut Scratch,
     ) -> Result<()> {
-        scratch.pieces.clear();
-        scratch.ends.clear();
+        scratch.clear();
         let Scratch { pieces, ends, letters, spelled, .. } = scratch;
         let mut each = |encode: &mut dyn FnMut(&[u8], &mut Vec<Piece>) -> Result<()>| {
             words.try_for_each(|word| encode(word, pieces).map(|()| ends.push(pieces.len())))
@@ -127,6 +173,15 @@ impl WordModel {
 
     pub(crate) fn is_compiled_from(&self, spec: &Arc<spec::Model>, spelling: Spelling) -> bool {
         Arc::ptr_eq(&self.spec, spec) && self.spelling == spelling
+    }
+
+    pub(crate) fn parting(&self) -> Option<&Parting> {
+        self.parting.as_deref()
+    }
+
+    #[cfg(test)]
+    pub(crate) fn keep_words_whole(&mut self) {
+        self.parting = None;
     }
 
     pub(crate) fn spec(&self) -> &spec::Model {

@@ -7,6 +7,7 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::Unigram;
+use super::parting::MARGIN;
 use crate::memory;
 use crate::model::Spelling;
 use crate::model::spelling::Letter;
@@ -15,6 +16,9 @@ use crate::trie::{Found, NO_ID, STOP, Search};
 
 /// The number of letters whose tokens are found at once.
 const STRETCH: usize = 512;
+
+/// A flag on a token's length: another path came within [`MARGIN`] of the one that it ends.
+pub const CLOSE: u32 = 1 << 31;
 
 /// The best path to one place in a word.
 #[derive(Clone, Copy)]
@@ -76,7 +80,7 @@ impl Lattice {
     }
 
     #[inline(always)]
-    fn weigh_stretches(&mut self, model: &Unigram) -> bool {
+    fn weigh_stretches<const WATCHES: bool>(&mut self, model: &Unigram) -> bool {
         let mut lacks_unknown = false;
         for base in (0..self.labels.len()).step_by(STRETCH) {
             self.find_edges(model, base..self.labels.len().min(base + STRETCH));
@@ -85,10 +89,12 @@ impl Lattice {
                 let score = score + best[start as usize].score;
                 let end = &mut best[(start + token[0]) as usize];
                 let wins = score > end.score;
-                lacks_unknown |= wins & (token[1] == NO_ID);
+                let is_close = WATCHES && (score - end.score).abs() <= MARGIN;
+                lacks_unknown |= WATCHES && wins & (token[1] == NO_ID);
                 end.score = if wins { score } else { end.score };
                 let [new, old] = [token, end.last].map(bytemuck::cast::<_, u64>);
                 end.last = bytemuck::cast(select_unpredictable(wins, new, old));
+                end.last[0] |= u32::from(is_close) * CLOSE;
             }
         }
         lacks_unknown
@@ -132,6 +138,11 @@ impl Kernel for Weigh<'_> {
 
     #[inline(always)]
     fn run<B: Block>(self) -> bool {
-        self.0.weigh_stretches(self.1)
+        let Self(lattice, model) = self;
+        if model.is_for_parts || model.spec.unk_id.is_none() {
+            lattice.weigh_stretches::<true>(model)
+        } else {
+            lattice.weigh_stretches::<false>(model)
+        }
     }
 }

@@ -4,10 +4,14 @@
 //! where a path replaces another only if it is strictly better.
 
 mod lattice;
+mod parting;
 mod sample;
 
-use lattice::Best;
+use std::sync::Arc;
+
 pub use lattice::Lattice;
+use lattice::{Best, CLOSE};
+pub use parting::{Cuts, LONGEST as LONGEST_PARTED};
 
 use super::spelling::{Letter, letter_start};
 use super::{Piece, Scratch, Spelling, fallback_positions};
@@ -17,10 +21,13 @@ use crate::{Error, Result, spec};
 /// An unknown character scores this much below the worst token.
 const UNKNOWN_PENALTY: f64 = 10.0;
 
+#[derive(Clone)]
 pub struct Unigram {
     spec: spec::Unigram,
     spelling: Spelling,
-    trie: Trie,
+    /// Whether it gives no tokens where rounding could decide them.
+    is_for_parts: bool,
+    trie: Arc<Trie>,
     unknown_score: f64,
     fallback: [Option<u32>; 256],
 }
@@ -30,12 +37,21 @@ impl Unigram {
         Self {
             spec: spec.clone(),
             spelling,
-            trie: Trie::new(
+            is_for_parts: false,
+            trie: Arc::new(Trie::new(
                 spec.vocab.iter().map(|(token, id)| (token.chars().map(u32::from), id)),
-            ),
+            )),
             unknown_score: spec.scores.iter().copied().fold(f64::MAX, f64::min) - UNKNOWN_PENALTY,
             fallback: fallback_positions(&spec.vocab, spec.byte_fallback),
         }
+    }
+
+    /// Where words can be cut, and the model for their parts.
+    pub fn for_parts(&self, spelling: Spelling) -> Option<(Cuts, Self)> {
+        Some((
+            Cuts::new(&self.spec, spelling)?,
+            Self { spelling, is_for_parts: true, ..self.clone() },
+        ))
     }
 
     /// Adds the tokens of each of `words` to the scratch.
@@ -75,12 +91,17 @@ impl Unigram {
     ) -> Result<()> {
         let unknown = self.unknown_id();
         let (first, mut end) = (pieces.len(), letters.len());
+        let mut flags = 0;
+        let mut step_back = |at: usize| {
+            let [len, _] = best[at].last;
+            flags |= len;
+            at - (len & !CLOSE) as usize
+        };
         while end > 0 {
-            let [len, id] = best[end].last;
-            let mut start = end - len as usize;
+            let (id, mut start) = (best[end].last[1], step_back(end));
             if id == unknown {
                 while start > 0 && best[start].last[1] == unknown {
-                    start -= best[start].last[0] as usize;
+                    start = step_back(start);
                 }
                 self.push_unknown(letters, start, end, spelled, pieces)?;
             } else {
@@ -93,6 +114,9 @@ impl Unigram {
             end = start;
         }
         pieces[first..].reverse();
+        if self.is_for_parts && flags & CLOSE != 0 {
+            pieces.truncate(first);
+        }
         Ok(())
     }
 
