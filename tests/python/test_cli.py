@@ -74,6 +74,12 @@ def test_every_line_ending_gives_the_same_lines(ending):
     assert output("decode", "-t", "bert.json", stdin=ids.replace("\n", ending)) == "cat\nmat\n"
 
 
+def test_a_very_long_line_of_ids():
+    assert output("encode", "-t", "bert.json", stdin="cat " * 70_000) == line(
+        CLS, *[CAT] * 70_000, SEP
+    )
+
+
 def test_an_empty_text_is_still_a_text(folder):
     (folder / "empty.txt").touch()
     assert output("encode", "-t", "bert.json", "empty.txt") == line(CLS, SEP)

@@ -1,5 +1,7 @@
 """The commands that report on tokenizers: inspect and diff."""
 
+from collections import Counter
+
 import pytest
 
 import data
@@ -120,6 +122,22 @@ def test_diff_sees_tokens_that_only_one_side_has():
     ).json()
     assert [each["tokens"] for each in report["differences"]] == [[["Ċ"], []]]
     assert "(no token)" in output("diff", "-t", "bytes.json", "-t", "a.json", stdin="a\n")
+
+
+def test_diff_finds_every_place_and_no_other():
+    files = [data.tokenizer_file(name) for name in ("gpt2", "mistral-7b")]
+    text = "".join(document[:300] for document in data.documents("multilingual", 40_000))
+    command = ("diff", "-t", files[0], "-t", files[1], "--json", "-n", "99999")
+    differences = run(*command, stdin=text).json()["differences"]
+    ends = [
+        Counter(
+            end for _, end in Tokenizer.from_file(file).encode(text, None, False, False).offsets
+        )
+        for file in files
+    ]
+    disputed = {*(ends[0] - ends[1]), *(ends[1] - ends[0])}
+    covered = [disputed & {*range(each["start"], each["end"] + 1)} for each in differences]
+    assert all(covered) and set().union(*covered) == disputed
 
 
 def test_diff_of_equals_and_its_exit_code():

@@ -6,14 +6,18 @@ Unrelated vocabularies share no ids, so what is compared first is where each cut
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeAlias
 
 import numpy
+from numpy.typing import NDArray
 
 from .._arrays import FlatEncoding
 from .._tokenizer import Tokenizer
-from .._view.pieces import Token, tokens_of
+from .._view.pieces import Token
 from .inputs import Batch
+
+Numbers: TypeAlias = NDArray[numpy.uint32]
 
 
 class Difference(NamedTuple):
@@ -50,44 +54,64 @@ class Comparison:
             if numpy.array_equal(a[index], b[index]):
                 continue
             self.differing_documents += 1
-            if len(self.cuts) < self.limit and (
-                len(self.ids) < self.limit or _ends(a, index) != _ends(b, index)
-            ):
-                self._search(batch.place(index), text)
+            if len(self.cuts) < self.limit:
+                left, right = (
+                    _Side.of(each, flat, index)
+                    for each, flat in zip(self.tokenizers, (a, b), strict=True)
+                )
+                self._search(batch.place(index), text, left, right)
 
-    def _search(self, place: str, text: str) -> None:
-        a, b = (tokens_of(each.encode(text, add_special_tokens=False)) for each in self.tokenizers)
-        for left, right in _stretches(a, b):
-            if [token.end for token in left] != [token.end for token in right]:
-                found = self.cuts
-            elif [token.id for token in left] != [token.id for token in right]:
-                found = self.ids
-            else:
-                continue
-            if len(found) < self.limit:
-                start = min(token.start for token in left + right)
-                end = max(token.end for token in left + right)
-                found.append(Difference(place, text, start, end, (left, right)))
-            if len(self.cuts) == self.limit:
-                return
+    def _search(self, place: str, text: str, a: _Side, b: _Side) -> None:
+        is_cut_alike = numpy.array_equal(a.ends, b.ends)
+        found = self.ids if is_cut_alike else self.cuts
+        keys = (a.ids, b.ids) if is_cut_alike else (a.ends, b.ends)
+        for first, second in islice(_stretches(keys, a.ends, b.ends), self.limit - len(found)):
+            left, right = a.tokens(first), b.tokens(second)
+            start = min(token.start for token in left + right)
+            end = max(token.end for token in left + right)
+            found.append(Difference(place, text, start, end, (left, right)))
 
 
-def _ends(flat: FlatEncoding, index: int) -> bytes:
-    assert flat.offsets is not None
-    return flat.offsets[flat.bounds[index] : flat.bounds[index + 1], 1].tobytes()
+class _Side(NamedTuple):
+    """One tokenizer's tokens for one document, which may be too many to make objects of."""
+
+    tokenizer: Tokenizer
+    ids: Numbers
+    offsets: Numbers
+    #: Never falling. Ends are compared rather than starts, since tokenizers disagree on whose a
+    #: leading space is.
+    ends: Numbers
+
+    @classmethod
+    def of(cls, tokenizer: Tokenizer, flat: FlatEncoding, index: int) -> _Side:
+        assert flat.offsets is not None
+        offsets = flat.offsets[flat.bounds[index] : flat.bounds[index + 1]]
+        return cls(tokenizer, flat[index], offsets, numpy.maximum.accumulate(offsets[:, 1]))
+
+    def tokens(self, stretch: slice) -> list[Token]:
+        rows = zip(self.ids[stretch].tolist(), self.offsets[stretch].tolist(), strict=True)
+        return [Token(id, self.tokenizer.id_to_token(id) or "", *span) for id, span in rows]
 
 
-def _stretches(a: list[Token], b: list[Token]) -> Iterator[tuple[list[Token], list[Token]]]:
-    """Both lists, divided wherever both have a token's end.
-
-    Ends are compared rather than starts, since tokenizers disagree on whose a leading space is.
-    """
+def _stretches(
+    keys: tuple[Numbers, Numbers], a: Numbers, b: Numbers
+) -> Iterator[tuple[slice, slice]]:
+    """Each run of tokens from where `keys` differ to where the ends `a` and `b` agree again."""
     i = j = 0
-    for end in sorted({token.end for token in a} & {token.end for token in b}):
-        first, second = i, j
-        while i < len(a) and a[i].end <= end:
-            i += 1
-        while j < len(b) and b[j].end <= end:
-            j += 1
-        yield a[first:i], b[second:j]
-    yield a[i:], b[j:]
+    while True:
+        both = min(len(a) - i, len(b) - j)
+        unequal = keys[0][i : i + both] != keys[1][j : j + both]
+        alike = int(unequal.argmax()) if unequal.any() else both
+        if (i + alike, j + alike) == (len(a), len(b)):
+            return
+        # Tokens that share a character have one end, and stay together.
+        while alike and a[i + alike - 1] in (*a[i + alike :][:1], *b[j + alike :][:1]):
+            alike -= 1
+        i, j = first, second = i + alike, j + alike
+        while i < len(a) and j < len(b) and a[i] != b[j]:
+            i, j = (i + 1, j) if a[i] < b[j] else (i, j + 1)
+        if i < len(a) and j < len(b):
+            i, j = int(a.searchsorted(a[i], "right")), int(b.searchsorted(b[j], "right"))
+        else:
+            i, j = len(a), len(b)
+        yield slice(first, i), slice(second, j)

@@ -12,6 +12,9 @@ from .._tokenizer import Tokenizer
 from . import loading, options, output
 from .inputs import Inputs
 
+#: As a string, an id takes 15 times the memory, so a long line is written in parts.
+_IDS_AT_ONCE = 1 << 16
+
 
 @click.command()
 @options.tokenizer
@@ -45,21 +48,24 @@ def encode(
     lines = _json_lines if as_json else _token_lines if spelled else _id_lines
     # A bar would get in the way of ids on the same screen.
     for batch in inputs.batches(None if sys.stdout.isatty() else "Encoding"):
-        for line in lines(tokenizer, batch.texts, add_special):
-            print(line)
+        sys.stdout.writelines(lines(tokenizer, batch.texts, add_special))
         sys.stdout.flush()
 
 
 def _id_lines(tokenizer: Tokenizer, texts: list[str], add_special: bool) -> Iterator[str]:
-    for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=add_special):
-        yield " ".join(map(str, encoding.ids))
+    for ids in tokenizer.encode_flat(texts, add_special):
+        while len(ids) > _IDS_AT_ONCE:
+            yield " ".join(map(str, ids[:_IDS_AT_ONCE].tolist())) + " "
+            ids = ids[_IDS_AT_ONCE:]
+        yield " ".join(map(str, ids.tolist())) + "\n"
 
 
 def _token_lines(tokenizer: Tokenizer, texts: list[str], add_special: bool) -> Iterator[str]:
     for encoding in tokenizer.encode_batch(texts, add_special_tokens=add_special):
-        yield printable(" ".join(token.replace(" ", "␠") for token in encoding.tokens))
+        yield printable(" ".join(token.replace(" ", "␠") for token in encoding.tokens)) + "\n"
 
 
 def _json_lines(tokenizer: Tokenizer, texts: list[str], add_special: bool) -> Iterator[str]:
     for each in tokenizer.encode_batch(texts, add_special_tokens=add_special):
-        yield output.json_text({"ids": each.ids, "tokens": each.tokens, "offsets": each.offsets})
+        record = {"ids": each.ids, "tokens": each.tokens, "offsets": each.offsets}
+        yield output.json_text(record) + "\n"

@@ -47,7 +47,7 @@ class Piece(NamedTuple):
     tokens: Sequence[Token] = ()
 
 
-def tokens_of(encoding: Encoding, limit: int | None = None) -> list[Token]:
+def _tokens(encoding: Encoding, limit: int | None) -> list[Token]:
     rows = zip(encoding.ids, encoding.tokens, encoding.offsets, strict=True)
     return [Token(id, spelling, start, end) for id, spelling, (start, end) in islice(rows, limit)]
 
@@ -67,7 +67,7 @@ def pieces_of(
 
     With no texts, each token is shown as it is spelled.
     """
-    tokens, word_ids = tokens_of(encoding, limit), encoding.word_ids
+    tokens, word_ids = _tokens(encoding, limit), encoding.word_ids
     added, sequence_ids = encoding.special_tokens_mask, encoding.sequence_ids
     if not texts:
         return [
