@@ -8,7 +8,7 @@ import pytest
 
 import data
 import tiny
-from command_line import error, on_terminal, output
+from command_line import error, on_terminal, output, run
 from tokenloom import Encoding, Tokenizer
 from tokenloom._view.pieces import pieces_of
 
@@ -70,6 +70,12 @@ def test_show_without_colours():
     assert output(*command, "--ids", "--no-special") == "The₄│ cat₅│s₉│↵\n雨₀\n"
     assert "│" in on_terminal(*command, NO_COLOR="1")
     assert "48;5;" in output(*command, "--color", "always")
+
+
+def test_a_long_text_is_cut_with_a_warning():
+    _, out, err = run("show", "-t", "bytes.json", "--max-tokens", "2", stdin="abc" + "d" * 50)
+    assert out == "a│b│c" + "d" * 39 + "…\n"
+    assert "2 of the 53 tokens" in err
 
 
 def test_a_terminal_gets_colours_and_no_other_escape_sequence():

@@ -36,6 +36,15 @@ from .screen import Screen
     show_default=True,
     help="Without colours, bars stand between tokens.",
 )
+@click.option(
+    "--max-tokens",
+    "limit",
+    metavar="NUMBER",
+    callback=options.amount,
+    default="100k",
+    show_default=True,
+    help="The most to show of one document.",
+)
 @options.add_special
 @options.special_as_text
 @options.inputs()
@@ -45,6 +54,7 @@ def show(
     ids: bool,
     page: str | None,
     color: str,
+    limit: int,
     add_special: bool,
     special_as_text: bool,
 ) -> None:
@@ -61,7 +71,7 @@ def show(
     """
     if page not in (None, "-"):
         _check_page(Path(page), inputs)
-    views = _views(loading.load(source, special_as_text), inputs, add_special)
+    views = _views(loading.load(source, special_as_text), inputs, add_special, limit)
     title = "/".join(Path(source).parts[-2:])  # A page is passed around, and needs no whole path.
     if page is None:
         _draw(views, {"always": True, "never": False}.get(color), ids)
@@ -80,13 +90,17 @@ def _check_page(path: Path, inputs: Inputs) -> None:
 
 
 def _views(
-    tokenizer: Tokenizer, inputs: Inputs, add_special: bool
+    tokenizer: Tokenizer, inputs: Inputs, add_special: bool, limit: int
 ) -> Iterator[tuple[str, list[Piece]]]:
     """Each document's caption and pieces."""
     unknown_id = loading.unknown_id(tokenizer)
     for place, text in inputs.documents():
-        encoding = tokenizer.encode(text, add_special_tokens=add_special)
-        sizes = caption(encoding, [text])
+        if (tokens := tokenizer.count(text, add_special)) > limit:
+            part = f"{limit:,} of the {tokens:,} tokens of {place or 'the text'}"
+            output.complain("warning", f"showing {part}; --max-tokens shows more")
+        cut = limit if tokens > limit else None
+        encoding = tokenizer.encode(text, add_special_tokens=add_special, truncation=cut)
+        sizes = caption(tokens, [text], limit)
         yield f"{place}: {sizes}" if place else sizes, pieces_of(encoding, [text], unknown_id)
 
 

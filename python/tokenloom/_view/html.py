@@ -99,7 +99,9 @@ def _view(caption: str, pieces: Iterable[Piece]) -> str:
 
 def fragment(caption: str, pieces: Iterable[Piece]) -> str:
     """One text, for a notebook's cell."""
-    return f"<style>{_STYLE}</style>{_view(caption, pieces)}"
+    # Without these classes, a notebook would typeset whatever stands between dollar signs.
+    plain = "mathjax_ignore tex2jax_ignore"
+    return f'<style>{_STYLE}</style><div class="{plain}">{_view(caption, pieces)}</div>'
 
 
 def page(title: str, texts: Iterable[tuple[str, Iterable[Piece]]]) -> str:

@@ -16,9 +16,7 @@ _MOST_TOKENS = 5000
 
 def view(encoding: Encoding) -> str:
     texts = _texts(encoding)
-    sizes = caption(encoding, texts)
-    if len(encoding) > _MOST_TOKENS:
-        sizes += f"; the first {_MOST_TOKENS:,} tokens are shown"
+    sizes = caption(len(encoding), texts, _MOST_TOKENS)
     return html.fragment(sizes, pieces_of(encoding, texts, limit=_MOST_TOKENS))
 
 

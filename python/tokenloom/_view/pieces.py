@@ -52,12 +52,13 @@ def _tokens(encoding: Encoding, limit: int | None) -> list[Token]:
     return [Token(id, spelling, start, end) for id, spelling, (start, end) in islice(rows, limit)]
 
 
-def caption(encoding: Encoding, texts: Texts) -> str:
-    """How many tokens there are, and from how many characters."""
-    counts = {"token": len(encoding)}
+def caption(tokens: int, texts: Texts, limit: int) -> str:
+    """How many tokens there are, from how many characters, and whether all are shown."""
+    counts = {"token": tokens}
     if texts:
         counts["character"] = sum(len(t if isinstance(t, str) else " ".join(t)) for t in texts)
-    return ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+    sizes = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+    return sizes if tokens <= limit else f"{sizes}; the first {limit:,} tokens are shown"
 
 
 def pieces_of(
@@ -106,7 +107,7 @@ def _lay(text: str, tokens: list[tuple[Token, int]]) -> Iterator[Piece]:
     opened = done = 0
     for index, (token, base) in enumerate(tokens):
         start, end = _extent(text, token, base, done)
-        if group and start < end and (start < done or _clings(text, start)):
+        if group and start < end and (start < done or _clings(text, opened, start)):
             group.append(token)
             done = max(done, end)
             continue
@@ -138,12 +139,12 @@ def _extent(text: str, token: Token, base: int, done: int) -> tuple[int, int]:
     return start, end
 
 
-def _clings(text: str, start: int) -> bool:
-    """Whether the character at `start` is drawn as part of the one before it."""
+def _clings(text: str, opened: int, start: int) -> bool:
+    """Whether the character at `start` is drawn as part of the piece from `opened` on."""
     first = text[start]
     if _is_flag_half(first):
         before = start
-        while before and _is_flag_half(text[before - 1]):
+        while before > opened and _is_flag_half(text[before - 1]):
             before -= 1
         return (start - before) % 2 == 1
     return (
