@@ -71,6 +71,18 @@ impl From<engine::Error> for Error {
     fn from(error: engine::Error) -> Self {
         let message = error.to_string();
         let status = match error {
+            // Our own message for files that are all missing says more than the system's would.
+            engine::Error::Io { source, .. }
+                if source.kind() == std::io::ErrorKind::NotFound
+                    && source.raw_os_error().is_none() =>
+            {
+                return Self::Failed {
+                    status: Status::Io,
+                    message,
+                    os_code: libc::ENOENT,
+                    path: None,
+                };
+            }
             engine::Error::Io { path, source } => {
                 let os_code = source.raw_os_error().unwrap_or(0);
                 return Self::Failed { status: Status::Io, message, os_code, path: Some(path) };

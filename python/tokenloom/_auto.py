@@ -74,13 +74,17 @@ class AutoTokenizer(Tokenizer):
         name = os.fsdecode(_arguments.path(name_or_folder, "name_or_folder"))
         subfolder = "" if subfolder is None else text(subfolder, "subfolder")
         strict, arguments = flag(strict, "strict"), settings_json(settings)
+        path: StrPath
         if os.path.exists(name) or _is_path(name) or not isinstance(name_or_folder, str):
             path = os.path.join(name, subfolder) if subfolder else name
         else:
             from ._repository import Repository
 
             offline = flag(local_files_only, "local_files_only")
-            path = Repository(name, revision, token, subfolder, offline, cache_dir).download()
+            cache = (
+                None if cache_dir is None else os.fsdecode(_arguments.path(cache_dir, "cache_dir"))
+            )
+            path = Repository(name, revision, token, subfolder, offline, cache).download()
         return cls._from_loaded(objects.load_pretrained(_arguments.path(path), strict, arguments))
 
     @classmethod
@@ -118,7 +122,7 @@ class AutoTokenizer(Tokenizer):
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name.endswith("_token_id"):
+        if name.endswith("_token_id") and hasattr(self, name):
             token = None if value is None else self.id_to_token(value)
             if token is None and value is not None:
                 raise OptionError(f"{name} cannot be {value}, which is not in the vocabulary")
@@ -201,7 +205,8 @@ class AutoTokenizer(Tokenizer):
 
         Args:
             messages: Dicts with a `role` and `content`, or a list of such conversations.
-            tools: The tools that the model may call, as JSON schemas.
+            tools: The tools that the model may call, as JSON schemas, or as functions with type
+                hints and a docstring in Google's style.
             add_generation_prompt: End with what opens the assistant's turn.
             tokenize: If False, give the text. Encoding that later cannot tell the template's
                 control tokens from typed ones, and may add a second BOS token.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
+from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
 from . import errors
@@ -28,11 +29,19 @@ def conversations(
     is_batch = bool(listed) and isinstance(listed[0], (list, tuple))
     shared: dict[str, Any] = {"context": context}
     if tools is not None:
-        shared["tools"] = items(tools, "tools", "a list of JSON schemas")
+        shared["tools"] = [*map(_schema, items(tools, "tools", "a list of schemas or functions"))]
     if documents is not None:
         shared["documents"] = items(documents, "documents", "a list of dicts")
     chats = listed if is_batch else [listed]
     return is_batch, [_to_json({"messages": chat, **shared}) for chat in chats]
+
+
+def _schema(tool: object) -> object:
+    if not isinstance(tool, FunctionType | MethodType):
+        return tool
+    from ._tools import describe
+
+    return describe(tool)
 
 
 def _to_json(conversation: dict[str, Any]) -> str:

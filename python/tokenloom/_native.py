@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 from typing import Any
 
 from . import errors
@@ -64,7 +65,7 @@ def check(status: int) -> None:
 
 
 def _adapt(generated: Any) -> None:
-    """Replace two of uniffi's helpers, here rather than around each of its calls."""
+    """Replace some of uniffi's helpers, here rather than around each of its calls."""
     check_status = generated._uniffi_check_call_status
 
     def raise_our_errors(converter: object, status: Any) -> None:
@@ -83,6 +84,13 @@ def _adapt(generated: Any) -> None:
             start = ctypes.c_void_p.from_buffer(builder.rbuf.data).value or 0
             ctypes.memmove(start + builder.rbuf.len, bytes(value), len(value))
 
+    def unless_exiting(free: Any) -> Any:
+        # By then the module's globals may be gone, and each object would print a traceback.
+        return lambda self, is_exiting=sys.is_finalizing: is_exiting() or free(self)
+
+    for kind in vars(generated).values():
+        if isinstance(kind, type) and "__del__" in vars(kind):
+            kind.__del__ = unless_exiting(vars(kind)["__del__"])  # type: ignore[attr-defined]
     generated._uniffi_check_call_status = raise_our_errors
     generated._UniffiRustBufferBuilder.write = write_at_once
 

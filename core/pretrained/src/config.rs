@@ -52,7 +52,7 @@ impl Settings {
 
     /// Fails if these, given by a caller, hold a key that would have no effect or a bad value.
     pub fn check_arguments(&self) -> Result<()> {
-        let is_known = |key: &&String| key.ends_with("_token") || ARGUMENTS.contains(&key.as_str());
+        let is_known = |key: &&String| names_a_token(key) || ARGUMENTS.contains(&key.as_str());
         if let Some(key) = self.0.keys().find(|key| !is_known(key)) {
             return Err(Error::option(format!(
                 "{key} is not a setting: give a special token such as pad_token, or one of {}",
@@ -70,7 +70,7 @@ impl Settings {
     /// Each special token that has a name: the standard ones, then a model's own (`image_token`).
     pub(crate) fn named_tokens(&self) -> Result<IndexMap<String, AddedToken>> {
         let own = self.0.iter().filter(|(key, value)| {
-            key.ends_with("_token") && (value.is_string() || value.get("content").is_some())
+            names_a_token(key) && (value.is_string() || value.get("content").is_some())
         });
         let grouped = ["model_specific_special_tokens", "extra_special_tokens"]
             .iter()
@@ -141,6 +141,13 @@ impl Settings {
                 .collect(),
         })
     }
+}
+
+/// Whether `key` is one like `image_token`. A password that was given under such a key, as older
+/// transformers took it, must not end up in the vocabulary.
+fn names_a_token(key: &str) -> bool {
+    let secrets = ["auth_token", "access_token", "api_token", "hf_token"];
+    key.ends_with("_token") && !secrets.iter().any(|secret| key.ends_with(secret))
 }
 
 /// A token written as a string, or as an object with its flags.

@@ -34,7 +34,8 @@ impl ModelJson {
             (Some(_), _) => "Unigram",
             (_, Some(_)) => "BPE",
             _ if has("continuing_subword_prefix") && has("max_input_chars_per_word") => "WordPiece",
-            _ => "WordLevel",
+            _ if has("unk_token") => "WordLevel",
+            _ => "BPE",
         };
         let kind: Option<String> = take(options, "type")?;
         let flag =

@@ -45,12 +45,12 @@ pub struct LoadOptions {
 /// The files of a repository to fetch next, given those that were `tried` and those of them that
 /// were `found`. A name that ends in `/` is a folder, of which the `.jinja` files are wanted.
 pub fn files_to_download(tried: &[String], found: &[String]) -> Vec<String> {
-    let has = |name| found.iter().any(|found| found == name);
+    let among = |names: &[String], name| names.iter().any(|other| other == name);
     let mut names = FILES.map(str::to_owned).to_vec();
-    if !tried.is_empty() && !has(TOKENIZER) {
+    if among(tried, TOKENIZER) && !among(found, TOKENIZER) {
         names.extend(vocabulary::FILES.map(str::to_owned));
     }
-    if has(TEMPLATE) {
+    if among(found, TEMPLATE) {
         names.push(format!("{MORE_TEMPLATES}/"));
     }
     names.retain(|name| !tried.contains(name));
@@ -63,6 +63,10 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Pretrained> {
     let metadata = path.metadata().map_err(tokenloom_engine::Error::io(path))?;
     let mut pretrained = match metadata.is_dir() {
         true => load_folder(path, options)?,
+        false if path.extension().is_some_and(|end| end == "json") => {
+            let advice = "give the model's folder, or load this one file as a plain Tokenizer";
+            return Err(Error::option(advice).at(path.display()));
+        }
         false => formats::read_gguf(path)?,
     };
     let Pretrained { tokenizer, config, .. } = &mut pretrained;

@@ -1,5 +1,6 @@
 //! Gathers a folder's settings from the several files that transformers has kept them in.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -62,9 +63,28 @@ fn read_json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<Option<T>
     if !exists(&path) {
         return Ok(None);
     }
-    Ok(Some(
-        files::parse_json(&files::read_text(&path)?).map_err(|error| error.at(path.display()))?,
-    ))
+    let json = without_infinities(&files::read_text(&path)?);
+    Ok(Some(files::parse_json(&json).map_err(|error| error.at(path.display()))?))
+}
+
+/// Python writes `Infinity` and `NaN` into configs, though JSON has neither. They become null.
+fn without_infinities(json: &str) -> String {
+    let (mut out, mut is_string) = (String::with_capacity(json.len()), false);
+    for part in json.split_inclusive('"') {
+        if is_string {
+            let backslashes = part.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count();
+            is_string = backslashes % 2 == 1;
+            out.push_str(part);
+        } else {
+            let words =
+                ["-Infinity", "Infinity", "NaN"].into_iter().filter(|word| part.contains(word));
+            out.push_str(
+                &words.fold(Cow::from(part), |part, word| part.replace(word, "null").into()),
+            );
+            is_string = true;
+        }
+    }
+    out
 }
 
 fn template_files(folder: &Path) -> Result<BTreeMap<String, String>> {

@@ -195,9 +195,9 @@ fn settings(metadata: &Metadata, family: &Family) -> Result<Settings> {
     let token = |id: i64| vocab.token(id.try_into().ok()?);
     let is_added = |token: &&str| family.spec.added_tokens.id(token).is_some();
     for (name, key) in SPECIAL_TOKENS {
-        // A file says "none" with an id outside the vocabulary.
+        // A file says "none" with an id outside the vocabulary, or with that of a mere character.
         let named = match metadata.get(&format!("ggml.{key}_token_id"), Value::integer)? {
-            Some(id) => token(id),
+            Some(id) => token(id).filter(|token| is_added(token) || token.chars().count() > 1),
             None => family
                 .ids
                 .iter()

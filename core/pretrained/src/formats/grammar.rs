@@ -16,8 +16,10 @@ const TEKKEN: &str = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}
 /// One pass over the pieces of the pass before.
 #[derive(Clone, Copy, Debug)]
 pub enum Step<'a> {
-    /// Each match is a piece.
+    /// Each match is a piece, and so is each gap between them.
     Regex(&'a str),
+    /// Each match is a piece, and the gaps are dropped.
+    OnlyMatches(&'a str),
     /// Each digit is a piece.
     Digits,
     /// Each run of punctuation is a piece.
@@ -76,7 +78,7 @@ const GRAMMARS: &[(&[&str], Grammar)] = {
             Grammar { steps: &[Regex(LLAMA3)], ..GPT2 },
         ),
         (&["qwen2", "deepseek-r1-qwen"], Grammar { steps: &[Regex(QWEN2)], nfc: true, ..GPT2 }),
-        (&["stablelm2", "hunyuan"], Grammar { steps: &[Regex(QWEN2)], ..GPT2 }),
+        (&["stablelm2", "hunyuan", "grok-2"], Grammar { steps: &[Regex(QWEN2)], ..GPT2 }),
         (&["qwen35"], Grammar { steps: &[Regex(QWEN35)], nfc: true, ..GPT2 }),
         (&["gpt-4o", "llama4"], Grammar { steps: &[Regex(O200K)], whole_words: true, ..GPT2 }),
         (&["minimax-m2"], Grammar { steps: &[Regex(O200K)], ..GPT2 }),
@@ -110,6 +112,11 @@ impl Grammar<'_> {
             |use_regex| ByteLevel { add_prefix_space: false, trim_offsets: true, use_regex };
         let stage = |step: &Step| match *step {
             Step::Regex(pattern) => isolate(pattern),
+            Step::OnlyMatches(pattern) => PreTokenizer::Split {
+                pattern: Pattern::Regex(pattern.to_owned()),
+                behavior: SplitBehavior::Removed,
+                invert: true,
+            },
             Step::Digits => PreTokenizer::Digits { individual_digits: true },
             Step::Punctuation => PreTokenizer::Punctuation { behavior: SplitBehavior::Contiguous },
             Step::Gpt2 => PreTokenizer::ByteLevel(bytes(true)),

@@ -45,7 +45,8 @@ pub fn read_tiktoken(
     let step = match pattern {
         R50K | GPT2 => Step::Gpt2,
         CL100K if !continues_after_newline(&vocab) => Step::Regex(LLAMA3),
-        _ => Step::Regex(&translated),
+        LLAMA3 | O200K | QWEN2 => Step::Regex(pattern),
+        _ => Step::OnlyMatches(&translated),
     };
     let merges = merges::recover(&vocab, Some).map_err(in_file)?;
 

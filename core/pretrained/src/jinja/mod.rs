@@ -12,12 +12,14 @@ mod program;
 pub mod shadow;
 mod source;
 
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::{Timestamp, tz::TimeZone};
 use minijinja::{Environment, ErrorKind, State, Value};
 
+use self::program::Program;
 use crate::{Error, Result};
 
 /// How deep lists and mappings may nest, whether they are given or built by the template.
@@ -25,6 +27,9 @@ pub const MAX_DEPTH: usize = 100;
 
 /// In minijinja's units, of which a macro call takes about six.
 const MAX_RECURSION: usize = 300;
+
+/// Marks what `raise_exception` raises. With no `block` tag, nothing else fails with this kind.
+const RAISED: ErrorKind = ErrorKind::EvalBlock;
 
 // Variables of ours. No template can spell these names.
 const NOW: &str = "$now";
@@ -53,14 +58,14 @@ pub enum Mode {
 
 /// A template, ready to render. All its renderings see the same time of day.
 pub struct Template {
-    source: String,
+    program: Rc<Program>,
     now: Timestamp,
 }
 
 impl Template {
-    /// Checks the size and the words of `source`. Faults of grammar are found by `render`.
+    /// Compiles `source`.
     pub fn new(source: &str) -> Result<Self> {
-        Ok(Self { source: source::prepare(source)?, now: Timestamp::now() })
+        Ok(Self { program: Program::of(source)?, now: Timestamp::now() })
     }
 
     /// Renders the template. Of variables with one name, the last counts.
@@ -84,8 +89,10 @@ impl Template {
             (GENERATION_MARKS, marks),
         ];
         let root = Value::from_pairs(variables.iter().cloned().chain(ours));
-        let text = program::run(&environment, &self.source, root, mode == Mode::Shadow)
-            .map_err(|error| explain(&error, budget))?;
+        let text = self
+            .program
+            .run(&environment, root, mode == Mode::Shadow)
+            .map_err(|error| explain(&error))?;
         if text.len() > budget.output {
             return Err(Error::limit(format!(
                 "the chat template wrote {} bytes, past the limit of {} for this conversation",
@@ -112,7 +119,7 @@ fn environment() -> Environment<'static> {
 }
 
 fn raise_exception(state: &State, message: &Value) -> Result<Value, minijinja::Error> {
-    Err(fault(print::str(state, message)?))
+    Err(minijinja::Error::new(RAISED, print::str(state, message)?.into_owned()))
 }
 
 fn strftime_now(state: &State, format: &str) -> Result<String, minijinja::Error> {
@@ -149,15 +156,16 @@ fn at_line(line: Option<usize>) -> String {
     line.map_or("chat template".to_owned(), |line| format!("chat template, line {line}"))
 }
 
-fn explain(error: &minijinja::Error, budget: Budget) -> Error {
+fn explain(error: &minijinja::Error) -> Error {
+    /// How minijinja words its own limits, for which it has no kind of error.
+    const LIMITS: [&str; 3] = ["recursion limit", "is too large", "too many elements"];
     let explained = match (error.kind(), error.detail()) {
-        (ErrorKind::OutOfFuel, None) => Error::limit(format!(
-            "it ran past the limit of {} steps for this conversation",
-            budget.steps
-        )),
-        (ErrorKind::OutOfFuel, Some(detail)) => Error::limit(detail),
-        (_, Some("recursion limit exceeded")) => {
-            Error::limit("it recurses past the limit on depth")
+        (RAISED, Some(message)) => Error::Template(message.to_owned()),
+        (ErrorKind::OutOfFuel, detail) => {
+            Error::limit(detail.unwrap_or("it runs past the limit on steps for this conversation"))
+        }
+        (_, Some(detail)) if LIMITS.iter().any(|words| detail.contains(words)) => {
+            Error::limit(format!("it runs past a limit on depth or size: {detail}"))
         }
         (ErrorKind::InvalidOperation, Some(detail)) => Error::Template(detail.to_owned()),
         (kind, Some(detail)) => Error::Template(format!("{kind}: {detail}")),

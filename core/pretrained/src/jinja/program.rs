@@ -4,7 +4,10 @@
 //! minijinja lets its host replace filters and methods, but not operators. Rewriting the compiled
 //! program is how `+`, `~`, `.items` and `for` come to behave as in Python.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use minijinja::machinery::{
@@ -13,7 +16,7 @@ use minijinja::machinery::{
 use minijinja::{AutoEscape, Environment, Error, Value};
 
 use super::operators::{self, hook};
-use super::source;
+use super::{explain, source};
 
 const NAME: &str = "chat template";
 
@@ -21,24 +24,71 @@ const NAME: &str = "chat template";
 const GENERATORS: [&str; 7] =
     ["items", "map", "reject", "rejectattr", "select", "selectattr", "unique"];
 
-/// Renders `source` with the variables in `root`.
-pub fn run(
-    environment: &Environment<'_>,
-    source: &str,
-    root: Value,
-    shadow: bool,
-) -> Result<String, Error> {
+/// How many compiled templates a thread keeps. Compiling costs more than rendering a short chat.
+const KEPT: usize = 8;
+
+struct Source {
+    given: String,
+    prepared: String,
+}
+
+/// The instructions for plain renderings, and for those with shadows.
+type Variants<'source> = [Instructions<'source>; 2];
+
+self_cell::self_cell!(
+    /// A compiled template.
+    pub struct Program {
+        owner: Source,
+        #[covariant]
+        dependent: Variants,
+    }
+);
+
+impl Program {
+    /// The program for `source`, compiled unless this thread has it still.
+    pub fn of(source: &str) -> crate::Result<Rc<Self>> {
+        thread_local!(static RECENT: RefCell<VecDeque<Rc<Program>>> = RefCell::default());
+        RECENT.with_borrow_mut(|recent| {
+            if let Some(known) = recent.iter().find(|known| known.borrow_owner().given == source) {
+                return Ok(Rc::clone(known));
+            }
+            let source = Source { given: source.to_owned(), prepared: source::prepare(source)? };
+            let program = Self::try_new(source, |source| compile(&source.prepared));
+            let program = Rc::new(program.map_err(|error| explain(&error))?);
+            recent.push_front(Rc::clone(&program));
+            recent.truncate(KEPT);
+            Ok(program)
+        })
+    }
+
+    /// Renders the template with the variables in `root`.
+    pub fn run(
+        &self,
+        environment: &Environment,
+        root: Value,
+        shadow: bool,
+    ) -> Result<String, Error> {
+        let program = &self.borrow_dependent()[usize::from(shadow)];
+        let (mut text, blocks) = (String::new(), BTreeMap::new());
+        eval(
+            environment,
+            program,
+            root,
+            &blocks,
+            &mut make_string_output(&mut text),
+            AutoEscape::None,
+        )?;
+        Ok(text)
+    }
+}
+
+fn compile(source: &str) -> Result<Variants<'_>, Error> {
     let config = TemplateConfig {
         syntax_config: source::syntax()?,
         default_auto_escape: Arc::new(|_| AutoEscape::None),
     };
     let compiled = CompiledTemplate::new(NAME, source, &config)?;
-    let program = rewrite(&compiled.instructions, shadow);
-    let (mut text, blocks) = (String::new(), BTreeMap::new());
-    let mut out = make_string_output(&mut text);
-    eval(environment, &program, root, &blocks, &mut out, AutoEscape::None)?;
-    drop(out);
-    Ok(text)
+    Ok([false, true].map(|shadow| rewrite(&compiled.instructions, shadow)))
 }
 
 fn rewrite<'a>(original: &Instructions<'a>, shadow: bool) -> Instructions<'a> {
@@ -54,6 +104,11 @@ fn rewrite<'a>(original: &Instructions<'a>, shadow: bool) -> Instructions<'a> {
                 length = program.add_with_line(instruction.clone(), line) + 1;
             }
         };
+        if let (Instruction::GetClosure, Some(&Instruction::BuildMacro(_, start, _))) =
+            (instruction, original.get(index + 2))
+        {
+            add(&captures(original, start..index));
+        }
         expand(instruction.clone(), previous, shadow, &mut add);
         previous = Some(instruction);
     }
@@ -73,6 +128,17 @@ fn rewrite<'a>(original: &Instructions<'a>, shadow: bool) -> Instructions<'a> {
         }
     }
     program
+}
+
+/// Captures every name that the `body` of a macro reads. minijinja overlooks those in `a[1:]`,
+/// `set ns.a = 1` and `set a = a + 1`.
+fn captures<'a>(program: &Instructions<'a>, body: Range<u32>) -> Vec<Instruction<'a>> {
+    let read = |index| match *program.get(index)? {
+        Instruction::Lookup(name) | Instruction::CallFunction(name, _) => Some(name),
+        _ => None,
+    };
+    let names: BTreeSet<&str> = body.filter_map(read).filter(|&name| name != "caller").collect();
+    names.into_iter().map(Instruction::Enclose).collect()
 }
 
 /// Adds the instructions that stand for `it`.
