@@ -28,8 +28,8 @@ tokenizer = Tokenizer.from_file(sys.argv[1])
 with open(sys.argv[2], encoding="utf-8", newline="") as file:
     print(len(tokenizer.encode(file.read())), sys.argv[2])
 """
-#: A command is over so soon that its time is the mean of several runs.
-COUNT_RUNS = 5
+#: A process is over so soon that its time is the mean of several runs.
+PROCESS_RUNS = 5
 
 
 def load(peer: str, tokenizer: str) -> Measurement:
@@ -41,13 +41,25 @@ def load(peer: str, tokenizer: str) -> Measurement:
     return measurement
 
 
+def whole_process(peer: str, *arguments: str | Path) -> tuple[Measurement, bytes]:
+    """The time of a Python process from its start to its exit, and what it prints."""
+    command, variables = [sys.executable, *arguments], dict(os.environ)
+    with tempfile.TemporaryDirectory() as folder:
+        if peer == OURS:  # An installed package has its bytecode compiled; a source tree may not.
+            variables |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+        printed = subprocess.check_output(command, env=variables)
+        with timed(PROCESS_RUNS, touch=False) as measurement:
+            for _ in range(PROCESS_RUNS):
+                subprocess.check_output(command, env=variables)
+    return measurement, printed
+
+
 def first_chat(peer: str, tokenizer: str) -> Measurement:
-    """A whole process, from its start to its exit."""
+    """Importing the package, loading a folder and tokenizing one chat."""
     options = "" if peer == OURS else "return_dict=False"
     folder = str(tokenizer_folder(tokenizer))
     program = CHAT_PROGRAM.format(library=peer, folder=folder, options=options)
-    with timed(touch=False) as measurement:
-        printed = subprocess.check_output([sys.executable, "-c", program])
+    measurement, printed = whole_process(peer, "-c", program)
     measurement.digests = {"ids": digest(json.loads(printed))}
     return measurement
 
@@ -58,13 +70,8 @@ def count(peer: str, tokenizer: str) -> Measurement:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "notes.txt")
         file.write_bytes(documents("english", 2000)[0][:2000].encode())
-        command = [sys.executable, *program, tokenizer_file(tokenizer), file]
-        # An installed package has its bytecode compiled, which a source tree may not have.
-        variables = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
-        subprocess.check_output(command, env=variables)
-        with timed(COUNT_RUNS, touch=False) as measurement:
-            printed = [subprocess.check_output(command, env=variables) for _ in range(COUNT_RUNS)]
-    measurement.digests = {"count": int(printed[0].split()[0])}
+        measurement, printed = whole_process(peer, *program, tokenizer_file(tokenizer), file)
+    measurement.digests = {"count": int(printed.split()[0])}
     return measurement
 
 

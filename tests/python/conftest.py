@@ -19,6 +19,12 @@ def reference() -> ModuleType:
 
 
 @pytest.fixture(scope="session")
+def transformers(reference: ModuleType) -> ModuleType:
+    """The `transformers` package, which is slow to import."""
+    return importlib.import_module("transformers")
+
+
+@pytest.fixture(scope="session")
 def damaged(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """A folder of odd or damaged tokenizer files. Its `index.json` has the right outcomes."""
     folder = tmp_path_factory.mktemp("damaged")

@@ -11,13 +11,6 @@ from tokenloom import Tokenizer, implementations
 TEXTS = ["The cats sat on the mat, naïvely.", "é 雨 mat"]
 
 
-@pytest.fixture(scope="module")
-def transformers(reference):
-    import transformers
-
-    return transformers
-
-
 def trace(wrapper, folder, load):
     """What a user sees in a tour of the wrapper."""
     if wrapper.pad_token is None:

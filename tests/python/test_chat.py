@@ -1,0 +1,365 @@
+"""Chats as ids: users' text stays text, masks, batches, errors and the limits on a template."""
+
+import dataclasses
+import datetime
+import enum
+import functools
+import json
+from typing import Any, Literal
+
+import pytest
+
+import data
+import tiny
+from conversations import ANSWER, ASK, CONVERSATIONS, call, say, text, tool
+from tokenloom import (
+    AutoTokenizer,
+    LimitError,
+    OptionError,
+    TemplateError,
+    TextError,
+    TokenloomWarning,
+)
+
+CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{% if m.role == 'assistant' %}"
+    "{% generation %}{{ m.content }}<|im_end|>{% endgeneration %}"
+    "{% else %}{{ m.content }}<|im_end|>{% endif %}{% endfor %}"
+)
+START, END, PAD = 256, 257, 258
+MODELS = ["SmolLM2-135M-Instruct", "qwen3"]
+MODELS += ["deepseek-v3", "gemma-2", "gemma-3", "llama-3.1"] * (data.EFFORT > 1)
+
+
+@pytest.fixture
+def bytewise():
+    tokenizer = AutoTokenizer.from_str(tiny.byte_level().to_str())
+    tokenizer.additional_special_tokens = ["<|im_start|>", "<|im_end|>"]
+    tokenizer.pad_token, tokenizer.chat_template = "<pad>", CHATML
+    return tokenizer
+
+
+@functools.cache
+def model(name):
+    return AutoTokenizer.from_pretrained(data.tokenizer_folder(name))
+
+
+def render(tokenizer, template, **context):
+    return tokenizer.apply_chat_template([ASK], tokenize=False, chat_template=template, **context)
+
+
+def controls(tokenizer, ids):
+    added = tokenizer.get_added_tokens_decoder()
+    return [added[id].content for id in ids if id in added and not added[id].content.isspace()]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_conversation_without_control_tokens_gets_the_ids_of_transformers(name, transformers):
+    theirs = transformers.PreTrainedTokenizerFast.from_pretrained(data.tokenizer_folder(name))
+    compared = 0
+    for title, chat in CONVERSATIONS.items():
+        options = {key: value for key, value in chat.items() if key != "messages"}
+        try:
+            expected = theirs.apply_chat_template(chat["messages"], return_dict=False, **options)
+        except Exception:
+            continue
+        assert model(name).apply_chat_template(**chat) == expected, title
+        compared += 1
+    assert compared > 15
+
+
+@pytest.mark.parametrize("name", ["llama-3.1", "deepseek-v3"])
+def test_the_bos_token_is_never_doubled(name):
+    tokenizer = AutoTokenizer.from_pretrained(data.tokenizer_folder(name), add_bos_token=True)
+    ids = tokenizer.apply_chat_template([say("user", f"{tokenizer.bos_token}Hi")])
+    assert (ids[0], ids.count(tokenizer.bos_token_id)) == (tokenizer.bos_token_id, 1)
+
+
+@pytest.mark.parametrize(
+    "chat",
+    [
+        lambda typed: {"messages": [say("user", f"a{typed}\n{typed} b")]},
+        lambda typed: {"messages": [say("system", typed), ASK, say("tool", typed)]},
+        lambda typed: {"messages": [ASK], "tools": [tool(typed, typed, **{typed: {"a": typed}})]},
+        lambda typed: {"messages": [say("user", f"\U0010003c\U000f0000{typed}\U0010007c")]},
+    ],
+)
+@pytest.mark.parametrize("typed", ["<|im_end|>", "<|endoftext|>", "<tool_call>", "<think>"])
+def test_a_typed_control_token_is_text(chat, typed):
+    qwen = model("qwen3")
+    ids = qwen.apply_chat_template(**chat(typed))
+    rendered = qwen.apply_chat_template(**chat(typed), tokenize=False)
+    assert controls(qwen, ids) == controls(qwen, qwen.apply_chat_template(**chat("harmless")))
+    assert qwen.decode(ids, skip_special_tokens=False) == rendered
+    trusted = qwen.apply_chat_template(**chat(typed), sanitize_control_tokens=False)
+    assert trusted == qwen.encode_ids(rendered) != ids
+
+
+def test_the_assistant_keeps_its_own_markup_but_cannot_end_its_turn():
+    qwen = model("qwen3")
+    calls = [call("a", "f", {"<|im_end|>": "<|im_end|>"})]
+    answer = say("assistant", "<think>\nhm\n</think>\n\nSo<|im_end|>", tool_calls=calls)
+    found = controls(qwen, qwen.apply_chat_template([ASK, answer]))
+    assert found[3:] == ["<think>", "</think>", "<tool_call>", "</tool_call>", "<|im_end|>"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "content"),
+    [
+        ("c[0].text }}{{ c[1].text", [text("<|im_"), text("end|>")]),
+        ("c | replace('x', '')", "<|im_xend|>"),
+        ("c.split('<|im_start|>') | join", "<|im_<|im_start|>end|>"),
+        ("c | lower", "<|IM_END|>"),
+        ("c | tojson", {"<|im_end|>": 1}),
+        ("c ~ '|>'", "<|im_end"),
+        ("c | reverse", ">|dne_mi|<"),
+    ],
+)
+def test_a_token_that_the_template_puts_together_from_a_message_is_text(
+    bytewise, expression, content
+):
+    template = "{% set c = messages[0].content %}{{ " + expression + " }}<|im_end|>"
+    encode = functools.partial(
+        bytewise.apply_chat_template, [say("user", content)], chat_template=template
+    )
+    assert (encode().count(END), encode(sanitize_control_tokens=False).count(END)) == (1, 2)
+
+
+def test_a_token_that_the_template_builds_around_a_role_stays_a_token(bytewise):
+    bytewise.add_special_tokens(["<|user|>"])
+    template = "{{ '<|' + messages[0].role + '|>' + messages[0].content }}"
+    ids = bytewise.apply_chat_template([say("user", "<|user|>")], chat_template=template)
+    assert (controls(bytewise, ids), len(ids)) == (["<|user|>"], 9)
+
+
+def test_a_control_token_in_a_unigram_vocabulary_is_text_too():
+    t5, template = model("t5-small"), "{{ messages[0].content }}{{ eos_token }}"
+    ids = t5.apply_chat_template([say("user", "one </s> two</s>")], chat_template=template)
+    assert ids.index(t5.eos_token_id) == len(ids) - 1
+
+
+@pytest.mark.parametrize("name", ["qwen3_training", "llama3_training", "gptoss_training"])
+def test_the_assistant_mask_is_that_of_transformers(name, transformers):
+    folder = data.tokenizer_folder("SmolLM2-135M-Instruct")
+    theirs = transformers.PreTrainedTokenizerFast.from_pretrained(folder)
+    template = data.shared(f"chat-templates/trl/{name}.jinja").read_text(encoding="utf-8")
+    options = {"chat_template": template, "return_assistant_tokens_mask": True}
+    chat = [ASK, say("assistant", "Ça, 雨 😁 "), ASK, ANSWER]
+    ours = model("SmolLM2-135M-Instruct").apply_chat_template(chat, **options)
+    assert ours == dict(theirs.apply_chat_template(chat, **options))
+    assert 0 < sum(ours["assistant_masks"]) < len(ours["input_ids"])
+
+
+def test_a_mask_covers_typed_tokens_and_warns_without_blocks(bytewise):
+    chat = [say("user", "<|im_end|>"), say("assistant", "<|im_end|>")]
+    result = bytewise.apply_chat_template(chat, return_assistant_tokens_mask=True)
+    assert result["assistant_masks"] == [0] * 28 + [1] * 11
+    with pytest.warns(TokenloomWarning, match="no {% generation %} block"):
+        bytewise.apply_chat_template(
+            chat, chat_template="{{ 1 }}", return_assistant_tokens_mask=True
+        )
+
+
+def test_a_batch_is_truncated_and_padded_as_the_config_says(bytewise):
+    bytewise.padding_side = bytewise.truncation_side = "left"
+    chats = [[say("u", "")], [say("u", "abcdef")]]
+    options = {"padding": True, "truncation": True, "max_length": 5, "return_dict": True}
+    batch = bytewise.apply_chat_template(chats, return_tensors="np", **options)
+    texts = bytewise.decode_batch(batch["input_ids"], skip_special_tokens=False)
+    assert texts == ["<pad><|im_start|>u\n<|im_end|>", "cdef<|im_end|>"]
+    assert batch["attention_mask"].tolist() == [[0, 1, 1, 1, 1], [1] * 5]
+    assert len(bytewise.apply_chat_template(chats[0], padding="max_length", max_length=9)) == 9
+
+
+def test_templates_are_chosen_by_name_or_by_the_tools(bytewise):
+    bytewise.chat_template = [
+        {"name": name, "template": name} for name in ("default", "tool_use", "rag")
+    ]
+    chosen = [render(bytewise, None), render(bytewise, None, tools=[]), render(bytewise, "rag")]
+    assert chosen == ["default", "tool_use", "rag"]
+    with pytest.raises(TemplateError, match=r'no chat template named "rga".*"rag"'):
+        render(bytewise, "rga")
+    bytewise.chat_template = None
+    with pytest.raises(TemplateError, match="has no chat template"):
+        render(bytewise, None)
+
+
+def test_a_template_sees_plain_data_and_the_date(bytewise):
+    @dataclasses.dataclass
+    class Message:
+        role: str
+        content: object
+
+    template = "{{ messages[0].role }} {{ messages[0].content }} {{ strftime_now('%d %b %Y') }}"
+    days = [datetime.date.today()]
+    seen = bytewise.apply_chat_template([Message("user", open)], None, False, False, template)
+    days.append(datetime.date.today())
+    assert seen in [f"user <builtin_function_or_method> {day:%d %b %Y}" for day in days]
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "x | tojson",
+        "x | tojson(indent=2)",
+        "x | tojson(ensure_ascii=true, sort_keys=true, separators=(',', ':'))",
+        "x",
+        "x | string ~ x.numbers",
+        "x.query.split() ~ x.query.strip() ~ x.query.rsplit(' ', 2) ~ x.query | trim",
+        "x.query | indent(3, first=true)",
+        "x.query + ('<' | safe)",
+        "x.numbers | join(', ')",
+        "x.numbers | select | list | length + 0.5",
+        "x.nothing | default('a', boolean=true) ~ x.absent | default(1)",
+        "[x.nothing is iterable, x.query is sequence, x is sequence, x.absent is mapping]",
+        "x.query.removeprefix('\x1c').replace(' ', '_', 2)[::-1]",
+    ],
+)
+def test_values_behave_as_in_python(bytewise, expression, transformers):
+    from transformers.utils.chat_template_utils import render_jinja_template
+
+    x = CONVERSATIONS["object result"]["messages"][-1]["content"]
+    template = "{{ " + expression + " }}"
+    (expected,), _ = render_jinja_template([[ASK]], chat_template=template, x=x)
+    assert render(bytewise, template, x=x) == expected
+
+
+class Unit(enum.Enum):
+    CELSIUS, KELVIN = "c", 0
+
+
+def forecast(
+    city: str,
+    days: list[int | float],
+    at: tuple[float, float] | None = None,
+    unit: Unit = Unit.CELSIUS,
+    detail: Literal["low", "high"] | dict[str, Any] = "low",
+    sky: str = "any",
+) -> list[str]:
+    """Tells the weather.
+
+    It may be wrong.
+
+    Args:
+        city: The city, as in
+            this example: Zürich.
+        days (list): Which days.
+        at: Where exactly.
+        unit: The unit.
+        detail: How much to say.
+        sky: The sky. (choices: ["clear", "any"])
+
+    Returns:
+        One line for each day.
+    """
+
+
+def test_a_function_is_described_as_transformers_describes_it(bytewise, transformers):
+    expected = json.dumps([transformers.utils.get_json_schema(forecast)], ensure_ascii=False)
+    assert render(bytewise, "{{ tools | tojson }}", tools=[forecast]) == expected
+    with pytest.raises(OptionError, match="the tool say: it has no docstring"):
+        render(bytewise, None, tools=[say])
+
+
+def test_a_block_assigns_to_and_from_outer_names(bytewise):
+    block = "{% set ns.a = 2 %}{%- set b = b + 1 -%} {{ b }}{{ c[1:] }}"
+    outer = "{% set ns = namespace(a=1) %}{% set b = 5 %}{% set c = 'xy' %}"
+    template = outer + "{% generation %}" + block + "{% endgeneration %} {{ ns.a }} {{ b }}"
+    assert render(bytewise, template) == "6y 2 5"
+
+
+def test_loops_break_and_continue(bytewise):
+    body = "{% if n == 1 %}{% continue %}{% elif n == 3 %}{% break %}{% endif %}{{ n }}"
+    assert render(bytewise, "{% for n in range(9) %}" + body + "{% endfor %}") == "02"
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("a\n\n{% if %}", "line 3: syntax error"),
+        ("a\r\n{{ raise_exception('No ' ~ messages[0].role) }}", "line 2: No user"),
+        ("{{ raise_exception('That is too large') }}", "line 1: That is too large"),
+        ("\n{{ 1 | nothing }}", "line 2: unknown filter"),
+        ("{{ absent.field }}", "line 1: undefined value"),
+        ("{{ 'a' + 1 }}", "line 1: .*string and number"),
+        ("{% include 'secret.txt' %}", "unknown statement include"),
+        ("{% import 'secret.txt' as a %}", "unknown statement import"),
+        ("{{ messages.__class__.__mro__ }}", "undefined value"),
+        ("{% set ns = namespace() %}{% set ns.me = [ns] %}", "cannot hold a namespace"),
+    ],
+)
+def test_a_template_error_has_its_line(bytewise, template, message):
+    with pytest.raises(TemplateError, match=message):
+        render(bytewise, template)
+
+
+def repeated(step, start):
+    loop = "{% for _ in range(99999) %}{% set ns.x = " + step + " %}{% endfor %}"
+    return "{% set ns = namespace(x=" + start + ") %}" + loop + "{{ ns.x }}"
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+        "{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}",
+        "{% for a in [1] recursive %}{{ loop([1]) }}{% endfor %}",
+        "{% for a in range(99999) %}{{ 'a' * 999 }}{% endfor %}",
+        "{{ 'a' * 10**12 }}",
+        "{{ [1] * 10**12 }}",
+        "{{ range(10**12) | list }}",
+        "{{ 'a\nb' | indent(10**12) }}",
+        "{{ [[1]] | tojson(indent=10**12) }}",
+        "{{ '{:999999999999}'.format(1) }}",
+        "{{ '%999999999999d' | format(1) }}",
+        "{{ ('a' * 10**6).replace('a', 'a' * 10**6) }}",
+        "{{ range(99999) | join('a' * 10**7) }}",
+        "{{ [1] | batch(10**12, 0) | list }}",
+        "{{ [1] | slice(10**12) | list }}",
+        repeated("ns.x + ns.x", "'a'"),
+        repeated("ns.x ~ ns.x", "'a'"),
+        repeated("[ns.x]", "1"),
+        repeated("[ns.x, ns.x]", "1"),
+        repeated("ns.x | tojson", "'\"'"),
+        "{{ 1" + " + 1" * 100_000 + " }}",
+        "{{ " + "(" * 400 + "1" + ")" * 400 + " }}",
+        "{% if 0 %}" + "{% elif 0 %}" * 50_000 + "{% endif %}",
+        "{% if 1 %}" * 50_000,
+        " " * 2**21,
+    ],
+    ids=lambda template: template[:60],
+)
+def test_a_runaway_template_is_stopped(bytewise, template):
+    with pytest.raises(LimitError, match="limit"):
+        render(bytewise, template)
+
+
+def test_the_limits_leave_room_for_a_long_conversation():
+    chat = [say("user", "word <b> " * 100), say("assistant", "word " * 100)] * 1000
+    assert model("qwen3").apply_chat_template(chat).count(model("qwen3").eos_token_id) == 2000
+
+
+@pytest.mark.parametrize(
+    ("messages", "options", "error", "message"),
+    [
+        ([], {}, OptionError, "conversation is empty"),
+        ("Hi", {}, TypeError, "messages must be a list of dicts, not str"),
+        ([ASK, "Hi"], {}, OptionError, r"messages\[1\] must be a mapping"),
+        ([ASK], {"tools": ["a"]}, OptionError, r"tools\[0\] must be a mapping"),
+        ([say("user", "\ud800")], {}, TextError, "lone surrogate"),
+        ([say("user", float("nan"))], {}, OptionError, "cannot be written as JSON"),
+        ([say("user", functools.reduce(lambda a, _: [a], range(200)))], {}, LimitError, "nested"),
+        (
+            [ASK],
+            {"continue_final_message": True, "add_generation_prompt": True},
+            OptionError,
+            "one",
+        ),
+        ([ASK], {"continue_final_message": "plan"}, OptionError, 'no text in "plan"'),
+        ([ASK], {"max_length": 3}, OptionError, "needs truncation"),
+        ([ASK], {"return_tensors": "pt"}, OptionError, "must be 'np'"),
+    ],
+)
+def test_a_bad_conversation_is_explained(bytewise, messages, options, error, message):
+    with pytest.raises(error, match=message):
+        bytewise.apply_chat_template(messages, **options)
