@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import soak
 import tiny
 import tokenloom
 from tiny import CAT, CLS, SEP, THE, UNK
@@ -81,6 +82,27 @@ def test_results_do_not_depend_on_the_number_of_threads():
     finally:
         tokenloom.set_threads(None)
     assert len(set(results)) == 1
+
+
+@pytest.mark.parametrize("call", ["encode_ids(text)", "encode_batch([text])", "decode(ids)"])
+def test_other_threads_run_during_a_long_call(call):
+    program = f"""
+import sys
+sys.setswitchinterval(1000)  # A thread now runs only if the other gives way.
+text, ids, gate, seen = "the cat " * 9999, [4] * 99_999, threading.Event(), []
+tokenizer.{call}
+threading.Thread(target=lambda: seen.append(gate.wait())).start()
+gate.set()
+while not seen:
+    tokenizer.{call}
+print(seen)
+"""
+    assert run(program) == "[True]"
+
+
+@pytest.mark.filterwarnings("ignore::tokenloom.TokenloomWarning")
+def test_a_moment_of_the_soak_gives_right_results():
+    assert len(soak.soak(1)) == soak.SAMPLES
 
 
 def test_the_environment_sets_the_number_of_threads():

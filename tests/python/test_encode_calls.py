@@ -2,7 +2,9 @@
 
 import asyncio
 import pickle
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy
 import pyarrow
@@ -173,6 +175,19 @@ def test_text_crosses_whole_however_python_stores_it(letter, length):
     assert tokenizer.decode(ids) == text
     assert tokenizer.encode_ids(text) == tokenizer.encode(text).ids == ids
     assert rows(tokenizer.encode_flat([numpy.str_(text)])) == [ids]
+
+
+def test_text_crosses_whole_where_the_layout_of_a_str_is_unknown():
+    program = """
+import sys
+real, sys.getsizeof = sys.getsizeof, lambda _: 3
+import tiny
+tokenizer, text = tiny.byte_level(), "".join("aé雨")
+size = real(text)
+print(tokenizer.decode(tokenizer.encode_flat([text]).ids) == text, real(text) > size)
+"""
+    output = subprocess.check_output([sys.executable, "-c", program], cwd=Path(__file__).parent)
+    assert output.split() == [b"True", b"True"]
 
 
 def test_ids_of_any_size_come_back():

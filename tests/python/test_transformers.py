@@ -54,15 +54,18 @@ def test_a_preset_serves_as_the_backend(transformers, reference, tmp_path):
     fast, traces = transformers.PreTrainedTokenizerFast, []
     vocab = {token: id for id, token in enumerate(tiny.TOKENS)}
     for kind in (implementations.BertWordPieceTokenizer, reference.BertWordPieceTokenizer):
-        backend = kind(vocab)
-        wrapper = fast(
-            tokenizer_object=backend
-            if kind.__module__.startswith("tokenloom")
-            else backend._tokenizer,
-            pad_token="[PAD]",
-        )
+        preset = kind(vocab)
+        # The reference's own presets cannot be the backend.
+        backend = preset if kind.__module__.startswith("tokenloom") else preset._tokenizer
+        wrapper = fast(tokenizer_object=backend, pad_token="[PAD]")
         traces.append(trace(wrapper, tmp_path / kind.__module__, fast.from_pretrained))
     assert traces[0] == traces[1]
+
+
+@pytest.mark.filterwarnings("ignore:this is a debug build")
+def test_a_new_tokenizer_can_be_trained_from_the_wrapper(transformers):
+    wrapper = transformers.PreTrainedTokenizerFast(tokenizer_object=tiny.byte_level())
+    assert wrapper.train_new_from_iterator(["dog dog"], 300).tokenize("dog dog") == ["dog", "Ġdog"]
 
 
 @pytest.mark.parametrize("name", ["bert-base-cased", "roberta-base", "t5-small", "mistral-7b"])

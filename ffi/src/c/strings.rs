@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
+use tokenloom_engine::simd::{self, Block, Kernel};
 use tokenloom_engine::{memory, pool};
 
 /// The code units in one task. Fewer are not worth waking a thread for.
@@ -10,6 +11,8 @@ const TASK: usize = 1 << 16;
 /// A long string is converted this many tasks at a time for each thread, to bound its copies.
 const WAVE: usize = 16;
 const BLOCK: usize = 32;
+/// How far ahead to load, in bytes. The processor does not look past the end of a page by itself.
+const LOOK_AHEAD: usize = 4096;
 
 /// A string that may not be text.
 #[derive(Clone, Copy)]
@@ -106,20 +109,41 @@ fn convert<U: Copy + Default + Into<u32> + Sync>(units: &[U]) -> Result<String, 
 
 /// Appends the UTF-8 of `units`, and tells whether every one is a character.
 fn append<U: Copy + Default + Into<u32>>(units: &[U], out: &mut Vec<u8>) -> bool {
-    let (blocks, tail) = units.as_chunks::<BLOCK>();
-    let mut last = [U::default(); BLOCK];
-    last[..tail.len()].copy_from_slice(tail);
-    let is_text = blocks.iter().chain([&last]).all(|block| append_block(block, out));
-    // Each zero that filled the last block became one byte.
-    out.truncate(out.len().saturating_sub(BLOCK - tail.len()));
-    is_text
+    simd::level().run(Append { units, out })
+}
+
+/// A kernel only so that the compiler may use the widest registers.
+struct Append<'a, U> {
+    units: &'a [U],
+    out: &'a mut Vec<u8>,
+}
+
+impl<U: Copy + Default + Into<u32>> Kernel for Append<'_, U> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run<B: Block>(self) -> bool {
+        let (blocks, tail) = self.units.as_chunks::<BLOCK>();
+        let mut last = [U::default(); BLOCK];
+        last[..tail.len()].copy_from_slice(tail);
+        let mut is_text = true;
+        for block in blocks {
+            memory::prefetch_far(block, LOOK_AHEAD / size_of::<U>());
+            memory::prefetch_far(block, LOOK_AHEAD / size_of::<U>() + BLOCK / 2);
+            is_text &= append_block(block, self.out);
+        }
+        is_text &= append_block(&last, self.out);
+        // Each zero that filled the last block became one byte.
+        self.out.truncate(self.out.len() - (BLOCK - tail.len()));
+        is_text
+    }
 }
 
 /// The loops have no branches, so that the compiler gives all but the last to vector instructions.
 #[inline(always)]
 fn append_block<U: Copy + Into<u32>>(block: &[U; BLOCK], out: &mut Vec<u8>) -> bool {
     if block.iter().fold(0, |bits, &unit| bits | unit.into()) < 0x80 {
-        out.extend_from_slice(&block.map(|unit| unit.into() as u8));
+        out.extend(block.iter().map(|&unit| unit.into() as u8));
         return true;
     }
     let (mut spellings, mut widths, mut faults) = ([0; BLOCK], [0; BLOCK], 0);

@@ -10,6 +10,8 @@ use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use tokenloom_engine::memory;
+
 use super::interpreter::{Interpreter, Method, Raw};
 use crate::Status;
 use crate::c::encoding::Encoding;
@@ -18,6 +20,10 @@ use crate::c::{self, Str};
 /// The `int` of each number below this is made once and shared, which makes a list of ids three
 /// times cheaper to build and to free. They take 10 MB if all are used.
 const SHARED_INTS: usize = 1 << 18;
+static SHARED: [AtomicPtr<c_void>; SHARED_INTS] =
+    [const { AtomicPtr::new(null_mut()) }; SHARED_INTS];
+/// A list of ids is made this many at a time, after their objects have been loaded side by side.
+const WARMED: usize = 128;
 /// `Py_TPFLAGS_LIST_SUBCLASS` and `Py_TPFLAGS_TUPLE_SUBCLASS`.
 const LIST_OR_TUPLE: c_ulong = 1 << 25 | 1 << 26;
 const ENCODING: &CStr = c"tl_encoding";
@@ -188,8 +194,6 @@ impl Python {
 
     #[inline]
     pub fn int(self, number: usize) -> Outcome {
-        static SHARED: [AtomicPtr<c_void>; SHARED_INTS] =
-            [const { AtomicPtr::new(null_mut()) }; SHARED_INTS];
         let make = || self.own(unsafe { (self.api.PyLong_FromSize_t)(number) });
         let Some(slot) = SHARED.get(number) else { return make() };
         let mut int = slot.load(Ordering::Acquire);
@@ -228,7 +232,21 @@ impl Python {
 
     #[inline]
     pub fn ints(self, numbers: &[u32]) -> Outcome {
-        self.list(numbers.iter().map(|&number| self.int(number as usize)))
+        let list = self.own(unsafe { (self.api.PyList_New)(numbers.len() as isize) })?;
+        for (part, start) in numbers.chunks(WARMED).zip((0..).step_by(WARMED)) {
+            for &number in part {
+                let int = SHARED[number as usize % SHARED_INTS].load(Ordering::Relaxed);
+                // A reference to nothing, which only says where the object is.
+                if let Some(place) = unsafe { int.cast::<[u8; 0]>().as_ref() } {
+                    memory::prefetch(place, 0);
+                }
+            }
+            for (&number, index) in part.iter().zip(start..) {
+                let int = self.int(number as usize)?;
+                unsafe { (self.api.PyList_SetItem)(list.0, index, int.into_raw()) };
+            }
+        }
+        Ok(list)
     }
 
     #[inline]
