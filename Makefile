@@ -6,11 +6,12 @@ UV_VERSION := 0.13.15
 INSTALL := TOKENLOOM_SKIP_COMPILE=1 $(BIN)/uv pip install --quiet --python $(BIN)/python
 # The generator has its own profile, and none of its dependencies belongs in the library's builds.
 CRATES := --locked --workspace --exclude tokenloom-bindgen
+ARM := aarch64-unknown-linux-gnu
 
 # $(call need,COMMAND,MESSAGE) stops with the message unless the command succeeds.
 need = @$(1) >/dev/null 2>&1 || { echo "Missing: $(2)" >&2; exit 1; }
 
-.PHONY: help release build demo repl test lint bench soak fuzz memcheck surface dist check-dist compilers
+.PHONY: help release build demo repl test test-arm lint bench soak fuzz memcheck surface dist check-dist compilers
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -31,6 +32,14 @@ repl: release ## Open Python with the package imported
 test: build ## Run the Rust tests, the Python tests and the examples
 	cargo test $(CRATES)
 	$(BIN)/pytest
+
+test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER := aarch64-linux-gnu-gcc
+test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER := qemu-aarch64 -L /usr/aarch64-linux-gnu
+test-arm: export TOKENLOOM_TEST_EFFORT ?= 0.1
+test-arm: compilers ## Run the differential tests on the NEON kernels, under emulation
+	$(call need,aarch64-linux-gnu-gcc --version && qemu-aarch64 --version,an ARM compiler and emulator. Run: apt install gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+	$(call need,test -d "$$(rustc --print target-libdir --target $(ARM))",Rust for ARM. Run: rustup target add $(ARM))
+	cargo test --locked --package tokenloom-engine --lib --profile emulated --target $(ARM) -- simd:: split:: encode::tests
 
 lint: build ## Run rustfmt, clippy, ruff and mypy
 	$(call need,cargo fmt --version,rustfmt. Run: rustup component add rustfmt)

@@ -1,19 +1,15 @@
 //! The tokens of the words that one worker has met.
 //!
-//! A short word's slot has up to four tokens beside its [key](super::key), so the usual look-up
-//! reads half a cache line and nothing else:
+//! A short word's slot has its [key](super::key) and up to four tokens, so the usual look-up reads
+//! half a cache line and nothing else. Other results are records in an arena. A long word's record
+//! holds its bytes, which are compared.
 //!
-//! ```text
-//! │ key: 16 bytes │ lane │ lane │ lane │ lane │
-//!   a lane:  │ token count (first lane only): 4 bits │ token's end: 4 bits │ id: 24 bits │
-//! ```
-//!
-//! Other results are records in an arena. A long word's record holds its bytes, which are compared.
 //! Both grow with use up to a fixed size. A word has two slots to choose from, and takes one from
 //! another word if it must, so no text can make a look-up slow. A full arena is emptied.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 
+use super::entry::{Entry, ID_MASK, Place, Record, in_a_row, lane};
 use super::key::{GROUP, Key, Keys, SHORT};
 use crate::memory;
 use crate::model::Piece;
@@ -31,97 +27,6 @@ const MOST_BUCKETS: usize = 1 << 19;
 const MOST_ARENA: usize = 1 << 22;
 /// No record is longer.
 const LONGEST_RECORD: usize = 2 * LONGEST;
-
-const HOME_SHIFT: u32 = 40;
-const ID_MASK: u32 = (1 << 24) - 1;
-// These stand in place of a count.
-const MISSED: u32 = 14;
-const RECORDED: u32 = 15;
-
-/// A word's tokens, or where to find them.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(16))]
-pub struct Entry([u32; 4]);
-
-/// What an [`Entry`] says.
-pub enum Place<'a> {
-    Inline(Inline<'a>),
-    Record(Record),
-    /// The word is this one of the present batch's misses.
-    Missed(usize),
-}
-
-impl Entry {
-    /// A record of an arena that never was.
-    pub const FORGOTTEN: Self = Self([RECORDED << 28, 0, 0, 0]);
-
-    #[inline(always)]
-    pub fn missed(index: usize) -> Self {
-        Self([MISSED << 28, index as u32, 0, 0])
-    }
-
-    #[inline(always)]
-    pub fn inline(&self) -> Option<Inline<'_>> {
-        Some(Inline(self)).filter(|tokens| tokens.count() <= 4)
-    }
-
-    #[inline(always)]
-    pub fn place(&self) -> Place<'_> {
-        let [head, start, count, era] = self.0;
-        match head >> 28 {
-            MISSED => Place::Missed(start as usize),
-            RECORDED => Place::Record(Record { start, count, era }),
-            _ => Place::Inline(Inline(self)),
-        }
-    }
-}
-
-/// Up to four tokens that follow each other from their word's start.
-#[derive(Clone, Copy)]
-pub struct Inline<'a>(&'a Entry);
-
-impl Inline<'_> {
-    #[inline(always)]
-    pub fn count(self) -> usize {
-        // Read as a byte, so that the compiler keeps the lanes in one register.
-        usize::from(
-            bytemuck::bytes_of(self.0)[if cfg!(target_endian = "little") { 3 } else { 0 }] >> 4,
-        )
-    }
-
-    #[inline(always)]
-    pub fn ids(self) -> [u32; 4] {
-        self.0.0.map(|lane| lane & ID_MASK)
-    }
-
-    #[inline(always)]
-    pub fn ends(self) -> [u32; 4] {
-        self.0.0.map(|lane| lane >> 24 & 0xF)
-    }
-
-    #[inline(always)]
-    pub fn pieces(self) -> impl Iterator<Item = Piece> {
-        in_a_row(self.0.0[..self.count()].iter().map(|lane| lane << 4 >> 4))
-    }
-}
-
-/// Tokens that follow each other from their word's start, each given as its end above its id.
-#[inline(always)]
-fn in_a_row(lanes: impl ExactSizeIterator<Item = u32>) -> impl ExactSizeIterator<Item = Piece> {
-    let mut start = 0;
-    lanes.map(move |lane| {
-        let end = lane >> 24;
-        Piece { id: lane & ID_MASK, start: std::mem::replace(&mut start, end), end }
-    })
-}
-
-/// In the arena: each token as its end above its id, and then a long word's bytes.
-#[derive(Clone, Copy)]
-pub struct Record {
-    start: u32,
-    count: u32,
-    era: u32,
-}
 
 #[derive(Clone, Copy, Zeroable)]
 struct Slot {
@@ -147,7 +52,7 @@ pub struct Cache {
 
 #[inline(always)]
 fn home(key: Key, buckets: &[Bucket]) -> usize {
-    (key.hash() >> HOME_SHIFT) as usize & (buckets.len() - 1)
+    (key.hash() >> (u64::BITS - buckets.len().trailing_zeros())) as usize
 }
 
 impl Cache {
@@ -195,7 +100,8 @@ impl Cache {
     }
 
     #[inline(always)]
-    pub fn prefetch_record(&self, Entry([_, start, count, _]): Entry) {
+    pub fn prefetch_record(&self, entry: Entry) {
+        let Record { start, count, .. } = entry.as_record();
         memory::prefetch_far(&self.arena, start as usize);
         memory::prefetch_far(&self.arena, start as usize + count as usize + 4);
     }
@@ -261,7 +167,6 @@ impl Cache {
     pub fn store(&mut self, word: &[u8], pieces: &[Piece], verbatim: Option<u32>) -> Option<Entry> {
         let (mut end, mut is_usual) = (0, pieces.len() <= LONGEST + 1);
         let mut fits = word.len() <= SHORT && (1..=4).contains(&pieces.len());
-        let lane = |piece: &Piece| piece.end << 24 | piece.id;
         for piece in pieces {
             is_usual &= (piece.id <= ID_MASK) & (piece.start == end);
             fits &= Some(piece.id) != verbatim;
@@ -271,11 +176,7 @@ impl Cache {
             return None;
         }
         if fits {
-            // Lanes past the count may hold anything, and repeating the last spares a branch.
-            let last = pieces.len() - 1;
-            let mut lanes = [0, 1, 2, 3].map(|index| lane(&pieces[last.min(index)]));
-            lanes[0] |= (pieces.len() as u32) << 28;
-            return Some(Entry(lanes));
+            return Some(Entry::of_pieces(pieces));
         } else if self.is_arena_full() {
             return None;
         }
@@ -290,7 +191,7 @@ impl Cache {
             self.arena.resize(at + word.len().div_ceil(4), 0);
             bytemuck::cast_slice_mut(&mut self.arena[at..])[..word.len()].copy_from_slice(word);
         }
-        Some(Entry([RECORDED << 28, start as u32, pieces.len() as u32, self.era]))
+        Some(Record { start: start as u32, count: pieces.len() as u32, era: self.era }.into())
     }
 
     #[inline(always)]
@@ -311,26 +212,16 @@ impl Cache {
             roomy.extend_from_slice(&self.buckets);
             self.buckets = roomy;
         }
-        // Each word either stays or moves to the same place in the new half.
-        self.buckets.extend_from_within(..);
-        let (low, high) = self.buckets.split_at_mut(len);
-        for (low, high) in low.iter_mut().zip(high) {
-            let moves = low.0.map(|slot| (slot.key.hash() >> HOME_SHIFT) as usize & len != 0);
-            for (bucket, is_high) in [(low, false), (high, true)] {
-                let kept = |index: usize| {
-                    std::hint::select_unpredictable(
-                        moves[index] == is_high,
-                        bucket.0[index],
-                        Slot::zeroed(),
-                    )
-                };
-                let (first, second) = (kept(0), kept(1));
-                bucket.0 = std::hint::select_unpredictable(
-                    first.key.is_zero(),
-                    [second, first],
-                    [first, second],
-                );
-            }
+        // Each bucket becomes two, so going backwards overwrites only what has been moved.
+        self.buckets.resize(2 * len, Bucket::zeroed());
+        for index in (0..len).rev() {
+            let Bucket([first, second]) = self.buckets[index];
+            let [first_home, second_home] =
+                [first, second].map(|slot| home(slot.key, &self.buckets) % 2);
+            let pair = &mut self.buckets[2 * index..][..2];
+            pair.fill(Bucket::zeroed());
+            pair[second_home].0[usize::from(first_home == second_home)] = second;
+            pair[first_home].0[0] = first;
         }
     }
 }

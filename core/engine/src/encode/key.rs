@@ -56,7 +56,8 @@ impl Key {
     /// Its top bits are the good ones. Text can be made to collide in it.
     #[inline(always)]
     pub fn hash(self) -> u64 {
-        (self.0 ^ self.1.rotate_left(4)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+        let low = self.0.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        low.wrapping_add(self.1.wrapping_mul(0xD6E8_FEB8_6659_FD93))
     }
 }
 
@@ -95,15 +96,17 @@ impl Keys {
     }
 }
 
+/// Tells the compiler which way the hot loop goes.
+#[cold]
+fn past_the_end() {}
+
 /// The 16 bytes from `start` on, with zeroes past the end of `text`.
 #[inline(always)]
 fn bytes_from(text: &[u8], start: usize) -> [u64; 2] {
     if let Some(bytes) = text.get(start..start + 16) {
         return bytemuck::pod_read_unaligned::<[u64; 2]>(bytes).map(u64::from_le);
     }
-    #[cold]
-    fn rarely() {}
-    rarely();
+    past_the_end();
     let lacking = (start + 16 - text.len()) as u32;
     let bytes = match text.last_chunk() {
         Some(&last) => u128::from_le_bytes(last).unbounded_shr(8 * lacking),

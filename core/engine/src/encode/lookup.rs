@@ -11,7 +11,8 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::cache::{Cache, Entry, LONGEST, Place};
+use super::cache::{Cache, LONGEST};
+use super::entry::{Entry, Place};
 use super::front::{Batch, Consumer};
 use super::key::{Key, SHORT};
 use super::parts::Parts;

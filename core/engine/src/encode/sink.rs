@@ -2,7 +2,7 @@
 //! offsets.
 
 use super::Tokens;
-use super::cache::{Entry, Inline};
+use super::entry::{Entry, Inline};
 use super::front::Batch;
 use super::offsets::Locator;
 use super::plan::Plan;

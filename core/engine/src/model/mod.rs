@@ -1,6 +1,7 @@
 //! The four models, compiled: each turns words into tokens.
 
 mod bpe;
+mod parting;
 mod spelling;
 mod unigram;
 mod wordpiece;
@@ -8,11 +9,11 @@ mod wordpiece;
 use std::sync::Arc;
 
 pub(crate) use bpe::{Junctions, has_affixes};
+pub(crate) use parting::Parting;
 use spelling::Letter;
 pub(crate) use spelling::Spelling;
 
 use crate::spec::{self, Vocab};
-use crate::utf8::char_at;
 use crate::{Error, Result};
 
 /// A token, and the bytes of its word that it covers. An empty span stands for something that was
@@ -76,35 +77,6 @@ pub struct WordModel {
     spelling: Spelling,
     algorithm: Algorithm,
     parting: Option<Box<Parting>>,
-}
-
-/// How a model's words can be taken apart.
-pub(crate) struct Parting {
-    pub cuts: unigram::Cuts,
-    /// For the parts. It gives no tokens for one that depends on what comes before it.
-    pub model: WordModel,
-    /// The marker that a word is to start with. A part has a space for it.
-    prefix: Option<char>,
-}
-
-impl Parting {
-    /// The longest word that may be taken apart, in bytes.
-    pub const LONGEST: usize = unigram::LONGEST_PARTED;
-
-    fn new(spec: &Arc<spec::Model>, whole: &unigram::Unigram, spelling: Spelling) -> Option<Self> {
-        let (spelling, prefix) = match spelling {
-            Spelling::Prefixed(marker) => (Spelling::Spaces(marker), Some(marker)),
-            other => (other, None),
-        };
-        let (cuts, for_parts) = whole.for_parts(spelling)?;
-        let (spec, algorithm) = (Arc::clone(spec), Algorithm::Unigram(for_parts.into()));
-        Some(Self { cuts, model: WordModel { spec, spelling, algorithm, parting: None }, prefix })
-    }
-
-    #[inline(always)]
-    pub fn needs_prefix(&self, word: &[u8]) -> bool {
-        self.prefix.is_some_and(|marker| !word.is_empty() && char_at(word, 0).0 != marker)
-    }
 }
 
 impl WordModel {

@@ -172,6 +172,38 @@ mod tests {
         }
     }
 
+    struct Spans(u32, u64, u64);
+
+    impl Kernel for Spans {
+        type Output = [[u32; 2]; WIDTH];
+
+        fn run<B: Block>(self) -> Self::Output {
+            let mut spans = [[0; 2]; WIDTH];
+            B::spans(self.0, self.1, self.2, &mut spans);
+            spans
+        }
+    }
+
+    #[test]
+    fn every_level_pairs_any_number_of_bits() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for count in (0..=WIDTH).cycle().take(500) {
+            let [starts, ends] = [(); 2].map(|()| random.choose_multiple(0..WIDTH, count));
+            let [starts, ends] = [starts, ends].map(|bits| bits.iter().map(|at| 1 << at).sum());
+            let pairs = positions(starts).zip(positions(ends));
+            let expected = Vec::from_iter(pairs.map(|(a, b)| [a as u32 + 900, b as u32 + 900]));
+            for level in Level::available() {
+                assert_eq!(level.run(Spans(900, starts, ends))[..count], expected, "{level:?}");
+            }
+        }
+    }
+
+    #[test]
+    #[cfg(target_arch = "aarch64")]
+    fn arm_has_neon() {
+        assert_eq!(Level::available().last().map(Level::name), Some("neon"));
+    }
+
     #[test]
     fn every_level_agrees_with_a_loop() {
         let mut random = fastrand::Rng::with_seed(1);

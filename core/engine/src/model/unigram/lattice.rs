@@ -7,7 +7,7 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::Unigram;
-use super::parting::MARGIN;
+use super::cuts::MARGIN;
 use crate::memory;
 use crate::model::Spelling;
 use crate::model::spelling::Letter;

@@ -3,15 +3,15 @@
 //! Ties decide ids, so the arithmetic is the reference's: sums of `f64` from the word's start,
 //! where a path replaces another only if it is strictly better.
 
+mod cuts;
 mod lattice;
-mod parting;
 mod sample;
 
 use std::sync::Arc;
 
+pub use cuts::{Cuts, LONGEST as LONGEST_PARTED};
 pub use lattice::Lattice;
 use lattice::{Best, CLOSE};
-pub use parting::{Cuts, LONGEST as LONGEST_PARTED};
 
 use super::spelling::{Letter, letter_start};
 use super::{Piece, Scratch, Spelling, fallback_positions};
