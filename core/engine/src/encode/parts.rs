@@ -76,7 +76,7 @@ impl Parts {
                     out.push_word(&[]);
                 } else {
                     out.pieces.truncate(first);
-                    model.encode([word].into_iter(), &mut self.uncertain)?;
+                    model.encode(std::iter::once(word), &mut self.uncertain)?;
                     out.push_word(self.uncertain.pieces(0));
                 }
             }

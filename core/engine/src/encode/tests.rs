@@ -235,6 +235,10 @@ fn a_flat_batch_is_its_texts_end_to_end() {
         let (texts, mut flat) = (Vec::from_iter(texts.iter().map(String::as_str)), Flat::default());
         encoder.encode_flat(&texts, &options, &mut flat).unwrap();
         assert!(flat == expected, "seed {seed}, {spec:?}");
+        // Without offsets, the normalizer keeps no way back to the input.
+        let (options, mut flat) = (FlatOptions { offsets: None, ..options }, Flat::default());
+        encoder.encode_flat(&texts, &options, &mut flat).unwrap();
+        assert!(flat == Flat { offsets: Vec::new(), ..expected }, "seed {seed}, {spec:?}");
     }
 }
 

@@ -104,7 +104,7 @@ impl WordModel {
     /// The id, the text and the span in bytes of each token of `word`.
     pub fn tokenize(&self, word: &str) -> Result<Vec<(u32, String, [u32; 2])>> {
         let mut scratch = Scratch::default();
-        self.encode([word.as_bytes()].into_iter(), &mut scratch)?;
+        self.encode(std::iter::once(word.as_bytes()), &mut scratch)?;
         let token = |piece: &Piece| {
             let text = self.verbatim(word.as_bytes(), piece);
             let text = text.or_else(|| self.vocab().token(piece.id).map(str::to_owned));

@@ -99,8 +99,8 @@ impl Direct {
             if (whole >> SYMBOL_BITS) as Urgency > before.part_of_right.max(after.part_of_left) {
                 rows.push(whole % (1 << SYMBOL_BITS), end as u32, rank);
             } else {
-                for at in at..end {
-                    rows.push(self.byte(word[at])?, at as u32 + 1, ASK);
+                for (&byte, end) in word[at..end].iter().zip(at as u32 + 1..) {
+                    rows.push(self.byte(byte)?, end, ASK);
                 }
                 rows.set_last(rank);
             }
