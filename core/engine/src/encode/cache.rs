@@ -217,7 +217,7 @@ impl Cache {
         for index in (0..len).rev() {
             let Bucket([first, second]) = self.buckets[index];
             let [first_home, second_home] =
-                [first, second].map(|slot| home(slot.key, &self.buckets) % 2);
+                [home(first.key, &self.buckets) % 2, home(second.key, &self.buckets) % 2];
             let pair = &mut self.buckets[2 * index..][..2];
             pair.fill(Bucket::zeroed());
             pair[second_home].0[usize::from(first_home == second_home)] = second;

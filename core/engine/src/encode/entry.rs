@@ -39,7 +39,7 @@ impl Entry {
     #[inline(always)]
     pub fn of_pieces(pieces: &[Piece]) -> Self {
         // Lanes past the count may hold anything, and repeating the last spares a branch.
-        let mut lanes = [0, 1, 2, 3].map(|index| lane(&pieces[index.min(pieces.len() - 1)]));
+        let mut lanes = each([0, 1, 2, 3], |index| lane(&pieces[index.min(pieces.len() - 1)]));
         lanes[0] |= (pieces.len() as u32) << 28;
         Self(lanes)
     }
@@ -80,18 +80,25 @@ impl Inline<'_> {
 
     #[inline(always)]
     pub fn ids(self) -> [u32; 4] {
-        self.0.0.map(|lane| lane & ID_MASK)
+        each(self.0.0, |lane| lane & ID_MASK)
     }
 
+    /// Where each token ends, if the word is at `start`.
     #[inline(always)]
-    pub fn ends(self) -> [u32; 4] {
-        self.0.0.map(|lane| lane >> 24 & 0xF)
+    pub fn ends(self, start: u32) -> [u32; 4] {
+        each(self.0.0, |lane| start + (lane >> 24 & 0xF))
     }
 
     #[inline(always)]
     pub fn pieces(self) -> impl Iterator<Item = Piece> {
         in_a_row(self.0.0[..self.count()].iter().map(|lane| lane << 4 >> 4))
     }
+}
+
+/// As `array::map`, which the compiler does not always inline.
+#[inline(always)]
+fn each<T>([a, b, c, d]: [T; 4], change: impl Fn(T) -> u32) -> [u32; 4] {
+    [change(a), change(b), change(c), change(d)]
 }
 
 /// A token as its end above its id.

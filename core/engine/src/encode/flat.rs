@@ -189,7 +189,8 @@ impl Worker<'_> {
             buffer.tokens.ids.extend_from_slice(&tokens.ids[range.clone()]);
             if options.offsets.is_some() {
                 let shift = part.shift.wrapping_sub(locator.measure([at as u32; 2])[0]);
-                let shifted = |span: &[u32; 2]| span.map(|at| at.wrapping_add(shift));
+                let shifted =
+                    |&[start, end]: &[u32; 2]| [shift.wrapping_add(start), shift.wrapping_add(end)];
                 buffer.tokens.offsets.extend(tokens.offsets[range].iter().map(shifted));
             }
             if part.span.end == texts[part.text].len() {

@@ -104,7 +104,8 @@ fn past_the_end() {}
 #[inline(always)]
 fn bytes_from(text: &[u8], start: usize) -> [u64; 2] {
     if let Some(bytes) = text.get(start..start + 16) {
-        return bytemuck::pod_read_unaligned::<[u64; 2]>(bytes).map(u64::from_le);
+        let [low, high] = bytemuck::pod_read_unaligned(bytes);
+        return [u64::from_le(low), u64::from_le(high)];
     }
     past_the_end();
     let lacking = (start + 16 - text.len()) as u32;

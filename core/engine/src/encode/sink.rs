@@ -125,7 +125,7 @@ impl<const FULL: bool> Sink for Located<'_, FULL> {
         let mut offsets = Appender::new(&mut self.out.offsets, entries.len());
         let mut word_ids = FULL.then(|| Appender::new(&mut self.out.words, entries.len()));
         let push = |(tokens, &[start, _]): (Inline, &[u32; 2])| {
-            let [a, b, c, d] = tokens.ends().map(|end| start + end);
+            let [a, b, c, d] = tokens.ends(start);
             ids.push(tokens.ids(), tokens.count());
             offsets.push([[start, a], [a, b], [b, c], [c, d]], tokens.count());
             if let Some(word_ids) = &mut word_ids {

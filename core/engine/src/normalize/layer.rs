@@ -195,7 +195,7 @@ impl<'a> Rewriter<'a> {
             let (len, text) = (self.layer.text.len() + run.len(), &mut self.layer.text);
             for at in (self.copied..end).step_by(32) {
                 match self.source[at..].first_chunk::<32>() {
-                    Some(chunk) => text.extend_from_slice(&chunk.map(|byte| fold.apply(byte))),
+                    Some(chunk) => text.extend(chunk.iter().map(|&byte| fold.apply(byte))),
                     None => text.extend(self.source[at..].iter().map(|&byte| fold.apply(byte))),
                 }
             }

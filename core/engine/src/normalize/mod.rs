@@ -77,6 +77,7 @@ impl Draft {
         let mut out = Rewriter::new(source, &mut above[0], step.fold(), self.tracks);
         // Where the present one of the input's texts starts, unless it continues an earlier part.
         let (mut start, mut opening) = (0, (!self.continues).then_some(0));
+        let (tracks, mut is_first) = (self.tracks, !self.continues);
         for mark in self.marks.iter_mut().map(Some).chain([None]) {
             let end = mark.as_ref().map_or(source.len(), |mark| mark.start as usize);
             if start < end {
@@ -84,6 +85,10 @@ impl Draft {
                     span: start..end,
                     continues: opening.is_none() && start == 0,
                     opens_input: &|| {
+                        // There are no origins only if no step can drop a text's first character.
+                        if !tracks {
+                            return is_first;
+                        }
                         let from = origin(below, start as u32) as usize;
                         opening == Some(input.floor_char_boundary(from))
                     },
@@ -91,7 +96,7 @@ impl Draft {
                 step.apply(place, &mut self.clusters[index], &mut out)?;
             }
             if let Some(mark) = mark {
-                start = mark.end as usize;
+                (start, is_first) = (mark.end as usize, mark.is_seam);
                 opening = mark.is_seam.then_some(mark.found[0] as usize).or(opening);
                 (mark.start, mark.end) = (out.moved(mark.start), out.moved(mark.end));
             }

@@ -92,7 +92,7 @@ impl Lattice {
                 let is_close = WATCHES && (score - end.score).abs() <= MARGIN;
                 lacks_unknown |= WATCHES && wins & (token[1] == NO_ID);
                 end.score = if wins { score } else { end.score };
-                let [new, old] = [token, end.last].map(bytemuck::cast::<_, u64>);
+                let [new, old]: [u64; 2] = bytemuck::cast([token, end.last]);
                 end.last = bytemuck::cast(select_unpredictable(wins, new, old));
                 end.last[0] |= u32::from(is_close) * CLOSE;
             }
