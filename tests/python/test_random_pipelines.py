@@ -15,6 +15,8 @@ import tokenloom
 from twins import assert_same_results
 
 SEEDS = 100 * data.EFFORT
+#: Seeds that once found a fault: in a batch, only the first text got Metaspace's "first" prefix.
+FAULT_SEEDS = [302, 431, 638]
 BEHAVIORS = ["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 LLAMA = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
@@ -159,7 +161,7 @@ def description(rng, reference):
     return json.dumps(spec | {"model": model(rng, list(words))})
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS), *FAULT_SEEDS}))
 def test_random_pipeline(reference, seed):
     rng = random.Random(seed)
     spec = description(rng, reference)
