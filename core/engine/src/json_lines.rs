@@ -2,135 +2,224 @@
 //!
 //! This is a fast path. It stops at the first line that is anything but an object with that
 //! string, and leaves it to the caller to read that line some other way or to say what is wrong.
+//!
+//! Corpora have an escape every 20 to 50 bytes, and at that rate serde_json's strings are a large
+//! part of a job's time. So strings are read here, a block at a time, and it gets the other values.
 
-use std::fmt;
+use serde::de::IgnoredAny;
 
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use crate::simd::{self, Block, Kernel, Level, WIDTH};
 
-/// How far [`extract`] got.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Extent {
-    /// The bytes of input that it read, which end where a line does.
-    pub bytes: usize,
-    /// The lines in those bytes, blank ones included.
+/// Texts end to end, and the lines that they came from.
+pub struct Texts {
+    /// Valid UTF-8.
+    pub data: Vec<u8>,
+    /// Text `i` runs from `bounds[i]` to `bounds[i + 1]`.
+    pub bounds: Vec<u64>,
+    /// The number of lines read, blank ones included.
     pub lines: usize,
 }
 
-/// Gives `take` the `field` of each line of `data` in turn. Blank lines are passed over.
-pub fn extract(data: &[u8], field: &str, mut take: impl FnMut(&str)) -> Extent {
-    let (mut extent, mut value) = (Extent::default(), Vec::new());
-    while extent.bytes < data.len() {
-        let rest = &data[extent.bytes..];
-        let line = memchr::memchr(b'\n', rest).map_or(rest, |end| &rest[..=end]);
-        if !line.trim_ascii_start().is_empty() {
-            let Some(text) = field_of(line, field, &mut value) else { break };
-            take(text);
-        }
-        extent.bytes += line.len();
-        extent.lines += 1;
+impl Default for Texts {
+    fn default() -> Self {
+        Self { data: Vec::new(), bounds: vec![0], lines: 0 }
     }
-    extent
 }
 
-fn field_of<'a>(line: &[u8], field: &str, value: &'a mut Vec<u8>) -> Option<&'a str> {
-    // Strings are read as bytes, since serde_json checks UTF-8 far more slowly than this does.
-    simdutf8::basic::from_utf8(line).ok()?;
-    let mut parser = serde_json::Deserializer::from_slice(line);
-    let found = parser.deserialize_map(Record { field, value }).ok()?;
-    parser.end().ok()?;
-    // An escape can still spell a lone surrogate.
-    simdutf8::basic::from_utf8(value).ok().filter(|_| found)
-}
-
-/// Copies a field of an object to `value`, and tells whether it was there. Of two, the last counts.
-struct Record<'a> {
-    field: &'a str,
-    value: &'a mut Vec<u8>,
-}
-
-impl<'de> Visitor<'de> for Record<'_> {
-    type Value = bool;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("an object")
+impl Texts {
+    /// Adds the `field` of each line of `input` in turn, and returns how many bytes it got through.
+    pub fn add(&mut self, input: &[u8], field: &str) -> usize {
+        self.add_at(simd::level(), input, field)
     }
 
-    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<bool, M::Error> {
-        let mut found = false;
-        while let Some(wanted) = map.next_key_seed(Bytes(|key: &_| key == self.field.as_bytes()))? {
-            if wanted {
-                map.next_value_seed(Bytes(|text: &[u8]| text.clone_into(self.value)))?;
-                found = true;
-            } else {
-                map.next_value::<IgnoredAny>()?;
+    fn add_at(&mut self, level: Level, input: &[u8], field: &str) -> usize {
+        self.data.reserve(input.len() + WIDTH);
+        level.run(Lines { input, field: field.as_bytes(), texts: self })
+    }
+}
+
+struct Lines<'a> {
+    input: &'a [u8],
+    field: &'a [u8],
+    texts: &'a mut Texts,
+}
+
+impl Kernel for Lines<'_> {
+    type Output = usize;
+
+    #[inline(always)]
+    fn run<B: Block>(self) -> usize {
+        let Self { input, field, texts } = self;
+        let mut rest = input;
+        while !rest.is_empty() {
+            let line = memchr::memchr(b'\n', rest).map_or(rest, |end| &rest[..=end]);
+            if !skip_space(line).is_empty() {
+                let start = texts.data.len();
+                if record::<B>(line, field, &mut texts.data).is_none() {
+                    texts.data.truncate(start);
+                    break;
+                }
+                texts.bounds.push(texts.data.len() as u64);
             }
+            texts.lines += 1;
+            rest = &rest[line.len()..];
         }
-        Ok(found)
+        input.len() - rest.len()
     }
 }
 
-/// Shows a string's bytes to a function.
-struct Bytes<F>(F);
-
-impl<'de, T, F: FnOnce(&[u8]) -> T> DeserializeSeed<'de> for Bytes<F> {
-    type Value = T;
-
-    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<T, D::Error> {
-        parser.deserialize_bytes(self)
+/// Appends the `field` of the object that is `line`. Of two, the last counts.
+#[inline(always)]
+fn record<B: Block>(line: &[u8], field: &[u8], out: &mut Vec<u8>) -> Option<()> {
+    simdutf8::basic::from_utf8(line).ok()?;
+    let (start, mut found) = (out.len(), false);
+    let mut rest = after(b'{', line)?;
+    loop {
+        let key = out.len();
+        rest = after(b':', string::<B>(rest, out)?)?;
+        if out[key..] == *field {
+            out.truncate(start);
+            (rest, found) = (string::<B>(rest, out)?, true);
+        } else {
+            out.truncate(key);
+            rest = skip_value(rest)?;
+        }
+        match after(b',', rest) {
+            Some(next) => rest = next,
+            None => return (found && skip_space(after(b'}', rest)?).is_empty()).then_some(()),
+        }
     }
 }
 
-impl<T, F: FnOnce(&[u8]) -> T> Visitor<'_> for Bytes<F> {
-    type Value = T;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a string")
+/// Appends the string that `input` starts with, and returns what follows it.
+#[inline(always)]
+fn string<'a, B: Block>(input: &'a [u8], out: &mut Vec<u8>) -> Option<&'a [u8]> {
+    let mut rest = after(b'"', input)?;
+    loop {
+        let block = B::load_at(rest, 0);
+        let plain = (block.equal(b'"') | block.equal(b'\\')).trailing_zeros() as usize;
+        // A copy of a fixed size is a few instructions, where one of any size is a call.
+        if let Some(bytes) = rest.first_chunk::<WIDTH>() {
+            out.extend_from_slice(bytes);
+            out.truncate(out.len() - WIDTH + plain);
+        } else {
+            out.extend_from_slice(rest.get(..plain)?);
+        }
+        rest = match rest[plain..] {
+            _ if plain == WIDTH => &rest[WIDTH..],
+            [b'"', ..] => return Some(&rest[plain + 1..]),
+            [_, b'u', ..] => unicode_escape(&rest[plain..], out)?,
+            [_, letter, ..] => {
+                out.push(UNESCAPED[usize::from(letter)]?);
+                &rest[plain + 2..]
+            }
+            _ => return None,
+        };
     }
+}
 
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<T, E> {
-        Ok(self.0(bytes))
+/// What each byte stands for after a backslash.
+const UNESCAPED: [Option<u8>; 256] = {
+    let (letters, meanings) = (br#""\/bfnrt"#, b"\"\\/\x08\x0C\n\r\t");
+    let (mut table, mut index) = ([None; 256], 0);
+    while index < letters.len() {
+        table[letters[index] as usize] = Some(meanings[index]);
+        index += 1;
     }
+    table
+};
+
+/// Appends the character of one `\uXXXX`, or of a surrogate pair, and returns what follows.
+fn unicode_escape<'a>(mut rest: &'a [u8], out: &mut Vec<u8>) -> Option<&'a [u8]> {
+    let units = std::iter::from_fn(|| {
+        let (digits, following) = rest.strip_prefix(br"\u")?.split_first_chunk::<4>()?;
+        rest = following;
+        digits.iter().try_fold(0, |unit, &d| Some(unit << 4 | char::from(d).to_digit(16)? as u16))
+    });
+    let c = char::decode_utf16(units).next()?.ok()?;
+    out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
+    Some(rest)
+}
+
+fn skip_value(input: &[u8]) -> Option<&[u8]> {
+    let mut values = serde_json::Deserializer::from_slice(input).into_iter::<IgnoredAny>();
+    values.next()?.ok()?;
+    Some(&input[values.byte_offset()..])
+}
+
+fn skip_space(input: &[u8]) -> &[u8] {
+    &input[input.iter().take_while(|byte| b" \t\r\n".contains(byte)).count()..]
+}
+
+/// What follows `mark`, if that is the next thing in `input`.
+fn after(mark: u8, input: &[u8]) -> Option<&[u8]> {
+    skip_space(input).strip_prefix(&[mark])
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
-    fn texts(data: &[u8]) -> (Vec<String>, Extent) {
-        let mut texts = Vec::new();
-        let extent = extract(data, "text", |text| texts.push(text.to_owned()));
-        (texts, extent)
+    /// The texts, the bytes read and the lines read, on which every SIMD level agrees.
+    fn read(input: &[u8]) -> (Vec<String>, usize, usize) {
+        let mut results = Level::available().map(|level| {
+            let mut texts = Texts::default();
+            let read = texts.add_at(level, input, "text");
+            let text = |ends: &[u64]| texts.data[ends[0] as usize..ends[1] as usize].to_vec();
+            let strings =
+                texts.bounds.windows(2).map(|ends| String::from_utf8(text(ends)).unwrap());
+            (strings.collect::<Vec<_>>(), read, texts.lines)
+        });
+        let first = results.next().unwrap();
+        assert!(results.all(|other| other == first));
+        first
     }
 
     #[test]
     fn the_field_is_found_among_others_and_unescaped() {
-        let data = concat!(
-            r#"{"meta": {"text": "inner"}, "te\u0078t": "a\n\ud83d\ude01", "n": [1]}"#,
+        let input = concat!(
+            r#"{"meta": {"text": "inner"}, "te\u0078t": "a\n\ud83d\ude01", "n": [1], "m":2}"#,
             "\r\n \r\n",
             r#"{"text": "first", "text": ""}"#,
         );
-        let (texts, extent) = texts(data.as_bytes());
-        assert_eq!(texts, ["a\n😁", ""]);
-        assert_eq!(extent, Extent { bytes: data.len(), lines: 3 });
+        assert_eq!(read(input.as_bytes()), (vec!["a\n😁".into(), "".into()], input.len(), 3));
     }
 
     #[test]
     fn any_other_line_stops_it() {
         let good = b"{\"text\": \"a\"}\n";
-        let others: [&[u8]; 8] = [
+        let others: [&[u8]; 11] = [
             br#"{"body": "b"}"#,
             br#"{"text": null}"#,
             br#"{"text": [98]}"#,
             br#"{"text": "\ud800"}"#,
+            br#"{"text": "\u+123"}"#,
+            br#"{"text": "\x41"}"#,
             br#"{"text": "b"} {"text": "c"}"#,
+            br#"{"text": "b",}"#,
             br#"{"text": "b"#,
             br#"["b"]"#,
             b"{\"text\": \"b\", \"other\": \"\xff\"}",
         ];
         for other in others {
-            let (texts, extent) = texts(&[good, other, b"\n", good].concat());
-            assert_eq!(texts, ["a"], "{}", other.escape_ascii());
-            assert_eq!(extent, Extent { bytes: good.len(), lines: 1 });
+            let found = read(&[good, other, b"\n", good].concat());
+            assert_eq!(found, (vec!["a".into()], good.len(), 1), "{}", other.escape_ascii());
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn it_reads_what_serde_json_reads(
+            body in r#"(a{1,70}|é|\\["\\/bfnrt]|\\u00[0-9a-fA-F]{2}|\\ud83d\\ude01){0,12}"#,
+            flaw in r#"(|||"|\\|\\u12|\\ud83d|\\ude01)"#,
+            end in r#"("\}|"\}|", "n": -1.5\}|"|)"#,
+        ) {
+            let line = format!(r#"{{"text": "{body}{flaw}{end}"#);
+            let value = serde_json::from_str::<serde_json::Value>(&line).ok();
+            let expected = value.iter().flat_map(|value| value["text"].as_str());
+            prop_assert_eq!(read(line.as_bytes()).0, expected.collect::<Vec<_>>());
         }
     }
 }

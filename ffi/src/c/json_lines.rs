@@ -11,9 +11,7 @@ use crate::Status;
 /// Texts that were gathered from lines of JSON. It serves one thread at a time.
 pub struct JsonLines {
     field: String,
-    data: String,
-    bounds: Vec<u64>,
-    lines: usize,
+    texts: json_lines::Texts,
 }
 
 /// Where a `tl_json_lines` keeps its texts. They last until more are added, or it is freed.
@@ -41,7 +39,7 @@ pub unsafe extern "C" fn tl_json_lines_new(
     unsafe {
         create(out, || {
             let field = text(field, field_len, "field")?.to_owned();
-            Ok(JsonLines { field, data: String::new(), bounds: vec![0], lines: 0 })
+            Ok(JsonLines { field, texts: <_>::default() })
         })
     }
 }
@@ -59,14 +57,8 @@ pub unsafe extern "C" fn tl_json_lines_add(
     // SAFETY: the shared contract.
     guard(|| unsafe {
         let (input, read) = (slice(data.cast::<u8>(), len, "data")?, output(read, "read")?);
-        let JsonLines { field, data, bounds, lines } = object_mut(texts, "texts")?;
-        data.reserve(input.len());
-        let extent = json_lines::extract(input, field, |text| {
-            data.push_str(text);
-            bounds.push(data.len() as u64);
-        });
-        *lines += extent.lines;
-        read.write(extent.bytes);
+        let JsonLines { field, texts } = object_mut(texts, "texts")?;
+        read.write(texts.add(input, field));
         Ok(())
     })
 }
@@ -79,7 +71,7 @@ pub unsafe extern "C" fn tl_json_lines_read(
 ) -> Status {
     // SAFETY: the shared contract.
     guard(|| unsafe {
-        let JsonLines { data, bounds, lines, .. } = object(texts, "texts")?;
+        let json_lines::Texts { data, bounds, lines } = &object(texts, "texts")?.texts;
         output(out, "out")?.write(JsonLinesView {
             count: bounds.len() - 1,
             data: data.as_ptr().cast(),

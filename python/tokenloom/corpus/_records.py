@@ -12,7 +12,7 @@ from .. import _arguments, errors
 from . import _files
 
 #: Large enough to keep the engine's threads busy, and small enough to stay in the CPU's cache.
-CHUNK_BYTES = 4 << 20
+CHUNK_BYTES = 2 << 20
 
 
 @dataclass(frozen=True)
