@@ -14,11 +14,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 GENERATED = ROOT / "python" / "tokenloom" / "_generated"
 HEADER = ROOT / "bindings" / "c" / "tokenloom.h"
+LIBRARIES = ROOT / "bindings" / "c" / "lib"
+SWIFT_SOURCES = ROOT / "bindings" / "swift" / "Sources"
 STAMP = GENERATED / "stamp"
 
 
-def cargo(command: str, package: str, profile: str, *options: str) -> Path:
-    """Build one package, and return the file that it makes."""
+def cargo(command: str, package: str, profile: str, *options: str) -> list[Path]:
+    """Build one package, and return the files that it makes."""
     if shutil.which("cargo") is None:
         sys.exit("Building Tokenloom needs Rust's `cargo`: get it from https://rustup.rs")
     arguments = ["cargo", command, "--locked", "--package", package, "--profile", profile]
@@ -28,7 +30,7 @@ def cargo(command: str, package: str, profile: str, *options: str) -> Path:
         sys.exit(f"cargo could not build {package}")
     messages = map(json.loads, result.stdout.splitlines())
     *_, last = (message for message in messages if message["reason"] == "compiler-artifact")
-    return Path(last["filenames"][0])
+    return [Path(name) for name in last["filenames"]]
 
 
 def generate(generator: Path, library: Path, folder: Path) -> None:
@@ -51,10 +53,31 @@ def generate(generator: Path, library: Path, folder: Path) -> None:
     (folder / "__init__.py").write_text(f'LIBRARY = "{library.name}"\n', encoding="utf-8")
 
 
+def generate_native(generator: Path, library: Path) -> None:
+    """Put both libraries where C and Swift link them, and write Swift's generated sources."""
+    LIBRARIES.mkdir(exist_ok=True)
+    for file in (GENERATED / library.name, library.with_suffix(".a")):
+        (LIBRARIES / file.name).unlink(missing_ok=True)
+        (LIBRARIES / file.name).symlink_to(os.path.relpath(file, LIBRARIES))
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([generator, "swift", library, folder], cwd=ROOT, check=True)
+        for module, file in (
+            ("CTokenloom", HEADER),
+            ("CTokenloom", Path(folder, "objects.h")),
+            ("TokenloomObjects", Path(folder, "TokenloomObjects.swift")),
+        ):
+            target = SWIFT_SOURCES / module / file.name
+            # SwiftPM goes by the time of a file, and would compile everything again.
+            if not target.exists() or target.read_bytes() != file.read_bytes():
+                target.parent.mkdir(exist_ok=True)
+                shutil.copy(file, target)
+
+
 def build(profile: str) -> None:
-    """Bring the package's generated files up to date with the library built in `profile`."""
-    generator = cargo("build", "tokenloom-bindgen", "bindgen")
-    library = cargo("rustc", "tokenloom-ffi", profile, "--lib", "--crate-type=cdylib")
+    """Bring the generated files up to date with the library built in `profile`."""
+    generator, *_ = cargo("build", "tokenloom-bindgen", "bindgen")
+    built = cargo("rustc", "tokenloom-ffi", profile, "--lib", "--crate-type=cdylib,staticlib")
+    library = next(file for file in built if file.suffix in (".so", ".dylib", ".dll"))
     inputs = (generator, library, Path(__file__).resolve())
     stamp = repr([(str(file), file.stat().st_mtime_ns) for file in inputs])
     if HEADER.exists() and STAMP.exists() and STAMP.read_text(encoding="utf-8") == stamp:
@@ -65,6 +88,8 @@ def build(profile: str) -> None:
         # Writing over a library would crash every process that has it loaded. Renaming does not.
         for file in Path(folder).iterdir():
             os.replace(file, GENERATED / file.name)
+    if os.name == "posix":
+        generate_native(generator, library)
     STAMP.write_text(stamp, encoding="utf-8")
 
 

@@ -2,14 +2,17 @@
  *
  * Errors     A function that can fail returns a tl_status, zero on success. After a failure,
  *            tl_error_message() describes it, and the tokenizer and any file are as they were.
- *            A null pointer is an error wherever it is not said to be allowed.
+ *            A null pointer is TL_STATUS_ARGUMENT wherever it is not said to be allowed.
+ *            A call that uses a tokenizer may fail with TL_STATUS_FORMAT if its parts do not fit
+ *            together, and a bug in the library is TL_STATUS_INTERNAL.
  * Text       UTF-8, as a pointer and a length in bytes. It may hold NUL, and it is validated.
  *            An array or text of length zero may be null. Paths end with NUL.
  * Ownership  Arguments are borrowed until the call returns. An object that a function makes is
  *            the caller's, outlives its tokenizer, and goes to its own tl_*_free, which takes
  *            null too.
- * Buffers    tl_ids, tl_text and tl_texts start as all zeros. A call replaces their contents and
- *            grows them as needed, so reusing one saves allocations. Free each once at the end.
+ * Buffers    tl_ids, tl_text, tl_texts and tl_encodings start as TL_EMPTY. A call replaces their
+ *            contents and grows them as needed, so reusing one saves allocations. Free each once
+ *            at the end.
  * Options    A struct whose first field is `size` may gain fields in later versions. Zero it,
  *            set `size` to its sizeof, then set what you need. Zero is always the default.
  * Threads    Any number of threads may use one object at once, edits included: a call keeps the

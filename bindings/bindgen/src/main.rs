@@ -1,5 +1,6 @@
 //! Generates the bindings from the library's own source and binary, so that they cannot drift.
 
+mod contract;
 mod header;
 
 use std::error::Error;

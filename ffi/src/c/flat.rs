@@ -118,6 +118,7 @@ pub unsafe extern "C" fn tl_flat_add_async(flat: *mut Flat, batch: *const Batch)
 }
 
 /// Waits for any work under way, and describes the results in `*out`, without copying them.
+/// Fails if that work did.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_flat_read(flat: *mut Flat, out: *mut FlatView) -> Status {
     // SAFETY: the shared contract.

@@ -3,13 +3,24 @@
 use std::ffi::c_char;
 use std::sync::Arc;
 
-use tokenloom_engine as engine;
+use tokenloom_engine::{self as engine, spec::AddedToken};
 
-use super::arguments::{self, object, object_mut, output, slice, text};
+use super::arguments::{self, Str, check_flags, object, object_mut, output, slice, text};
 use super::buffers::{Ids, TL_NONE, Text, Texts};
 use super::guard;
 use super::settings::{self, Padding, Truncation};
 use crate::{Result, Status, Tokenizer};
+
+/// A control token: decoding may skip it, and encoding may treat it as text.
+pub const TL_TOKEN_SPECIAL: u32 = 1;
+/// Matches in normalized text, rather than in the input. This is usual for other tokens.
+pub const TL_TOKEN_NORMALIZED: u32 = 2;
+/// Matches only between characters that are not part of a word.
+pub const TL_TOKEN_SINGLE_WORD: u32 = 4;
+/// Takes in the white space to its left.
+pub const TL_TOKEN_LSTRIP: u32 = 8;
+/// Takes in the white space to its right.
+pub const TL_TOKEN_RSTRIP: u32 = 16;
 
 /// Stores a new tokenizer in `out`, or null after a failure.
 unsafe fn give(out: *mut *mut Tokenizer, make: impl FnOnce() -> Result<Arc<Tokenizer>>) -> Status {
@@ -128,6 +139,34 @@ pub unsafe extern "C" fn tl_tokenizer_set_padding(
     })
 }
 
+/// Adds `count` tokens that are matched in the text itself. `flags` is `TL_TOKEN_` constants joined
+/// with `|`. Fails with `TL_STATUS_TEXT` or `TL_STATUS_LIMIT`, and then adds none of them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_tokenizer_add_tokens(
+    tokenizer: *mut Tokenizer,
+    tokens: *const Str,
+    count: usize,
+    flags: u32,
+) -> Status {
+    let has = |flag| flags & flag != 0;
+    let token = |content: &str| AddedToken {
+        content: content.to_owned(),
+        single_word: has(TL_TOKEN_SINGLE_WORD),
+        lstrip: has(TL_TOKEN_LSTRIP),
+        rstrip: has(TL_TOKEN_RSTRIP),
+        normalized: has(TL_TOKEN_NORMALIZED),
+        special: has(TL_TOKEN_SPECIAL),
+    };
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        check_flags(flags, TL_TOKEN_RSTRIP)?;
+        let given = slice(tokens, count, "tokens")?.iter().enumerate();
+        let texts = given.map(|(index, it)| text(it.data, it.len, format_args!("token {index}")));
+        let tokens: Vec<_> = texts.map(|text| text.map(token)).collect::<Result<_>>()?;
+        object(tokenizer, "tokenizer")?.edit(|editable| editable.add_tokens(tokens)).map(drop)
+    })
+}
+
 /// Stores the number of tokens in `*out`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_vocab_size(
@@ -162,6 +201,7 @@ pub unsafe extern "C" fn tl_vocab(
 }
 
 /// Stores a token's id in `*out`, or `TL_NONE` if it is not in the vocabulary.
+/// Fails with `TL_STATUS_TEXT`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_token_to_id(
     tokenizer: *const Tokenizer,

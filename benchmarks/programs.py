@@ -1,0 +1,49 @@
+"""Builds the C and Swift programs that the benchmarks, the tests and `make parity` run.
+
+They link the library that `make build` or `make release` made last. The variables CC and SWIFT
+name the compilers, and may have several words.
+"""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SWIFT = shlex.split(os.environ.get("SWIFT") or "swift")
+if "/" in SWIFT[0]:
+    SWIFT[0] = os.path.abspath(SWIFT[0])
+CC = shlex.split(os.environ.get("CC") or "cc")
+STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+
+
+class BuildError(Exception):
+    """A compiler is missing, or refuses a program."""
+
+
+def _compile(command: list[str]) -> None:
+    try:
+        result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    except OSError as error:
+        raise BuildError(f"there is no `{command[0]}`: name yours with SWIFT= or CC=") from error
+    if result.returncode:
+        raise BuildError(f"{result.stdout}{result.stderr}\n`{shlex.join(command)}` failed")
+
+
+def c(source: str) -> list[str]:
+    """Compile one C file, and give the command that runs it."""
+    program = ROOT / "target/programs" / source.replace("/", "-").removesuffix(".c")
+    program.parent.mkdir(parents=True, exist_ok=True)
+    libraries = ROOT / "bindings/c/lib"
+    linking = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-ltokenloom"]
+    _compile(
+        [*CC, "-std=c99", "-O2", *STRICT, "-Ibindings/c", source, *linking, "-o", str(program)]
+    )
+    return [str(program)]
+
+
+def swift(product: str, configuration: str = "debug") -> list[str]:
+    """Build one of the Swift package's tools, and give the command that runs it."""
+    package = ["--package-path", str(ROOT / "bindings/swift"), "--configuration", configuration]
+    _compile([*SWIFT, "build", *package, "--product", product])
+    return [*SWIFT, "run", *package, "--skip-build", product]

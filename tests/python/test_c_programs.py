@@ -1,0 +1,89 @@
+"""The installed C library, as a user's programs meet it."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+import data
+from benchmarks.programs import STRICT
+
+EXAMPLE = data.ROOT / "examples/c/example.c"
+CORPUS = data.ROOT / "LICENSE"
+C, CPLUSPLUS = ["cc", "-std=c99"], ["c++", "-std=c++11", "-x", "c++"]
+
+
+def run(*command, **options):
+    return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    data.need(shutil.which("pkg-config"), "pkg-config is not installed")
+    prefix = tmp_path_factory.mktemp("c") / "a prefix"
+    subprocess.run([data.ROOT / "bindings/c/install.sh", prefix], check=True)
+    yield prefix
+    shutil.rmtree(prefix)
+
+
+def build(prefix, compiler, source, program, static=False):
+    variables = os.environ | {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+    query = ["--cflags", "--libs", *["--static"] * static, "tokenloom"]
+    flags = shlex.split(run("pkg-config", *query, env=variables, check=True).stdout)
+    if static:
+        flags[flags.index("-ltokenloom")] = prefix / "lib/libtokenloom.a"
+        flags.append("-Wl,-S")  # Copying debug information would take most of the time.
+    else:
+        flags.append(f"-Wl,-rpath,{prefix}/lib")
+    result = run(*compiler, *STRICT, source, *flags, "-o", program)
+    assert (result.returncode, result.stderr) == (0, "")
+    return program
+
+
+@pytest.fixture(scope="module")
+def example(prefix):
+    return build(prefix, C, EXAMPLE, prefix / "example")
+
+
+@pytest.mark.parametrize(("compiler", "static"), [(C, False), (CPLUSPLUS, False), (C, True)])
+def test_the_example(prefix, tmp_path, compiler, static):
+    program = build(prefix, compiler, EXAMPLE, tmp_path / "example", static)
+    lines = run(program, CORPUS, tmp_path / "saved.json", " the License é").stdout.splitlines()
+    assert lines[0] == "learned 1000 tokens"
+    assert [line.split()[1:] for line in lines[1:6]] == [
+        ["0..4", "Ġthe"],
+        ["4..12", "ĠLicense"],
+        ["12..13", "Ġ"],
+        ["13..15", "Ã"],
+        ["13..15", "©"],
+    ]
+    counts = ["text 0 has 5 tokens", "text 1 has 0 tokens", "text 2 has 3 tokens"]
+    assert lines[6:] == [*counts, "streamed:  the License é"]
+
+
+@pytest.mark.parametrize(
+    ("corpus", "text", "message"),
+    [("absent.txt", b"a", "error 1: absent.txt"), (CORPUS, b"a\xff", "error 4: the text is not")],
+)
+def test_the_example_reports_bad_input(example, tmp_path, corpus, text, message):
+    result = run(example, corpus, tmp_path / "saved.json", text)
+    assert (result.returncode, result.stderr[: len(message)]) == (1, message)
+
+
+def test_the_example_is_clean_under_valgrind(example, tmp_path):
+    data.need(shutil.which("valgrind"), "valgrind is not installed")
+    checks = ["-q", "--error-exitcode=9", "--leak-check=full", "--read-inline-info=no"]
+    checks.append(f"--suppressions={data.ROOT}/bindings/c/valgrind.supp")
+    result = run("valgrind", *checks, example, CORPUS, tmp_path / "saved.json")
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_the_manual(prefix, tmp_path):
+    page = (data.ROOT / "docs/c.md").read_text(encoding="utf-8")
+    (source := tmp_path / "manual.c").write_text(re.search(r"```c\n(.*?)```", page, re.S)[1])
+    program = build(prefix, C, source, tmp_path / "manual")
+    output = run(program, cwd=data.tokenizer_folder("gpt2")).stdout
+    assert output == "15496\n995\nHello world\n"
