@@ -1,6 +1,9 @@
 # Every target sets up what it needs, in .venv and target. `make help` lists them.
 
 PYTHON ?= python3
+PREFIX ?= /usr/local
+# It may have several words. On Debian 12: SWIFT=".ci/with-swift swift"
+export SWIFT ?= swift
 BIN := .venv/bin
 UV_VERSION := 0.13.15
 INSTALL := TOKENLOOM_SKIP_COMPILE=1 $(BIN)/uv pip install --quiet --python $(BIN)/python
@@ -12,10 +15,11 @@ ARM := aarch64-unknown-linux-gnu
 need = @$(1) >/dev/null 2>&1 || { echo "Missing: $(2)" >&2; exit 1; }
 
 .PHONY: help release build demo repl test test-arm lint bench soak fuzz memcheck surface dist check-dist compilers
+.PHONY: parity install swift-repl xcframework
 .NOTPARALLEL:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 release: compilers .venv/.package ## Build the optimized library and its bindings
 	@$(BIN)/python bindings/build.py release
@@ -29,7 +33,20 @@ demo: release ## Train, save, reload, encode and decode; CORPUS=files uses your 
 repl: release ## Open Python with the package imported
 	@$(BIN)/python -i -c "import tokenloom; from tokenloom import *"
 
-test: build ## Run the Rust tests, the Python tests and the examples
+swift-repl: release ## Open Swift's REPL with the module loaded
+	$(call need,$(SWIFT) --version,Swift 6. Get it from https://swift.org or name yours with SWIFT=)
+	@$(BIN)/python bindings/swift/repl.py
+
+install: release ## Install the C header, libraries and pkg-config file; PREFIX=/usr/local DESTDIR=
+	@DESTDIR="$(DESTDIR)" bindings/c/install.sh "$(PREFIX)"
+
+xcframework: release ## Build static libraries for macOS and iOS, for the Swift package
+	@bindings/swift/xcframework.sh
+
+parity: release ## Check that Python, Swift and C agree; TOKENIZER=file TEXT=file uses your own
+	@$(BIN)/python -m tests.parity --tokenizer "$(TOKENIZER)" --text "$(TEXT)"
+
+test: build ## Run the Rust, Python, C and Swift tests, and the examples
 	cargo test $(CRATES)
 	$(BIN)/pytest
 

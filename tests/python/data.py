@@ -6,6 +6,7 @@ that is absent is skipped with the reason, or fails when `CI` is set.
 
 import functools
 import os
+import shutil
 import sysconfig
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pytest
 
 from benchmarks import data as cache
 from benchmarks.data.downloads import NAMES
+from benchmarks.programs import SWIFT
 
 ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "tests/cases"
@@ -27,6 +29,14 @@ def need(condition: object, reason: str) -> None:
     """Go on only if `condition` holds."""
     if not condition:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def has_swift() -> bool:
+    return shutil.which(SWIFT[0]) is not None
+
+
+def need_swift() -> None:
+    need(has_swift(), "no Swift, so the Swift tests are skipped: name one with SWIFT=")
 
 
 def tokenizer_folder(name: str) -> Path:

@@ -1,0 +1,98 @@
+// A component is its JSON in `tokenizer.json`'s schema. The library alone knows what it does.
+
+internal import TokenloomObjects
+
+/// A stage of a tokenizer.
+public protocol TokenizerComponent: Sendable, CustomStringConvertible {
+    /// The component as a `tokenizer.json` has it.
+    var json: JSONValue { get }
+}
+
+extension TokenizerComponent {
+    public var description: String { json.description }
+}
+
+/// Rewrites text before it is split.
+public protocol Normalizer: TokenizerComponent {}
+/// Splits text into the words that the model sees.
+public protocol PreTokenizer: TokenizerComponent {}
+/// Turns a word into tokens.
+public protocol TokenizerModel: TokenizerComponent {}
+/// Adds special tokens, sets type ids and trims offsets.
+public protocol PostProcessor: TokenizerComponent {}
+/// Turns tokens into text.
+public protocol TokenDecoder: TokenizerComponent {}
+
+/// A component of any kind, from its JSON.
+public struct AnyComponent: Normalizer, PreTokenizer, TokenizerModel, PostProcessor, TokenDecoder {
+    public let json: JSONValue
+
+    public init(json: String) { self.json = .encoded(json) }
+}
+
+extension Normalizer {
+    /// The normalized text.
+    public func normalize(_ text: String) throws -> String {
+        try bridged { try TokenloomObjects.Normalizer(json: json.description).normalize(text: text) }
+    }
+}
+
+/// What to look for in text. A string literal stands for that very text.
+public struct SearchPattern: Sendable, ExpressibleByStringLiteral, JSONConvertible {
+    let json: JSONValue
+
+    /// This very text.
+    public init(_ text: String) { json = ["String": .string(text)] }
+
+    public init(stringLiteral text: String) { self.init(text) }
+
+    /// A regular expression in Oniguruma's syntax.
+    public init(regex: String) throws {
+        try bridged { try checkRegex(pattern: regex) }
+        json = ["Regex": .string(regex)]
+    }
+}
+
+/// Assigning cannot throw, so a component that does not work gives a warning and changes nothing.
+/// That takes JSON of your own, or sequences nested past the limit; the `set` methods throw instead.
+extension Tokenizer {
+    public var normalizer: (any Normalizer)? {
+        get { component(.normalizer) }
+        set { warning(orElse: ()) { try set(normalizer: newValue) } }
+    }
+
+    public var preTokenizer: (any PreTokenizer)? {
+        get { component(.preTokenizer) }
+        set { warning(orElse: ()) { try set(preTokenizer: newValue) } }
+    }
+
+    public var postProcessor: (any PostProcessor)? {
+        get { component(.postProcessor) }
+        set { warning(orElse: ()) { try set(postProcessor: newValue) } }
+    }
+
+    /// Until one is set, the decoder follows the other stages.
+    public var decoder: (any TokenDecoder)? {
+        get { component(.decoder) }
+        set { warning(orElse: ()) { try set(decoder: newValue) } }
+    }
+
+    public var model: any TokenizerModel { AnyComponent(json: object.model().json()) }
+
+    public func set(normalizer: (any Normalizer)?) throws { try replace(.normalizer, normalizer) }
+    public func set(preTokenizer: (any PreTokenizer)?) throws { try replace(.preTokenizer, preTokenizer) }
+    public func set(postProcessor: (any PostProcessor)?) throws { try replace(.postProcessor, postProcessor) }
+    public func set(decoder: (any TokenDecoder)?) throws { try replace(.decoder, decoder) }
+
+    public func set(model: some TokenizerModel) throws {
+        try bridged { try object.setModel(model: Model(json: model.json.description)) }
+    }
+
+    private func component(_ part: Part) -> AnyComponent? {
+        object.part(part: part).map(AnyComponent.init)
+    }
+
+    private func replace(_ part: Part, _ component: (any TokenizerComponent)?) throws {
+        try bridged { try object.setPart(part: part, json: component?.json.description) }
+    }
+}

@@ -1,0 +1,87 @@
+internal import CTokenloom
+
+/// What decoding does with an id outside the vocabulary, such as a negative one.
+public enum UnknownIds: Sendable {
+    /// Skips it, and tells `Tokenizer.warningHandler`.
+    case warn
+    /// Skips it silently.
+    case skip
+    /// Throws `TokenizerError.unknownId`.
+    case error
+}
+
+private func flags(_ skipSpecialTokens: Bool, _ unknown: UnknownIds) -> UInt32 {
+    let choice =
+        switch unknown {
+        case .warn: Int32(0)
+        case .skip: TL_DECODE_IGNORE_UNKNOWN
+        case .error: TL_DECODE_REJECT_UNKNOWN
+        }
+    return UInt32(TL_DECODE_WARN | choice | (skipSpecialTokens ? 0 : TL_DECODE_KEEP_SPECIAL_TOKENS))
+}
+
+extension Tokenizer {
+    /// The text of some ids.
+    public func decode(_ ids: [Int], skipSpecialTokens: Bool = true, unknown: UnknownIds = .warn) throws -> String {
+        try readText { out in
+            handle.with { tl_decode_i64($0, ids.map(Int64.init), ids.count, flags(skipSpecialTokens, unknown), out) }
+        }
+    }
+
+    /// The text of each sequence, decoded on the library's threads.
+    public func decodeBatch(
+        _ sequences: [[Int]], skipSpecialTokens: Bool = true, unknown: UnknownIds = .warn
+    ) throws -> [String] {
+        var ids: [Int64] = []
+        var bounds: [UInt64] = [0]
+        for sequence in sequences {
+            ids += sequence.lazy.map(Int64.init)
+            bounds.append(UInt64(ids.count))
+        }
+        let flags = flags(skipSpecialTokens, unknown)
+        return try readTexts { out in
+            handle.with { tl_decode_batch($0, ids, ids.count, bounds, sequences.count, flags, out) }
+        }
+    }
+
+    /// A decoder for ids that arrive one by one, after a `prompt` whose text is not wanted.
+    public func decodeStream(
+        after prompt: [Int] = [], skipSpecialTokens: Bool = true, unknown: UnknownIds = .warn
+    ) throws -> DecodeStream {
+        let stream = try Handle(free: tl_stream_free) { out in
+            handle.with { tl_stream_new($0, flags(skipSpecialTokens, unknown), out) }
+        }
+        if !prompt.isEmpty {
+            try check(stream.with { tl_stream_prime($0, prompt.map(Int64.init), prompt.count) })
+        }
+        return DecodeStream(stream)
+    }
+}
+
+/// Decodes ids as they arrive. Its pieces join to what `decode` gives for all of them.
+public final class DecodeStream: Sendable {
+    private let handle: Handle
+
+    fileprivate init(_ handle: Handle) { self.handle = handle }
+
+    /// The new text, or nil while a character is unfinished.
+    public func step(_ id: Int) throws -> String? {
+        try step([id])
+    }
+
+    /// The new text of several ids, or nil while a character is unfinished.
+    public func step(_ ids: [Int]) throws -> String? {
+        let text = try readText { out in handle.with { tl_stream_feed($0, ids.map(Int64.init), ids.count, out) } }
+        return text.isEmpty ? nil : text
+    }
+
+    /// The text that was still held back. The stream then starts afresh.
+    public func finish() throws -> String {
+        try readText { out in handle.with { tl_stream_finish($0, out) } }
+    }
+
+    /// A stream that goes on from the same point on its own, as for a beam.
+    public func copy() throws -> DecodeStream {
+        DecodeStream(try Handle(free: tl_stream_free) { out in handle.with { tl_stream_clone($0, out) } })
+    }
+}

@@ -1,0 +1,91 @@
+internal import CTokenloom
+import Foundation
+internal import TokenloomObjects
+
+/// Turns text into tokens and back.
+///
+/// Any number of threads may use one tokenizer at once, edits included: a call keeps the tokenizer
+/// as it found it.
+public final class Tokenizer: Sendable {
+    // One tokenizer, through both of the library's doors. Whatever grows with the input takes the second.
+    let object: TokenloomObjects.Tokenizer
+    let handle: Handle
+
+    init(_ object: TokenloomObjects.Tokenizer) {
+        self.object = object
+        handle = Handle(OpaquePointer(bitPattern: UInt(object.share())), free: tl_tokenizer_free)
+        warn((try? object.takeWarnings()) ?? [])
+    }
+
+    /// A tokenizer with a model and no other stage.
+    public convenience init(model: some TokenizerModel) throws {
+        self.init(try bridged { try .init(model: Model(json: model.json.description)) })
+    }
+
+    /// Loads a `tokenizer.json`.
+    public convenience init(contentsOfFile file: some FileLocation) throws {
+        let path = try file.pathBytes
+        self.init(try bridged { try .fromFile(path: path) })
+    }
+
+    /// Loads the contents of a `tokenizer.json`.
+    public convenience init(data: Data) throws {
+        self.init(try bridged { try .fromJson(json: data) })
+    }
+
+    /// Loads the text of a `tokenizer.json`.
+    public convenience init(json: String) throws {
+        try self.init(data: Data(json.utf8))
+    }
+
+    /// Loads the `tokenizer.json` of a repository on the Hugging Face Hub, and blocks while it is
+    /// downloaded. `AutoTokenizer` does not block, and reads the model's config too.
+    public convenience init(
+        pretrained name: String, revision: String = "main", authToken: String? = nil, hub: Hub = Hub()
+    ) throws {
+        let repository = try Repository(name, revision: revision, authToken: authToken, hub: hub, currentTask)
+        let folder = try repository.fetch { tried, _ in tried.isEmpty ? ["tokenizer.json"] : [] }
+        try self.init(contentsOfFile: folder.appendingPathComponent("tokenizer.json"))
+    }
+
+    /// Loads a SentencePiece `.model` file.
+    public convenience init(sentencePieceFile file: some FileLocation) throws {
+        let path = try file.pathBytes
+        self.init(try bridged { try .fromSentencepiece(path: path) })
+    }
+
+    /// Loads a tiktoken rank file. `pattern` is the regular expression that splits text.
+    public convenience init(
+        tiktokenFile file: some FileLocation, pattern: String? = nil, specialTokens: [SpecialToken] = []
+    ) throws {
+        let (path, specials) = (try file.pathBytes, Vocabulary(specialTokens).json.description)
+        self.init(try bridged { try .fromTiktoken(path: path, pattern: pattern, specialTokens: specials) })
+    }
+
+    /// A copy that is edited on its own. It shares the vocabulary, so it is cheap.
+    public func copy() -> Tokenizer {
+        Tokenizer(object.duplicate())
+    }
+
+    /// Writes a `tokenizer.json`. If that fails, an old file stays as it was.
+    public func save(to file: some FileLocation, pretty: Bool = true) throws {
+        let path = try file.pathBytes
+        try bridged { try object.save(path: path, pretty: pretty) }
+    }
+
+    /// The text of a `tokenizer.json`.
+    public func json(pretty: Bool = false) -> String {
+        object.toJson(pretty: pretty)
+    }
+
+    /// Each stage, and whether it runs on the fast path or the general one.
+    public func explain() throws -> String {
+        let stages = try bridged(object.explain).map { "\($0.name): \($0.detail) (\($0.fast ? "fast" : "general"))" }
+        return (stages + ["SIMD: \(simdLevel())"]).joined(separator: "\n")
+    }
+}
+
+extension Tokenizer: CustomStringConvertible, CustomReflectable {
+    public var description: String { "Tokenizer(\(object.model().name()), \(vocabSize()) tokens)" }
+    public var customMirror: Mirror { Mirror(self, children: []) }
+}
