@@ -24,8 +24,8 @@ def touch_memory() -> None:
         block[:: mmap.PAGESIZE] = bytes(len(range(0, TOUCHED, mmap.PAGESIZE)))
 
 
-def resident(field: str) -> int:
-    kilobytes = re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
+def resident(field: str, process: int | str = "self") -> int:
+    kilobytes = re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
     return int(kilobytes[1]) * 1024
 
 
