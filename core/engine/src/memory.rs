@@ -120,6 +120,26 @@ impl<'a, T: Copy> Appender<'a, T> {
     }
 }
 
+impl Appender<'_, u32> {
+    /// Appends the first `count` of `items`, with only the bits of `mask`.
+    #[inline(always)]
+    pub fn push_masked(&mut self, items: &[u32; 4], mask: u32, count: usize) {
+        assert!(self.len <= self.limit && count <= 4);
+        // Given plain code, the compiler stores each item on its own, which takes twice as long.
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: as in `push`, and SSE2 is part of x86-64.
+        unsafe {
+            use std::arch::x86_64::*;
+            let items = _mm_loadu_si128(items.as_ptr().cast());
+            let masked = _mm_and_si128(items, _mm_set1_epi32(mask as i32));
+            _mm_storeu_si128(self.start.add(self.len).cast(), masked);
+            self.len += count;
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        self.push([items[0] & mask, items[1] & mask, items[2] & mask, items[3] & mask], count);
+    }
+}
+
 impl<T> Drop for Appender<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
@@ -144,9 +164,10 @@ mod tests {
     #[test]
     fn an_appender_keeps_only_the_counted_items() {
         let mut out = vec![9];
-        let mut appender = Appender::new(&mut out, 3);
+        let mut appender = Appender::new(&mut out, 4);
         [2, 0, 4].into_iter().for_each(|count| appender.push([1, 2, 3, 4], count));
+        appender.push_masked(&[5, 6, 7, 8], 3, 3);
         drop(appender);
-        assert_eq!(out, [9, 1, 2, 1, 2, 3, 4]);
+        assert_eq!(out, [9, 1, 2, 1, 2, 3, 4, 1, 2, 3]);
     }
 }

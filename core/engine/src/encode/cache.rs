@@ -13,6 +13,7 @@ use super::entry::{Entry, ID_MASK, Place, Record, in_a_row, lane};
 use super::key::{GROUP, Key, Keys, SHORT};
 use crate::memory;
 use crate::model::Piece;
+use crate::simd::{Block, WIDTH, positions};
 use crate::split::Words;
 
 /// The longest word that is kept.
@@ -30,8 +31,16 @@ const LONGEST_RECORD: usize = 2 * LONGEST;
 
 #[derive(Clone, Copy, Zeroable)]
 struct Slot {
+    /// Flagged unless the entry is inline, so that one comparison tells whether it is the answer.
     key: Key,
     entry: Entry,
+}
+
+impl Slot {
+    #[inline(always)]
+    fn new(key: Key, entry: Entry) -> Self {
+        Self { key: if entry.inline().is_some() { key } else { key.flagged() }, entry }
+    }
 }
 
 /// One cache line. A new word goes second, and comes first when it is met again.
@@ -65,7 +74,7 @@ impl Cache {
     /// Copies the entry that comes first in each word's bucket. Lists the words for which that
     /// is not their inline tokens, which are few, and gives their number.
     #[inline(always)]
-    pub fn peek(
+    pub fn peek<B: Block>(
         &self,
         text: &[u8],
         words: &[[u32; 2]],
@@ -74,21 +83,26 @@ impl Cache {
     ) -> usize {
         let (buckets, mut count) = (&*self.buckets, 0);
         assert!(!buckets.is_empty() && words.len() <= Words::CAPACITY);
-        let (mut keys, mut homes) = (Keys::default(), [0; GROUP]);
+        let (mut keys, mut slots) = (Keys::default(), [&buckets[0].0[0]; GROUP]);
         let groups = words.chunks(GROUP).zip(entries.as_chunks_mut::<GROUP>().0);
         for ((words, entries), base) in groups.zip((0..).step_by(GROUP)) {
             keys.make(text, words);
-            let homes = &mut homes[..words.len()];
-            for (index, place) in homes.iter_mut().enumerate() {
-                *place = home(keys.get(index), buckets);
+            let slots = &mut slots[..words.len()];
+            for (index, slot) in slots.iter_mut().enumerate() {
+                *slot = &buckets[home(keys.get(index), buckets) & (buckets.len() - 1)].0[0];
             }
             // A prefetch that misses the TLB holds up all behind it, so they are made side by side.
-            homes.iter().for_each(|&home| memory::prefetch_far(buckets, home));
-            for (index, &home) in homes.iter().enumerate() {
-                let slot = &buckets[home & (buckets.len() - 1)].0[0];
-                entries[index] = slot.entry;
-                open[count % Words::CAPACITY] = base + index as u16;
-                count += usize::from((slot.key != keys.get(index)) | slot.entry.inline().is_none());
+            slots.iter().for_each(|&slot| memory::prefetch_far(std::slice::from_ref(slot), 0));
+            let mut is_open = [0; GROUP];
+            for (index, slot) in slots.iter().enumerate() {
+                (entries[index], is_open[index]) =
+                    (slot.entry, u8::from(slot.key != keys.get(index)));
+            }
+            for (block, base) in is_open.as_chunks().0.iter().zip((base..).step_by(WIDTH)) {
+                for index in positions(B::load(block).equal(1)) {
+                    open[count % Words::CAPACITY] = base + index as u16;
+                    count += 1;
+                }
             }
         }
         count
@@ -125,11 +139,11 @@ impl Cache {
     pub fn get_or_claim(&mut self, key: Key, entry: &mut Entry) -> bool {
         let home = home(key, &self.buckets);
         let [first, second] = &mut self.buckets[home].0;
-        if second.key == key {
+        if second.key.is_same(key) {
             std::mem::swap(first, second);
         }
-        if first.key != key {
-            *(if first.key.is_zero() { first } else { second }) = Slot { key, entry: *entry };
+        if !first.key.is_same(key) {
+            *(if first.key.is_zero() { first } else { second }) = Slot::new(key, *entry);
             self.added += 1;
             return false;
         }
@@ -156,8 +170,10 @@ impl Cache {
     #[inline(always)]
     pub fn fill(&mut self, key: Key, entry: Entry) {
         let home = home(key, &self.buckets);
-        for slot in &mut self.buckets[home].0 {
-            slot.entry = std::hint::select_unpredictable(slot.key == key, entry, slot.entry);
+        let slots = &mut self.buckets[home].0;
+        let slot = &mut slots[usize::from(slots[1].key.is_same(key))];
+        if slot.key.is_same(key) {
+            *slot = Slot::new(key, entry);
         }
     }
 

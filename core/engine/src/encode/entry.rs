@@ -6,6 +6,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::memory::Appender;
 use crate::model::Piece;
 
 pub const ID_MASK: u32 = (1 << 24) - 1;
@@ -73,14 +74,12 @@ pub struct Inline<'a>(&'a Entry);
 impl Inline<'_> {
     #[inline(always)]
     pub fn count(self) -> usize {
-        // Read as a byte, so that the compiler keeps the lanes in one register.
-        let top = if cfg!(target_endian = "little") { 3 } else { 0 };
-        usize::from(bytemuck::bytes_of(self.0)[top] >> 4)
+        (self.0.0[0] >> 28) as usize
     }
 
     #[inline(always)]
-    pub fn ids(self) -> [u32; 4] {
-        each(self.0.0, |lane| lane & ID_MASK)
+    pub fn push_ids(self, ids: &mut Appender<u32>) {
+        ids.push_masked(&self.0.0, ID_MASK, self.count());
     }
 
     /// Where each token ends, if the word is at `start`.

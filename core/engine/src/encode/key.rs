@@ -53,11 +53,23 @@ impl Key {
         self.1 == 0
     }
 
+    /// A key that is the [`same`](Self::is_same) but, if it is a short word's, not equal.
+    #[inline(always)]
+    pub fn flagged(self) -> Self {
+        Self(self.0, self.1 & u64::MAX >> 1)
+    }
+
+    #[inline(always)]
+    pub fn is_same(self, other: Self) -> bool {
+        self.flagged() == other.flagged()
+    }
+
     /// Its top bits are the good ones. Text can be made to collide in it.
     #[inline(always)]
     pub fn hash(self) -> u64 {
         let low = self.0.wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        low.wrapping_add(self.1.wrapping_mul(0xD6E8_FEB8_6659_FD93))
+        // An even factor loses the flag.
+        low.wrapping_add(self.1.wrapping_mul(0xD6E8_FEB8_6659_FD92))
     }
 }
 

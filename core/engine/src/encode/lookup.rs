@@ -205,7 +205,7 @@ impl Memory {
     }
 }
 
-/// A kernel only for the sake of the newer scalar instructions.
+/// The first pass.
 struct Peek<'a> {
     spans: Spans<'a>,
     cache: &'a Cache,
@@ -218,7 +218,7 @@ impl Kernel for Peek<'_> {
     #[inline(always)]
     fn run<B: Block>(self) -> usize {
         let Self { spans, cache, answers } = self;
-        cache.peek(spans.text, spans.words, &mut answers.entries, &mut answers.open)
+        cache.peek::<B>(spans.text, spans.words, &mut answers.entries, &mut answers.open)
     }
 }
 

@@ -48,7 +48,7 @@ impl Sink for Vec<u32> {
     fn inline_words(&mut self, _: &[[u32; 2]], entries: &[Entry]) -> usize {
         let mut ids = Appender::new(self, entries.len());
         let tokens = entries.iter().map_while(Entry::inline);
-        tokens.map(|tokens| ids.push(tokens.ids(), tokens.count())).count()
+        tokens.map(|tokens| tokens.push_ids(&mut ids)).count()
     }
 
     #[inline(always)]
@@ -126,7 +126,7 @@ impl<const FULL: bool> Sink for Located<'_, FULL> {
         let mut word_ids = FULL.then(|| Appender::new(&mut self.out.words, entries.len()));
         let push = |(tokens, &[start, _]): (Inline, &[u32; 2])| {
             let [a, b, c, d] = tokens.ends(start);
-            ids.push(tokens.ids(), tokens.count());
+            tokens.push_ids(&mut ids);
             offsets.push([[start, a], [a, b], [b, c], [c, d]], tokens.count());
             if let Some(word_ids) = &mut word_ids {
                 word_ids.push([self.word; 4], tokens.count());
