@@ -20,7 +20,7 @@ def snippets(length: int, size: int) -> list[str]:
 
 def encode_each(peer: str, length: int, size: int) -> Measurement:
     encode, texts = ready(peer, tokenizer_file("gpt2")).encode, snippets(length, size)
-    with timed(len(texts), touch=False) as measurement:
+    with timed(len(texts)) as measurement:
         for text in texts:
             encode(text)
     measurement.digests = digests("ids", len(texts), lambda i: encode(texts[i]))
@@ -32,7 +32,7 @@ def pad_pairs(peer: str, size: int) -> Measurement:
     pairs = [(text[:QUESTION], text[QUESTION:]) for text in snippets(QUESTION + PASSAGE, size)]
     batches = [pairs[start : start + PAIRS] for start in range(0, len(pairs), PAIRS)]
     pad([("ready", "steady")])
-    with timed(len(pairs) / PAIRS, touch=False) as measurement:
+    with timed(len(pairs) / PAIRS) as measurement:
         for batch in batches:
             pad(batch)
     measurement.digests = {"arrays": digest(pad(batches[0]))}
@@ -44,7 +44,7 @@ def decode_each(peer: str, size: int) -> Measurement:
     lists = [adapter.encode(text) for text in documents("english", size)]
     decode = adapter.decode
     decode([0])
-    with timed(sum(map(len, lists)), touch=False) as measurement:
+    with timed(sum(map(len, lists))) as measurement:
         for ids in lists:
             decode(ids)
     measurement.digests = digests("text", len(lists), lambda i: decode(lists[i]))

@@ -80,7 +80,7 @@ class Program:
 def call(peer: str, method: str, tokenizer: str, size: int) -> Measurement:
     program = Program(importlib.import_module(ADAPTERS[peer].module), tokenizer, size)
     calls = getattr(program, method)()
-    with timed(touch=False) as measurement:
+    with timed() as measurement:
         output = calls()
     measurement.digests = {method: digest(output)}
     return measurement
