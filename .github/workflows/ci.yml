@@ -15,8 +15,10 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    # The corpora and the Swift toolchain come from Debian's packages.
-    container: debian:12
+    # The corpora come from Debian's packages, and so does Swift, in a chroot with mounts.
+    container:
+      image: debian:12
+      options: --privileged
     timeout-minutes: 45
     steps:
       - run: apt-get update -qq && apt-get install -qq --no-install-recommends ca-certificates git

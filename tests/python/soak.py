@@ -1,12 +1,14 @@
 """Makes mixed calls from several threads for a while, and fails unless memory stays flat.
 
-The text keeps changing, so a cache without a bound would show. Each result is checked too.
+Texts never repeat, but their words do, so the word caches soon settle and any growth is a leak.
+The caches' own bound has a benchmark row. Each result is checked too.
 
 Usage: python soak.py [MINUTES], or `make soak`
 """
 
 import contextlib
 import copy
+import functools
 import pickle
 import random
 import statistics
@@ -30,9 +32,14 @@ SHORT = Regex(r"\w{1,5}")
 ALPHABETS = ("etaoinshrdlu", "etaoin_.(){}09", "éèàüßøabc", "абвгдежз", "雨の日本語한글", "😁🌧a")
 
 
+@functools.cache
+def lexicon(letters):
+    rng = random.Random(letters)
+    return ["".join(rng.choices(letters, k=rng.randint(1, 12))) for _ in range(500)]
+
+
 def make_text(rng, words):
-    letters = rng.choice(ALPHABETS)
-    return " ".join("".join(rng.choices(letters, k=rng.randint(1, 12))) for _ in range(words))
+    return " ".join(rng.choices(lexicon(rng.choice(ALPHABETS)), k=words))
 
 
 def train(rng, kind):
