@@ -10,6 +10,7 @@ The part of a repository's name after the owner chooses how the server behaves:
 """
 
 import hashlib
+import json
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -54,7 +55,8 @@ def client_variables(endpoint, home):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        repository, _, rest = unquote(self.path).partition("/resolve/")
+        verb = "/tree/" if self.path.startswith("/api/") else "/resolve/"
+        repository, _, rest = unquote(self.path).partition("?")[0].partition(verb)
         name, (revision, _, file) = repository.rpartition("/")[2], rest.partition("/")
         behaviour, folder = self.server.behaviour or name, self.server.folder_of(name, revision)
         if behaviour == "private" and self.headers["Authorization"] != "Bearer secret":
@@ -65,22 +67,30 @@ class _Handler(BaseHTTPRequestHandler):
             self.fail(*FAILURES[behaviour])
         elif not revision or not folder.is_dir():
             self.fail(404, "RevisionNotFound")
+        elif verb == "/tree/" and (folder / file).is_dir():
+            self.send_listing(folder, file)
         elif not (folder / file).is_file():
             self.fail(404, "EntryNotFound")
         else:
-            self.send_file(folder / file, behaviour)
+            self.send_file(folder, file, behaviour)
 
     do_HEAD = do_GET
 
-    def send_file(self, path, behaviour):
-        body = b"<!DOCTYPE html><p>Log in" if behaviour == "page" else path.read_bytes()
-        commit = hashlib.sha1(path.parent.name.encode()).hexdigest()
+    def send_file(self, root, file, behaviour):
+        body = b"<!DOCTYPE html><p>Log in" if behaviour == "page" else (root / file).read_bytes()
+        commit = hashlib.sha1(root.name.encode()).hexdigest()
         tag = f'"{hashlib.sha1(body).hexdigest()}"'
         self.start(200, {"X-Repo-Commit": commit, "ETag": tag, "Content-Length": len(body)})
         if self.command == "GET" and behaviour == "stall":
             self.server.closing.wait()
         elif self.command == "GET":
             self.wfile.write(body[: len(body) // 2] if behaviour == "cut" else body)
+
+    def send_listing(self, root, folder):
+        paths = (f"{folder}/{path.name}" for path in (root / folder).iterdir())
+        body = json.dumps([{"type": "file", "path": path, "size": 0, "oid": ""} for path in paths])
+        self.start(200, {"Content-Length": len(body)})
+        self.wfile.write(body.encode())
 
     def fail(self, status, code):
         self.start(status, {"X-Error-Code": code, "Content-Length": 0})

@@ -197,6 +197,19 @@ def test_special_tokens_are_read_in_every_spelling_and_marked_special(tmp_path):
     assert not hasattr(loaded, "audio_token_id")
 
 
+def test_the_older_files_of_added_tokens_are_read(tmp_path):
+    (write(tmp_path) / "added_tokens.json").write_text('{"[E1]": 13, "Dog": 12}')
+    (tmp_path / "special_tokens_map.json").write_text('{"additional_special_tokens": ["[E1]"]}')
+    ids = AutoTokenizer.from_pretrained(tmp_path).encode_ids("DOG [E1] [e1]", False)
+    assert ids == [12, 13, tiny.UNK, tiny.UNK, tiny.UNK]
+
+
+def test_a_byte_level_tokenizer_takes_no_defaults_from_llamas_class(tmp_path):
+    for tokenizer, side in [(tiny.bert(), "left"), (tiny.byte_level(), "right")]:
+        folder = write(tmp_path, tokenizer, tokenizer_class="LlamaTokenizerFast")
+        assert AutoTokenizer.from_pretrained(folder).padding_side == side
+
+
 def test_a_config_may_have_the_infinities_that_python_writes(tmp_path):
     template = '\\"Infinity" NaN\\'
     write(tmp_path, chat_template=template, model_max_length=float("inf"))

@@ -28,8 +28,10 @@ def hub(tmp_path_factory):
     tiny.bert().save_pretrained(root / "main")
     tiny.byte_level().save_pretrained(root / "main/text")
     (root / "old").mkdir()
+    (root / "main/additional_chat_templates").mkdir()
     for name, contents in {
-        "main/chat_template.jinja": "template",
+        "main/chat_template.jinja": "a",
+        "main/additional_chat_templates/rag.jinja": "b",
         "main/model.safetensors": "weights",
         "main/own.py": "code",
         "main/vocab.txt": "not needed",
@@ -52,11 +54,12 @@ def test_only_the_tokenizers_files_are_downloaded_and_they_serve_offline(hub, tm
         ("a/private", {"token": "secret", "subfolder": "text"}),
         ("a/older", {"revision": "old"}),
     ]
-    assert load(hub, tmp_path, *cases) == ["12 template", "256 None", "3 None"]
-    fetched = {path.name for path in tmp_path.glob("hub/models--a--model/snapshots/*/*")}
+    expected = ["12 {'default': 'a', 'rag': 'b'}", "256 None", "3 None"]
+    assert load(hub, tmp_path, *cases) == expected
+    fetched = {path.name for path in tmp_path.glob("hub/models--a--model/snapshots/*/*.*")}
     assert fetched == {"tokenizer.json", "tokenizer_config.json", "chat_template.jinja"}
     *cached, absent = load(hub, tmp_path, *cases, ("a/other", {}), HF_HUB_OFFLINE="1")
-    assert cached == ["12 template", "256 None", "3 None"]
+    assert cached == expected
     assert absent.startswith("HubConnectionError")
 
 

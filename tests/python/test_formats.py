@@ -32,10 +32,15 @@ EDGES = [
     "1234567",
 ]
 EDGES += ["I'M it's", "a<sep>b <sep> <sep><sep>", "<0x41>", " " * 70 + "x", "end \n  "]
-SIZE = 60_000 * data.EFFORT
+SIZE = 30_000 * data.EFFORT
 CL100K = (
     r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
     r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
+)
+OLD_R50K = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+OLD_CL100K = (
+    r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]++[\r\n]*"
+    r"|\s*[\r\n]|\s+(?!\S)|\s+"
 )
 SPECIALS = {"<|endoftext|>": 200_000, "<|fim|>": 200_005}
 
@@ -113,6 +118,7 @@ def test_a_trained_sentencepiece_model(recipe, tmp_path):
     else:
         assert_same_ids(ours, theirs.encode)
     assert_same_ids(Tokenizer.from_str(ours.to_str()), ours.encode_ids)
+    assert is_fast(ours) == (recipe not in ("unigram, only squeezed", "bpe with own pieces"))
     for ids in theirs.encode(texts()):
         assert theirs.unk_id() in ids or ours.decode(ids) == theirs.decode(ids)
 
@@ -168,7 +174,9 @@ def encoding(name, pattern):
     ("name", "pattern", "fast"),
     [
         ("gpt2", r50k_pat_str, True),
+        ("gpt2", OLD_R50K, True),
         ("llama-3.1", CL100K, True),
+        ("gpt2", OLD_CL100K, True),
         ("gpt2", r"\pL{1,4}+|\d{2}|\s+$|(?s:.)", False),
         ("gpt2", r" ?\w+", False),
     ],

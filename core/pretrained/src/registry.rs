@@ -31,6 +31,9 @@ pub struct Recipe {
     pub trim_offsets: bool,
     /// For SentencePiece, whether ids are renumbered as fairseq does.
     pub fairseq_ids: bool,
+    /// Whether a byte-level tokenizer that names this class, as DeepSeek's names Llama's, is not
+    /// of it and so takes none of its defaults.
+    pub never_byte_level: bool,
 }
 
 #[derive(Default, Deserialize)]

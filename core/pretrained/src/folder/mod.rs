@@ -103,7 +103,7 @@ fn load_folder(folder: &Path, options: &LoadOptions) -> Result<Pretrained> {
     };
     let numbered = match own.numbered_tokens().map_err(in_config)? {
         Some(numbered) => numbered,
-        None => settings::old_added_tokens(folder, &tokenizer)?,
+        None => settings::old_added_tokens(folder, &tokenizer, &own)?,
     };
     tokens::add_numbered(&mut tokenizer, numbered, &mut warnings)?;
 
@@ -164,7 +164,10 @@ fn find_class(
 
 /// What holds where the config is silent: the class's defaults, under what the file stores.
 fn defaults(class: &Class, tokenizer: &Tokenizer) -> Result<Settings> {
-    let mut defaults = class.defaults.clone();
+    let mut splits = tokenizer.spec().pre_tokenizer.iter().flat_map(PreTokenizer::steps);
+    let is_misnamed = class.recipe.never_byte_level
+        && splits.any(|step| matches!(step, PreTokenizer::ByteLevel(_)));
+    let mut defaults = if is_misnamed { Settings::default() } else { class.defaults.clone() };
     // A token that was never in the vocabulary has no embedding, so a mere default cannot add one.
     for (name, token) in defaults.named_tokens()? {
         if tokenizer.token_to_id(&token.content).is_none() {

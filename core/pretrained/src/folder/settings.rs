@@ -50,12 +50,21 @@ pub fn class_name(folder: &Path, settings: &Settings) -> Result<Option<String>> 
     Ok(model.tokenizer_class.or_else(|| registry::class_name_for(&model.model_type?)))
 }
 
-/// The tokens of `added_tokens.json` that the tokenizer does not have yet.
-pub fn old_added_tokens(folder: &Path, tokenizer: &Tokenizer) -> Result<Vec<(u32, AddedToken)>> {
+/// The tokens of `added_tokens.json` that the tokenizer does not have yet. That file has no flags,
+/// so a token that `settings` lists as special takes those.
+pub fn old_added_tokens(
+    folder: &Path,
+    tokenizer: &Tokenizer,
+    settings: &Settings,
+) -> Result<Vec<(u32, AddedToken)>> {
     let listed: BTreeMap<String, u32> = read_json(folder, ADDED_TOKENS)?.unwrap_or_default();
+    let special = settings.named_tokens()?.into_values().chain(settings.extra_tokens()?);
+    let mut special: BTreeMap<_, _> = special.map(|token| (token.content.clone(), token)).collect();
+    let mut flagged =
+        |token| special.remove(&token).unwrap_or_else(|| AddedToken::new(token, false));
     let new =
         listed.into_iter().filter(|(token, _)| tokenizer.spec().added_tokens.id(token).is_none());
-    Ok(new.map(|(token, id)| (id, AddedToken::new(token, false))).collect())
+    Ok(new.map(|(token, id)| (id, flagged(token))).collect())
 }
 
 fn read_json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<Option<T>> {

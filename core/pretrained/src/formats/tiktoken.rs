@@ -20,6 +20,10 @@ const R50K: &str =
     r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s";
 const CL100K: &str = r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+|\s++$|\s*[\r\n]|\s+(?!\S)|\s";
 
+// As older tiktoken spelled them, and so as many programs do.
+const OLD_R50K: &str = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
+const OLD_CL100K: &str = r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]++[\r\n]*|\s*[\r\n]|\s+(?!\S)|\s+";
+
 /// A file says nothing of its pattern, so these may be given by name.
 const PATTERNS: [(&str, &str); 7] = [
     ("gpt2", R50K),
@@ -43,7 +47,8 @@ pub fn read_tiktoken(
     let pattern = choose_pattern(path, pattern)?;
     let translated = files::to_oniguruma(pattern)?;
     let step = match pattern {
-        R50K | GPT2 => Step::Gpt2,
+        R50K | OLD_R50K | GPT2 => Step::Gpt2,
+        OLD_CL100K => Step::Regex(LLAMA3),
         CL100K if !continues_after_newline(&vocab) => Step::Regex(LLAMA3),
         LLAMA3 | O200K | QWEN2 => Step::Regex(pattern),
         _ => Step::OnlyMatches(&translated),
