@@ -118,6 +118,7 @@ def test_another_encoding_is_named_and_never_guessed():
         (b'[{"text": "a"}]', "one JSON object, not an array"),
         (b'{"text": "cut off', "not JSON: Unterminated string"),
         (b'{"text": "a"} {"text": "b"}', "not JSON: Extra data at column 15"),
+        (b'{"text": "a"}\r{"text": "b"}', "bare carriage return"),
         (b"{", "one object on each"),
         (b'{"text": "\\ud83d"}', "lone surrogate, U\\+D83D"),
         (b'{"text": "caf\xe9"}', "0xe9 is not UTF-8"),

@@ -12,11 +12,12 @@ import pytest
 import data
 import random_text
 import tokenloom
-from twins import assert_same_results
+from twins import assert_same, assert_same_results
 
 SEEDS = 100 * data.EFFORT
 #: Seeds that once found a fault: in a batch, only the first text got Metaspace's "first" prefix.
 FAULT_SEEDS = [302, 431, 638]
+LONG_BYTES = 150_000
 BEHAVIORS = ["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 LLAMA = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
@@ -176,4 +177,10 @@ def test_random_pipeline(reference, seed):
             [library.AddedToken(t, **o) for t, o in zip(added, options, strict=True)]
         )
         tokenizer.encode_special_tokens = as_text
-    assert_same_results(*twins, [random_text.text(rng, added) for _ in range(40)])
+    texts = [random_text.text(rng, added) for _ in range(40)]
+    assert_same_results(*twins, texts)
+    if seed % 5 == 0:
+        # A long text is cut into parts for the threads, which must not show in its ids.
+        long = "".join(rng.choices(texts, k=LONG_BYTES * 40 // len("".join(texts).encode())))
+        (expected,) = twins[1].encode_batch_fast([long])
+        assert_same(twins[0].encode_flat([long]).ids.tolist(), expected.ids, "a long text's ids")

@@ -195,6 +195,8 @@ def _plain_line(line: bytes, reading: Reading) -> bytes:
         raise errors.CorpusError(_undecodable(line, error.start, reading.encoding)) from None
     except json.JSONDecodeError as error:
         fault = f"the line is not JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+        if "}\r{" in source:
+            fault = "lines end in a bare carriage return, and JSON Lines needs newlines"
         raise errors.CorpusError(_ONE_VALUE if source in ("{", "[") else fault) from None
     except RecursionError:
         raise errors.CorpusError("the line's JSON is nested too deeply") from None
