@@ -98,7 +98,8 @@ class Megatron(Raw):
             ends = tokens + lengths.cumsum(dtype="int64")
             index.write(((ends - lengths) * width).astype("<i8").data)
             tokens = int(ends[-1])
-        index.write(numpy.arange(count + 1, dtype="<i8").data)
+        for first in range(0, count + 1, 1 << 16):
+            index.write(numpy.arange(first, min(first + (1 << 16), count + 1), dtype="<i8").data)
 
 
 class Parquet(Raw):
@@ -106,7 +107,7 @@ class Parquet(Raw):
 
     suffixes = (".parquet",)
     #: A row group ends with the document that brings it to this many tokens.
-    _GROUP_TOKENS = 1 << 22
+    _GROUP_TOKENS = 1 << 20
 
     def __init__(self, files: list[BinaryIO], dtype: str) -> None:
         super().__init__(files, dtype)
