@@ -1,6 +1,7 @@
-"""Added tokens on which the reference panics, or gives an id twice."""
+"""Added tokens on which the reference panics, gives an id twice, or has a quirk."""
 
 import tiny
+import tokenloom
 from tokenloom import AddedToken, Tokenizer, models, normalizers
 
 
@@ -24,3 +25,16 @@ def test_matching_resumes_after_the_space_that_a_token_stripped():
     encoding = tokenizer.encode("<a> \n cat \n", add_special_tokens=False)
     assert encoding.ids == [tokenizer.token_to_id(token) for token in ("<a>", "cat", "\n")]
     assert encoding.offsets == [(0, 6), (6, 9), (9, 11)]
+
+
+def test_a_token_that_was_once_special_stays_text_as_in_the_reference(reference):
+    def ids(library):
+        tokenizer = library.Tokenizer.from_str(tiny.bert().to_str())
+        tokenizer.add_special_tokens(["<a>"])
+        tokenizer.add_tokens([library.AddedToken("<a>", lstrip=True)])
+        tokenizer.encode_special_tokens = True
+        return tokenizer.encode("the <a>").ids, tokenizer.token_to_id("<a>")
+
+    found, added = ids(tokenloom)
+    assert (found, added) == ids(reference)
+    assert added not in found

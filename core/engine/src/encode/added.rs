@@ -13,14 +13,22 @@ use crate::utf8::{char_at, char_before, run_end, run_start};
 /// With more first bytes than this, testing each byte is quicker than comparing blocks.
 const FEW_FIRST_BYTES: usize = 8;
 
+/// How one added token matches.
 #[derive(Clone, Copy)]
-struct Rule {
+pub struct Rule {
     id: u32,
     single_word: bool,
     lstrip: bool,
     rstrip: bool,
     special: bool,
     normalized: bool,
+}
+
+impl Rule {
+    pub fn new(id: u32, token: &AddedToken, special: bool) -> Self {
+        let AddedToken { single_word, lstrip, rstrip, normalized, .. } = *token;
+        Self { id, single_word, lstrip, rstrip, special, normalized }
+    }
 }
 
 /// A set of added tokens.
@@ -48,11 +56,8 @@ pub struct Search<'a> {
 }
 
 impl Matcher {
-    /// From each token's id and the text to match. `None` if nothing could match.
-    pub fn new(
-        mut tokens: Vec<(u32, &AddedToken, Vec<u8>)>,
-        spaces_are_markers: bool,
-    ) -> Option<Self> {
+    /// From each token's rule and the text to match. `None` if nothing could match.
+    pub fn new(mut tokens: Vec<(Rule, Vec<u8>)>, spaces_are_markers: bool) -> Option<Self> {
         tokens.retain(|(.., pattern)| !pattern.is_empty());
         // Of tokens that normalize alike, the first wins.
         tokens.reverse();
@@ -65,13 +70,9 @@ impl Matcher {
             }
         }
         let keys = tokens.iter().zip(0..).map(|((.., pattern), rule)| (labels(pattern), rule));
-        let rules = tokens.iter().map(|&(id, token, _)| {
-            let AddedToken { single_word, lstrip, rstrip, special, normalized, .. } = *token;
-            Rule { id, single_word, lstrip, rstrip, special, normalized }
-        });
         (!tokens.is_empty()).then(|| Self {
             trie: Trie::new(keys),
-            rules: rules.collect(),
+            rules: tokens.iter().map(|&(rule, _)| rule).collect(),
             first_bytes: (0..=255).filter(|&byte| is_first_byte[usize::from(byte)]).collect(),
             is_first_byte,
             is_last_byte,

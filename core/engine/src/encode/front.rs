@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Specials;
-use super::added::{Matcher, Search};
+use super::added::{Matcher, Rule, Search};
 use super::plan::Plan;
 use crate::Result;
 use crate::compat::{Fragment, General};
@@ -100,15 +100,16 @@ impl Front {
         let (mut raw, mut normalized, mut draft) = (Vec::new(), Vec::new(), Draft::default());
         for (id, token) in spec.added_tokens.iter() {
             let content = &token.content;
+            let rule = Rule::new(id, token, spec.added_tokens.is_special(content));
             match &route {
-                _ if !token.normalized => raw.push((id, token, content.clone().into())),
+                _ if !token.normalized => raw.push((rule, content.clone().into())),
                 Route::General(general) => {
-                    normalized.push((id, token, general.normalize(content)?.into()))
+                    normalized.push((rule, general.normalize(content)?.into()))
                 }
                 Route::Fast(plan) => {
                     draft.start(false, false);
                     draft.apply(content, &plan.steps, 0..plan.normalizing)?;
-                    normalized.push((id, token, draft.text(content).into()));
+                    normalized.push((rule, draft.text(content).into()));
                 }
             }
         }
