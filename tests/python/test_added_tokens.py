@@ -1,5 +1,6 @@
 """Added tokens on which the reference panics, gives an id twice, or has a quirk."""
 
+import data
 import tiny
 import tokenloom
 from tokenloom import AddedToken, Tokenizer, models, normalizers
@@ -38,3 +39,11 @@ def test_a_token_that_was_once_special_stays_text_as_in_the_reference(reference)
     found, added = ids(tokenloom)
     assert (found, added) == ids(reference)
     assert added not in found
+
+
+def test_a_long_text_is_not_cut_where_a_single_word_token_looks_back():
+    tokenizer = Tokenizer.from_file(data.tokenizer_file("gpt2"))
+    tokenizer.add_tokens([AddedToken(" cat", single_word=True)])
+    text = "z" * 65536 + " cat " + "z" * 40000
+    assert tokenizer.encode_flat([text]).ids.tolist() == tokenizer.encode(text).ids
+    assert tokenizer.token_to_id(" cat") not in tokenizer.encode_ids(text)

@@ -103,3 +103,9 @@ def test_reported_kinds_of_input(tokenizer_name):
             "decoded": tokenizer.decode(encoding.ids, skip_special_tokens=False),
         }
         assert case == case | {field: found[field] for field in found.keys() & case.keys()}
+
+
+def test_offsets_that_a_leading_deletion_shifts_stay_shifted_in_a_long_text(reference):
+    path = str(data.tokenizer_file("t5-small"))
+    texts = ["\x01" + "hello world " * 10_000]
+    assert_same_results(Tokenizer.from_file(path), reference.Tokenizer.from_file(path), texts)

@@ -69,6 +69,10 @@ impl Matcher {
                     pattern.get(at + 1).is_none_or(|&next| next == b' ');
             }
         }
+        // Such a token looks at the letter before a space.
+        if tokens.iter().any(|(rule, pattern)| rule.single_word && pattern[0] == b' ') {
+            is_last_byte.fill(true);
+        }
         let keys = tokens.iter().zip(0..).map(|((.., pattern), rule)| (labels(pattern), rule));
         (!tokens.is_empty()).then(|| Self {
             trie: Trie::new(keys),

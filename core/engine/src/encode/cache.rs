@@ -52,8 +52,8 @@ pub struct Cache {
     /// It grows to one part in this many of the most.
     divisor: usize,
     buckets: Vec<Bucket>,
-    /// The number of words added. A few may have gone again.
-    added: usize,
+    /// The number of slots in use.
+    used: usize,
     arena: Vec<u32>,
     /// Counts the times that the arena was emptied, from one.
     era: u32,
@@ -68,7 +68,7 @@ impl Cache {
     /// One that grows to one part in `divisor` of the most, which is 48 MB.
     pub fn new(divisor: usize) -> Self {
         let buckets = vec![Bucket::zeroed(); FIRST_BUCKETS];
-        Self { divisor, buckets, added: 0, arena: Vec::new(), era: 1 }
+        Self { divisor, buckets, used: 0, arena: Vec::new(), era: 1 }
     }
 
     /// Copies the entry that comes first in each word's bucket. Lists the words for which that
@@ -123,7 +123,7 @@ impl Cache {
     /// Gets ready for this many new words. Earlier records are void after it.
     #[inline(always)]
     pub fn make_room(&mut self, words: usize) {
-        let wanted = (self.added + words).min(MOST_BUCKETS / self.divisor);
+        let wanted = (self.used + self.used / 8 + words).min(MOST_BUCKETS / self.divisor);
         while self.buckets.len() < wanted {
             self.grow();
         }
@@ -143,8 +143,8 @@ impl Cache {
             std::mem::swap(first, second);
         }
         if !first.key.is_same(key) {
+            self.used += usize::from(second.key.is_zero());
             *(if first.key.is_zero() { first } else { second }) = Slot::new(key, *entry);
-            self.added += 1;
             return false;
         }
         if matches!(first.entry.place(), Place::Record(record) if record.era != self.era) {
@@ -245,6 +245,23 @@ impl Cache {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn words_that_take_each_others_slots_do_not_make_it_grow() {
+        let mut cache = Cache::new(1);
+        let words = Vec::from_iter((0..5_000).map(|number| format!("{number}")));
+        let mut sizes = (0..40).map(|_| {
+            for word in &words {
+                cache.make_room(1);
+                cache.get_or_claim(
+                    Key::new(word.as_bytes(), [0, word.len() as u32]),
+                    &mut Entry::missed(0),
+                );
+            }
+            cache.buckets.len()
+        });
+        assert_eq!(sizes.nth(1), sizes.last());
+    }
 
     #[test]
     fn it_stays_within_its_bound_and_keeps_the_latest_word() {

@@ -114,12 +114,19 @@ impl Encoder {
         options: &FlatOptions,
     ) -> impl Iterator<Item = Part> + 'a {
         let in_chars = options.offsets == Some(OffsetUnit::Chars);
-        self.front.parts(text, PART_BYTES).scan(0, move |next_shift, span| {
-            let shift = *next_shift as u32;
-            let is_counted = in_chars && span.end < text.len();
-            *next_shift += if is_counted { text[span.clone()].chars().count() } else { span.len() };
-            Some(Part { text: index, span, shift })
-        })
+        let stays_whole = options.offsets.is_some()
+            && text.len() > PART_BYTES
+            && self.front.may_shift_offsets(text);
+        self.front.parts(text, if stays_whole { text.len() } else { PART_BYTES }).scan(
+            0,
+            move |next_shift, span| {
+                let shift = *next_shift as u32;
+                let is_counted = in_chars && span.end < text.len();
+                *next_shift +=
+                    if is_counted { text[span.clone()].chars().count() } else { span.len() };
+                Some(Part { text: index, span, shift })
+            },
+        )
     }
 }
 

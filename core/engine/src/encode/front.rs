@@ -9,7 +9,7 @@ use super::plan::Plan;
 use crate::Result;
 use crate::compat::{Fragment, General};
 use crate::model::Spelling;
-use crate::normalize::{Draft, Mark, check_length, gaps, origin};
+use crate::normalize::{Draft, Mark, Step, check_length, gaps, origin};
 use crate::simd;
 use crate::spec::Spec;
 use crate::split::Words;
@@ -232,6 +232,14 @@ impl Front {
         let inner =
             text.get(from..text.len().saturating_sub(1)).filter(|_| settle(' ') == Some(' '))?;
         memchr::memchr_iter(b' ', inner).map(|at| from + at).find(is_cut)
+    }
+
+    /// Whether a [`cut`](Self::cut) could change the offsets of `text`, though never its ids.
+    pub fn may_shift_offsets(&self, text: &str) -> bool {
+        let Route::Fast(plan) = &self.route else { return false };
+        plan.steps
+            .iter()
+            .any(|step| matches!(step, Step::Charwise(step) if step.may_shift_offsets(text)))
     }
 
     /// The parts of `text`, each `size` bytes or a little more where it can be [`cut`](Self::cut).

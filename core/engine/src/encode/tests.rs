@@ -8,7 +8,7 @@ use crate::byte_alphabet;
 use crate::sample_text::{rounds, sample_text};
 use crate::spec::{self, AddedToken, Merges, Model, Vocab};
 
-const ADDED: [&str; 8] = ["<s>", "<s>a", "\n", "the", "É", "x y", "▁▁", "  "];
+const ADDED: [&str; 9] = [" a", "<s>", "<s>a", "\n", "the", "É", "x y", "▁▁", "  "];
 
 fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())].clone()

@@ -120,23 +120,22 @@ impl WordModel {
         scratch: &mut Scratch,
     ) -> Result<()> {
         scratch.clear();
-        let Scratch { pieces, ends, letters, spelled, .. } = scratch;
-        let mut each = |encode: &mut dyn FnMut(&[u8], &mut Vec<Piece>) -> Result<()>| {
-            words.try_for_each(|word| encode(word, pieces).map(|()| ends.push(pieces.len())))
-        };
         match &self.algorithm {
             Algorithm::Bpe(model) => model.encode(words, scratch),
-            Algorithm::WordPiece(model) => each(&mut |word, pieces| {
-                self.spelling.letters(word, letters);
-                model.encode(letters, pieces)
-            }),
             Algorithm::Unigram(model) => model.encode(words, scratch),
+            Algorithm::WordPiece(model) => words.try_for_each(|word| {
+                self.spelling.letters(word, &mut scratch.letters);
+                model.encode(&scratch.letters, &mut scratch.pieces)?;
+                scratch.push_word(&[]);
+                Ok(())
+            }),
             Algorithm::WordLevel(spec::WordLevel { vocab, unk_token }) => {
-                each(&mut |word, pieces| {
-                    let known = whole_word(vocab, self.spelling, word, spelled);
-                    let id = known
-                        .map_or_else(|| unknown_id(vocab, unk_token), |at| Ok(vocab.entry(at).1))?;
-                    pieces.push(Piece { id, start: 0, end: word.len() as u32 });
+                words.try_for_each(|word| {
+                    let id = match whole_word(vocab, self.spelling, word, &mut scratch.spelled) {
+                        Some(position) => vocab.entry(position).1,
+                        None => unknown_id(vocab, unk_token)?,
+                    };
+                    scratch.push_word(&[Piece { id, start: 0, end: word.len() as u32 }]);
                     Ok(())
                 })
             }

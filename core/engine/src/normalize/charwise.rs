@@ -91,6 +91,12 @@ impl Charwise {
         }
     }
 
+    /// Whether some stretch of `text` could start with the deletion that [`apply`](Self::apply)
+    /// tells of.
+    pub fn may_shift_offsets(&self, text: &str) -> bool {
+        self.context == Context::Graphemes && text.chars().any(|c| self.entry(c) & DELETED != 0)
+    }
+
     /// Normalizes one stretch of the rewriter's source.
     pub fn apply(
         &self,
