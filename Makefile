@@ -90,7 +90,8 @@ fuzz: build ## Run each fuzzer for ten minutes; ONLY=targets TIME=seconds
 	$(BIN)/python fuzz/seeds.py
 	cp Cargo.lock fuzz/
 	for target in $(or $(ONLY),$$(cargo fuzz list)); do \
-		cargo +nightly fuzz run $$target -- -max_total_time=$(or $(TIME),600) -timeout=30 || exit; \
+		cargo +nightly fuzz run --codegen-units 16 $$target -- \
+			-max_total_time=$(or $(TIME),600) -timeout=30 -print_final_stats=1 || exit; \
 	done
 
 VALGRIND := valgrind --quiet --error-exitcode=1

@@ -67,6 +67,8 @@ def write_gguf(out: Path) -> None:
         writer.add_unk_token_id(0)
         writer.add_bos_token_id(1)
         writer.add_eos_token_id(2)
+        writer.add_sep_token_id(2)
+        writer.add_uint32("tokenizer.ggml.cls_token_id", 1)
         writer.add_add_bos_token(True)
         writer.write_header_to_file()
         writer.write_kv_data_to_file()

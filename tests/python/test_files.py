@@ -14,6 +14,7 @@ import tokenloom
 from tokenloom import Tokenizer, models
 
 VERSION_2 = sorted((data.CASES / "version2").glob("*.json"))
+ENDS = {"type": "RobertaProcessing", "sep": ["a", 0], "cls": ["a", 0]}
 TEXTS = ["ab", " ab  ba\tb\n", "a<s>b a <s> 12b", ""]
 
 
@@ -145,8 +146,9 @@ def test_saving_gives_the_references_bytes(reference, tmp_path, name):
         {"pre_tokenizer": {"type": "Punctuation"}},
         {"pre_tokenizer": {"type": "FixedLength"}},
         {"pre_tokenizer": {"type": "Metaspace", "replacement": "_", "add_prefix_space": True}},
-        {"post_processor": {"type": "RobertaProcessing", "sep": ["a", 0], "cls": ["a", 0]}},
+        {"post_processor": ENDS},
         {"post_processor": {"type": "ByteLevel", "add_prefix_space": True, "trim_offsets": True}},
+        {"post_processor": ENDS | {"trim_offsets": None, "add_prefix_space": True}},
         {"decoder": {"prefix": "##", "cleanup": False}},
         {"decoder": {"content": " ", "start": 1, "stop": 0}},
         {"truncation": {"max_length": 5, "strategy": "OnlyFirst", "stride": 0}},

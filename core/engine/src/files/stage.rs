@@ -116,7 +116,8 @@ fn read_at<S: Stage>(value: Value, path: &str, depth: usize, steps: &mut usize) 
 }
 
 fn kind_of<S: Stage>(fields: &Fields) -> Result<String> {
-    let fits = |keys: &[&str]| keys.iter().all(|&key| fields.contains_key(key));
+    let has = |key: &&str| fields.get(*key).is_some_and(|value| !value.is_null());
+    let fits = |keys: &[&str]| keys.iter().all(has);
     let shape = S::SHAPES.iter().find(|(_, keys)| fits(keys)).map(|(kind, _)| *kind);
     let declared = fields.get("type").and_then(Value::as_str);
     let known = declared.filter(|kind| {
