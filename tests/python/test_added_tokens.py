@@ -13,6 +13,13 @@ def test_a_token_added_to_a_vocabulary_with_holes_gets_a_new_id():
         assert each.encode("bnew").ids == [2, 3]
 
 
+def test_a_token_saved_above_a_hole_keeps_its_id(reference):
+    tokenizer = Tokenizer(models.WordLevel({"a": 0, "b": 5}, unk_token="a"))
+    tokenizer.add_tokens(["new"])
+    assert Tokenizer.from_str(tokenizer.to_str()).token_to_id("new") == 6
+    assert reference.Tokenizer.from_str(tokenizer.to_str()).token_to_id("new") == 2
+
+
 def test_a_token_that_normalizes_to_nothing_never_matches():
     tokenizer = tiny.bert()
     tokenizer.normalizer = normalizers.BertNormalizer()

@@ -4,6 +4,7 @@ import base64
 import functools
 import io
 import json
+import unicodedata
 
 import gguf
 import numpy
@@ -129,6 +130,17 @@ def test_a_real_sentencepiece_model(name):
     ours = Tokenizer.from_sentencepiece(path)
     assert_same_pieces(ours, sentencepiece.SentencePieceProcessor(model_file=str(path)))
     assert is_fast(ours)
+
+
+def test_a_character_map_differs_from_sentencepieces_as_the_references_does(reference):
+    path = data.tokenizer_folder("xlm-roberta-base") / "sentencepiece.bpe.model"
+    ours = Tokenizer.from_sentencepiece(path)
+    saved = reference.Tokenizer.from_str(ours.to_str())
+    theirs = sentencepiece.SentencePieceProcessor(model_file=str(path))
+    for text in ["\uff76\uff9e", "\u1112\u1161\u11ab", "Vie\u0323\u0302t", "\uff21\u0301"]:
+        assert ours.encode_ids(text) == saved.encode(text).ids != theirs.encode(text)
+        assert ours.encode_ids(unicodedata.normalize("NFKC", text)) == theirs.encode(text)
+    assert ours.encode_ids("the\x85") == theirs.encode("the") != theirs.encode("the\x85")
 
 
 def test_a_folder_with_only_a_llama_model(tmp_path):
