@@ -57,6 +57,15 @@ final class HubTests: TokenizersTestCase {
         XCTAssert(cachedFiles.contains("hub/models--a--b/refs/refs/pr/1"))
     }
 
+    func testTasksDownloadAtOnceIntoOneCache() async throws {
+        let files = try model()
+        let hub = hub(try start { serve(files, $0) })
+        try await withThrowingTaskGroup(of: Int?.self) { group in
+            for _ in 0..<8 { group.addTask { try await AutoTokenizer.from(pretrained: "a/b", hub: hub).eosTokenId } }
+            for try await id in group { XCTAssertEqual(id, 2) }
+        }
+    }
+
     func testANewCommitIsDownloaded() throws {
         let (old, new) = (try model(), ["tokenizer.json": try byteTokenizer().json()])
         let before = try start { serve(old, $0) }
@@ -115,7 +124,7 @@ final class HubTests: TokenizersTestCase {
         for (reply, kind, words) in faults {
             assertThrows(kind, words) { try Tokenizer(pretrained: "a/b", hub: hub(start { _ in reply })) }
         }
-        assertThrows(unavailable, "tokenizer.json of a/b") {
+        assertThrows(unavailable, "nothing came for 0.5 seconds") {
             try Tokenizer(pretrained: "a/b", hub: hub(start { _ in .stalled }, ["HF_HUB_DOWNLOAD_TIMEOUT": "0.5"]))
         }
         XCTAssertEqual(cachedFiles, [])

@@ -6,7 +6,7 @@ import Foundation
 
 /// One HTTP request and its whole answer. It follows no redirect: URLSession would send the same
 /// headers on, and the token is among them.
-final class Transfer: NSObject, URLSessionDataDelegate, Sendable {
+final class Transfer: Sendable {
     struct Answer {
         let response: HTTPURLResponse
         let body: Data
@@ -20,62 +20,78 @@ final class Transfer: NSObject, URLSessionDataDelegate, Sendable {
         let reason: String
     }
 
-    private let body = Locked(Data())
-    private let error = Locked<(any Error)?>(nil)
-    private let ended = DispatchSemaphore(value: 0)
+    fileprivate let body = Locked(Data())
+    fileprivate let error = Locked<(any Error)?>(nil)
+    fileprivate let ended = DispatchSemaphore(value: 0)
 
     /// Far above any tokenizer's file.
     private static let maxSize = 1 << 30
+    private static let pause: TimeInterval = 0.05
 
     static func run(
         _ method: String, _ url: URL, token: String?, timeout: TimeInterval, _ checkpoint: Checkpoint
     ) throws -> Answer {
-        var request = URLRequest(url: url)
+        // `wait` keeps the time, since URLSession on Linux rounds it down to whole seconds.
+        var request = URLRequest(url: url, timeoutInterval: Dispatcher.patience)
         request.httpMethod = method
-        // URLSession converts this to an integer, so it must be finite.
-        request.timeoutInterval = timeout > 0 ? min(timeout, 86_400) : 86_400
         request.setValue(token.map { "Bearer \($0)" }, forHTTPHeaderField: "Authorization")
         request.setValue("tokenloom/\(Tokenizer.version)", forHTTPHeaderField: "User-Agent")
         request.setValue("identity", forHTTPHeaderField: "Accept-Encoding")
-        return try Transfer().run(request, checkpoint)
-    }
 
-    private func run(_ request: URLRequest, _ checkpoint: Checkpoint) throws -> Answer {
-        let configuration = URLSessionConfiguration.ephemeral
-        configuration.urlCache = nil
-        configuration.timeoutIntervalForRequest = request.timeoutInterval
-        let session = URLSession(configuration: configuration, delegate: self, delegateQueue: nil)
-        defer { session.finishTasksAndInvalidate() }
-        let task = session.dataTask(with: request)
+        let (transfer, task) = (Transfer(), Dispatcher.session.dataTask(with: request))
+        Dispatcher.transfers.update { $0[task.taskIdentifier] = transfer }
+        defer { Dispatcher.transfers.update { $0[task.taskIdentifier] = nil } }
         task.resume()
         do {
-            while ended.wait(timeout: .now() + .milliseconds(50)) == .timedOut {
-                try checkpoint()
-                guard body.update({ $0.count }) <= Self.maxSize else {
-                    throw TokenizerError.limitExceeded("\(request.url?.path ?? "a download") is larger than 1 GiB")
-                }
-            }
+            try transfer.wait(for: url, timeout: timeout, checkpoint)
         } catch {
             task.cancel()
             throw error
         }
-        guard let response = task.response as? HTTPURLResponse, error.value == nil else {
-            throw Failure(reason: error.value?.localizedDescription ?? "the answer is not HTTP")
+        guard let response = task.response as? HTTPURLResponse, transfer.error.value == nil else {
+            throw Failure(reason: transfer.error.value?.localizedDescription ?? "the answer is not HTTP")
         }
-        let answer = Answer(response: response, body: body.value)
-        if request.httpMethod == "GET", answer.status == 200, answer.body.count < response.expectedContentLength {
+        let answer = Answer(response: response, body: transfer.body.value)
+        if method == "GET", answer.status == 200, answer.body.count < response.expectedContentLength {
             throw Failure(reason: "it ended after \(answer.body.count) of \(response.expectedContentLength) bytes")
         }
         return answer
     }
 
-    func urlSession(_: URLSession, dataTask _: URLSessionDataTask, didReceive data: Data) {
-        body.update { $0.append(data) }
+    private func wait(for url: URL, timeout: TimeInterval, _ checkpoint: Checkpoint) throws {
+        var (received, silence) = (0, 0.0)
+        while ended.wait(timeout: .now() + Self.pause) == .timedOut {
+            try checkpoint()
+            let size = body.update { $0.count }
+            (received, silence) = (size, size > received ? 0 : silence + Self.pause)
+            if silence > timeout { throw Failure(reason: "nothing came for \(timeout) seconds") }
+            if size > Self.maxSize { throw TokenizerError.limitExceeded("\(url.path) is larger than 1 GiB") }
+        }
+    }
+}
+
+/// Hands the session's events to their transfers.
+private final class Dispatcher: NSObject, URLSessionDataDelegate, Sendable {
+    static let transfers = Locked<[Int: Transfer]>([:])
+    static let patience: TimeInterval = 86_400
+
+    /// It lasts as long as the process: on Linux, freeing a session that has used TLS aborts.
+    static let session: URLSession = {
+        let configuration = URLSessionConfiguration.ephemeral
+        configuration.urlCache = nil
+        configuration.httpCookieStorage = nil
+        configuration.timeoutIntervalForRequest = patience
+        return URLSession(configuration: configuration, delegate: Dispatcher(), delegateQueue: nil)
+    }()
+
+    func urlSession(_: URLSession, dataTask task: URLSessionDataTask, didReceive data: Data) {
+        Self.transfers.value[task.taskIdentifier]?.body.update { $0.append(data) }
     }
 
-    func urlSession(_: URLSession, task _: URLSessionTask, didCompleteWithError error: (any Error)?) {
-        self.error.value = error
-        ended.signal()
+    func urlSession(_: URLSession, task: URLSessionTask, didCompleteWithError error: (any Error)?) {
+        let transfer = Self.transfers.value[task.taskIdentifier]
+        transfer?.error.value = error
+        transfer?.ended.signal()
     }
 
     func urlSession(
