@@ -50,7 +50,7 @@ final class HubTests: TokenizersTestCase {
         }
         _ = try Tokenizer(pretrained: "a/b", revision: "refs/pr/1", hub: hub(server, ["HF_HUB_OFFLINE": "1"]))
         _ = try Tokenizer(pretrained: "a/b", revision: commit, hub: hub(server))
-        XCTAssertEqual(server.requests.items.map(\.method), ["GET", "HEAD"])
+        XCTAssertEqual(server.requests.items.map(\.method), ["HEAD", "GET", "HEAD"])
         XCTAssertEqual(server.requests.items.first?.path, "/a/b/resolve/refs%2Fpr%2F1/tokenizer.json")
         XCTAssertEqual(server.requests.items.first?.authorization, "Bearer secret")
         XCTAssert(cachedFiles.contains("hub/models--a--b/snapshots/\(commit)/tokenizer.json"))
@@ -63,6 +63,14 @@ final class HubTests: TokenizersTestCase {
         try await withThrowingTaskGroup(of: Int?.self) { group in
             for _ in 0..<8 { group.addTask { try await AutoTokenizer.from(pretrained: "a/b", hub: hub).eosTokenId } }
             for try await id in group { XCTAssertEqual(id, 2) }
+        }
+    }
+
+    func testAPlainFileServerServesAsAMirror() throws {
+        let body = try tinyBert().json()
+        let server = try start { $0.method == "GET" ? .whole(200, body: body) : .whole(501) }
+        for variables in [[:], ["HF_HUB_OFFLINE": "1"]] {
+            XCTAssertEqual(try Tokenizer(pretrained: "a/b", hub: hub(server, variables)).vocabSize(), 12)
         }
     }
 
@@ -103,8 +111,8 @@ final class HubTests: TokenizersTestCase {
             return .whole(302, headers: ["Location": location, "X-Repo-Commit": commit])
         }
         XCTAssertEqual(try Tokenizer(pretrained: "a/b", authToken: "secret", hub: hub(server)).vocabSize(), 12)
-        XCTAssertEqual(server.requests.items.map(\.authorization), ["Bearer secret", "Bearer secret"])
-        XCTAssertEqual(other.requests.items.map(\.authorization), [nil])
+        XCTAssertEqual(Set(server.requests.items.map(\.authorization)), ["Bearer secret"])
+        XCTAssertEqual(other.requests.items.map(\.authorization), [nil, nil])
     }
 
     func testEachFaultHasItsErrorAndCachesNothing() throws {
@@ -134,7 +142,8 @@ final class HubTests: TokenizersTestCase {
         let (files, seen) = (try model(), Log<Void>())
         let server = try start { request in
             seen.append(())
-            let replies = [.whole(429, headers: ["Retry-After": "0"]), .cut, serve(files, request)]
+            let served = serve(files, request)
+            let replies = [.whole(429, headers: ["Retry-After": "0"]), served, .cut, served]
             return replies.dropFirst(seen.items.count - 1).first ?? .whole(500)
         }
         var patient = hub(server)

@@ -25,7 +25,8 @@ typealias Checkpoint = @Sendable () throws -> Void
 /// The checkpoint for work that blocks its caller, who may be a task.
 let currentTask: Checkpoint = { try Task.checkCancellation() }
 
-/// Runs blocking work away from the threads that tasks share, and passes cancellation on to it.
+/// Runs blocking work on a thread of its own, and passes cancellation on to it. On a shared queue
+/// it would hold up the URLSession that it waits for.
 func inBackground<Value: Sendable>(
     _ work: @escaping @Sendable (@escaping Checkpoint) throws -> Value
 ) async throws -> Value {
@@ -33,7 +34,7 @@ func inBackground<Value: Sendable>(
     let isCancelled = Locked(false)
     return try await withTaskCancellationHandler {
         try await withCheckedThrowingContinuation { continuation in
-            DispatchQueue.global().async {
+            Thread.detachNewThread {
                 continuation.resume(with: Result { try work { if isCancelled.value { throw CancellationError() } } })
             }
         }

@@ -38,7 +38,7 @@ struct HubClient {
             let reason: String
             do {
                 let reply = try follow(method, from: url)
-                guard reply.answer.status == 429 || reply.answer.status >= 500 else { return reply }
+                guard [429, 500, 502, 503, 504].contains(reply.answer.status) else { return reply }
                 reason = "the Hub answered HTTP \(reply.answer.status)"
                 wait = reply.answer["Retry-After"].flatMap(UInt32.init).map(TimeInterval.init) ?? wait
             } catch let failure as Transfer.Failure {

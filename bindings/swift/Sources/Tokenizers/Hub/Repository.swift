@@ -62,11 +62,9 @@ struct Repository {
 
     private func download(_ plan: Plan) throws -> URL {
         var commit = revision.isCommit ? revision : nil
-        if commit == nil, cache.commit(of: revision) != nil, let first = plan([], []).first {
-            commit = try request("HEAD", first, at: revision).commit
-        }
         var downloads: [(file: String, contents: Data?)] = []
         func get(_ file: String) throws -> Bool {
+            commit = try commit ?? request("HEAD", file, at: revision).commit
             if let commit, let has = cache.has(file, at: commit) { return has }
             var reply = try request("GET", file, at: revision)
             if let commit, let newer = reply.commit, newer != commit {
@@ -131,6 +129,8 @@ struct Repository {
             throw TokenizerError.hubAccessDenied("\(name) is gated: accept its terms on the Hub, then \(logIn)")
         case (404, _):
             return (nil, reply.commit)
+        case (let status, _) where method == "HEAD" && [405, 501].contains(status):
+            return (nil, nil)
         case (let status, _) where status == 401 || status == 403:
             throw TokenizerError.hubAccessDenied(
                 "the Hub refused \(what) (HTTP \(status)): check the name, or \(logIn)")
