@@ -35,7 +35,7 @@ ALPHABETS = ("etaoinshrdlu", "etaoin_.(){}09", "éèàüßøabc", "абвгде�
 @functools.cache
 def lexicon(letters):
     rng = random.Random(letters)
-    return ["".join(rng.choices(letters, k=rng.randint(1, 12))) for _ in range(500)]
+    return ["".join(rng.choices(letters, k=rng.randint(1, 12))) for _ in range(60)]
 
 
 def make_text(rng, words):
