@@ -12,30 +12,40 @@ from ..measure import digest, timed
 from ..rows import MB, THREADS, Measurement, Row, Run, Target
 
 VOCAB_SIZE = 30_000
-#: Every library takes minutes to train Unigram on a whole corpus.
+#: The peers take minutes to train Unigram on a whole corpus.
 UNIGRAM_PREFIX = 5 * MB
+LONG_LINE = 5 * MB
 TRAINERS = {"BPE": "BpeTrainer", "WordPiece": "WordPieceTrainer", "Unigram": "UnigramTrainer"}
 
 
-def text_file(corpus: str, size: int) -> str:
-    path = FOLDER / "training" / f"{corpus}-{size}.txt"
+def text_file(corpus: str, size: int, one_line: bool = False) -> str:
+    path = FOLDER / "training" / f"{corpus}-{size}{'-line' * one_line}.txt"
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
         partial = path.with_suffix(".partial")
         with partial.open("wb") as file:
-            file.writelines(text.encode() for text in documents(corpus, size))
+            for text in documents(corpus, size):
+                file.write((text.replace("\n", " ") if one_line else text).encode())
         partial.rename(path)
     return str(path)
 
 
-def train(peer: str, model: str, split: str, corpus: str, size: int, times: int = 1) -> Measurement:
+def train(
+    peer: str,
+    model: str,
+    split: str,
+    corpus: str,
+    size: int,
+    times: int = 1,
+    one_line: bool = False,
+) -> Measurement:
     library = importlib.import_module(ADAPTERS[peer].module)
-    files, splitters = [text_file(corpus, size)] * times, library.pre_tokenizers
+    files, splitters = [text_file(corpus, size, one_line)] * times, library.pre_tokenizers
     tokenizer = library.Tokenizer(getattr(library.models, model)())
     options = {"vocab_size": VOCAB_SIZE, "show_progress": False}
     if split == "ByteLevel":
         tokenizer.pre_tokenizer = splitters.ByteLevel(add_prefix_space=False)
-        options["initial_alphabet"] = splitters.ByteLevel.alphabet()
+        options["initial_alphabet"] = []  # As gigabpe has it: only the bytes of the corpus.
     else:
         tokenizer.pre_tokenizer = getattr(splitters, split)()
     trainer = getattr(library.trainers, TRAINERS[model])(**options)
@@ -100,3 +110,7 @@ def rows(limit: int) -> Iterator[Row]:
     ]
     targets = [Target(1 / 11, "once"), Target(1 / 1.2, "once", "peak")]
     yield Row("training/ten-times-over/english", "s", runs, targets)
+
+    job = byte_level | {"corpus": "english", "size": min(limit, LONG_LINE)}
+    runs = [Run(train, OURS, one_line=True, **job), Run(train, OURS, label="in lines", **job)]
+    yield Row("training/one-line/english", "s", runs, [Target(1 / 1.2, "in lines", "peak")])

@@ -45,20 +45,19 @@ def batches(iterator: Any) -> Iterator[tuple[bytes, int]]:
 
 def _texts(iterator: Any) -> Iterator[bytes]:
     for index, item in enumerate(_items(iterator, "iterator", "an iterable of texts")):
-        # Naming an item costs more than encoding it, so that waits until one fails.
-        try:
-            text = str.encode(item)
-        except (TypeError, UnicodeEncodeError):
-            text = None
-        if text is not None:
-            yield text
-        elif isinstance(item, str):
-            yield _arguments.utf8(item, f"item {index}")
-        else:
-            for inner, member in enumerate(
-                _items(item, f"item {index}", "a str or a batch of str")
-            ):
-                yield _arguments.utf8(member, f"text {inner} of item {index}")
+        if isinstance(item, str):
+            yield _encode(item) or _arguments.utf8(item, f"item {index}")
+            continue
+        for inner, text in enumerate(_items(item, f"item {index}", "a str or a batch of str")):
+            yield _encode(text) or _arguments.utf8(text, f"text {inner} of item {index}")
+
+
+def _encode(text: Any) -> bytes | None:
+    """Naming a text costs more than encoding it, so that waits until this gives nothing."""
+    try:
+        return str.encode(text)
+    except (TypeError, UnicodeEncodeError):
+        return None
 
 
 def _items(collection: Any, name: str, expected: str) -> Iterator[Any]:
@@ -74,4 +73,5 @@ def _items(collection: Any, name: str, expected: str) -> Iterator[Any]:
     is_iterable = isinstance(collection, Iterable) or hasattr(collection, "__getitem__")
     if not is_iterable or isinstance(collection, (bytes, bytearray)):
         raise _arguments.wrong_type(collection, name, expected)
-    return iter(collection)
+    items: Iterator[Any] = iter(collection)
+    return items

@@ -56,9 +56,11 @@ class Run:
             length = len(iterator) if isinstance(iterator, Sized) else 0
         total = _options.size(length, "length")
         for batch, count in _corpus.batches(iterator):
-            # The engine counted the last batch while this one was made.
-            self.wait()
             self.native.add_texts(batch)
+            # The engine counts while the next batch is made, and the next call waits for it. Only
+            # a long text makes that wait long enough to need steps.
+            if len(batch) > 2 * _corpus.BATCH_BYTES:
+                self.wait()
             self.display.show("Count words", "texts", count, total if count <= total else 0)
         self.wait()
 

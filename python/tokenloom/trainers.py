@@ -141,7 +141,7 @@ class Trainer:
 
     def __getstate__(self) -> bytes:
         """The options, as JSON in the shape that `tokenizers` gives it."""
-        state = self._plain() | {"words": {}}
+        state: dict[str, Any] = self._plain() | {"words": {}}
         if "progress_format" in state:
             state["progress_format"] = _FORMATS[state["progress_format"]]
         if state.get("initial_alphabet") == []:

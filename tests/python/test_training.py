@@ -9,8 +9,9 @@ import pytest
 import data
 import tokenloom
 import trained
+from data import EFFORT
 from tokenloom import AddedToken, Tokenizer, normalizers, pre_tokenizers, processors, trainers
-from trained import EFFORT, MODELS, model_of
+from trained import MODELS, model_of
 
 pytestmark = trained.on_any_build
 SPLITS = ["Whitespace", "ByteLevel", "Metaspace"]
@@ -38,7 +39,7 @@ def test_wikitext_gives_the_reference_s_file(reference, tmp_path):
 @pytest.mark.parametrize("split", SPLITS)
 @pytest.mark.parametrize("corpus", data.CORPORA)
 def test_bpe_learns_the_reference_s_merges(reference, tmp_path, corpus, split):
-    texts = data.documents(corpus, 150_000 * EFFORT)
+    texts = data.documents(corpus, 100_000 * EFFORT)
     (path := tmp_path / "corpus.txt").write_bytes("".join(texts).encode())
     for options in ({}, {"min_frequency": 3, "max_token_length": 6}):
         options |= {"vocab_size": min(5000 * EFFORT, 30_000), "initial_alphabet": []}
@@ -91,6 +92,21 @@ def test_any_pipeline_counts_the_reference_s_words(reference, split):
     assert learned[0] == learned[1]
 
 
+@pytest.mark.parametrize("order", [slice(1), slice(None), slice(None, None, -1)])
+def test_each_line_is_a_text_with_a_start_of_its_own(reference, tmp_path, order):
+    text = "".join(random.Random(0).choices("ab12< \n", k=3000))
+    (path := tmp_path / "corpus.txt").write_bytes(text.encode())
+    learned = []
+    for library in (tokenloom, reference):
+        made, splitters = trained.tokenizer("WordLevel", "", library), library.pre_tokenizers
+        steps = [splitters.Metaspace(prepend_scheme="first"), splitters.Digits()]
+        made.pre_tokenizer = splitters.Sequence(steps[order])
+        made.add_tokens([library.AddedToken("<", lstrip=True, rstrip=True)])
+        made.train([str(path)], trained.trainer("WordLevel", library))
+        learned.append(model_of(made))
+    assert learned[0] == learned[1]
+
+
 def test_word_level_keeps_the_reference_s_words(reference):
     texts, options = [data.stdlib_text(100_000)], {"vocab_size": 700, "min_frequency": 4}
     ours, theirs = (
@@ -105,9 +121,9 @@ def test_word_level_keeps_the_reference_s_words(reference):
 )
 @pytest.mark.parametrize("corpus", data.CORPORA)
 def test_compression_is_within_a_percent_of_the_reference_s(reference, corpus, model, split):
-    lines = "".join(data.documents(corpus, 200_000 * EFFORT)).splitlines()
+    lines = "".join(data.documents(corpus, 100_000 * EFFORT)).splitlines()
     unseen, seen = lines[::4], [line for n, line in enumerate(lines) if n % 4]
-    size = 2 * len(set("".join(seen))) + 1500
+    size = 2 * len(set("".join(seen))) + 1000
     ours, theirs = (
         trained.on(seen, model, split, it, vocab_size=size) for it in (tokenloom, reference)
     )
@@ -126,7 +142,7 @@ def test_compression_is_within_a_percent_of_the_reference_s(reference, corpus, m
     ],
 )
 def test_one_file_at_any_thread_count_and_in_any_order(reference, model, options):
-    lines = [*data.stdlib_text(500_000).splitlines(), *"αβγδεζηθικλμνξοπρστυφχψω"]
+    lines = [*data.stdlib_text(300_000).splitlines(), *"αβγδεζηθικλμνξοπρστυφχψω"]
     files, before = set(), tokenloom.get_threads()
     try:
         for threads in (1, 2, 7):

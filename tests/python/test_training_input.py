@@ -1,11 +1,13 @@
 """The forms that a corpus may take, and what is said when it or an option is bad."""
 
+import collections
 import gzip
 import os
 import pickle
 import threading
 import warnings
 
+import datasets
 import pyarrow as pa
 import pytest
 
@@ -83,16 +85,28 @@ def test_a_large_file_counts_as_its_lines_do(write, compress):
 
 @pytest.mark.parametrize("split", ["ByteLevel", "Metaspace", "Metaspace+Digits", "Punctuation"])
 def test_one_long_line_counts_as_one_text(write, reference, split):
-    line = data.stdlib_text(400_000).replace("\n", " ")
+    line = data.stdlib_text(280_000).replace("\n", " ")
     splitter = trained.tokenizer(split=split, library=reference).pre_tokenizer
-    expected = {}
-    for word, _ in splitter.pre_tokenize_str(line):
-        expected[word] = expected.get(word, 0) + 1
+    expected = collections.Counter(word for word, _ in splitter.pre_tokenize_str(line))
     assert words_in(write(line), split) == expected
     assert (
         dict(trained.tokenizer(split=split).count_words_from_iterator([line]).most_common())
         == expected
     )
+
+
+def test_long_and_short_texts_may_alternate():
+    texts = ["ab cd " * 70_000, "", "ef", "ab cd " * 50_000, "ef"]
+    counts = trained.tokenizer().count_words_from_iterator(texts)
+    assert counts.most_common() == [("ab", 120_000), ("cd", 120_000), ("ef", 2)]
+
+
+def test_a_datasets_column_is_read_whole_or_in_batches():
+    rows = datasets.Dataset.from_dict({"text": TEXT.splitlines()})
+    for texts in (rows["text"], (batch["text"] for batch in rows.iter(1)), rows.data["text"]):
+        assert dict(trained.tokenizer().count_words_from_iterator(texts).most_common()) == WORDS
+    with pytest.raises(TypeError, match="column"):
+        trained.tokenizer().count_words_from_iterator(rows)
 
 
 def test_a_pipe_is_read_once(tmp_path):

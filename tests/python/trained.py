@@ -1,15 +1,12 @@
 """Trains the same pipeline with either library, for the tests of training."""
 
 import json
-import os
 import random
 
 import pytest
 
 import tokenloom
 
-#: Multiplies the size of the corpora and the number of random ones.
-EFFORT = int(os.environ.get("TOKENLOOM_TEST_EFFORT", "1"))
 MODELS = ["BPE", "WordPiece", "WordLevel", "Unigram"]
 
 on_any_build = pytest.mark.filterwarnings("ignore:this is a debug build")

@@ -64,6 +64,14 @@ impl Key {
         self.flagged() == other.flagged()
     }
 
+    /// The word of a short key, which is written into `room`.
+    pub fn word(self, room: &mut [u8; SHORT + 1]) -> &[u8] {
+        let bits = u128::from(self.1) << 64 | u128::from(self.0);
+        *room = bits.to_le_bytes();
+        // A word's last byte may have up to seven leading ones too, which the division drops.
+        &room[..room.len() - bits.leading_ones() as usize / 8]
+    }
+
     /// Its top bits are the good ones. Text can be made to collide in it.
     #[inline(always)]
     pub fn hash(self) -> u64 {

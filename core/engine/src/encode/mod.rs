@@ -29,12 +29,13 @@ use std::sync::Arc;
 pub use explain::Stage;
 pub use front::SplitScratch;
 use front::{Front, Job, Route};
+pub(crate) use key::{GROUP, Key, Keys, SHORT};
 use lookup::Lookup;
 use plan::Plan;
 use scratch::{Borrowed, Scratch, Shelves};
 use sink::Located;
 pub use tokens::{Flat, FlatOptions, OffsetUnit, Specials, Tokens};
-pub use words::{Word, WordSplitter};
+pub use words::{Found, WordSplitter};
 
 use crate::Result;
 use crate::model::{Spelling, WordModel};

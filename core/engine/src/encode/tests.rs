@@ -88,14 +88,18 @@ fn model(random: &mut Rng, spec: &Spec, texts: &[String]) -> Model {
     let (splitter, mut words) = (WordSplitter::compile(spec).unwrap(), vec![String::new()]);
     let spell = |word: &[u8]| {
         let mut spelled = String::new();
-        splitter.spell(word, &mut spelled);
+        splitter.spell(word, &mut spelled, |_| {}).unwrap();
         spelled
     };
     for text in texts {
-        let each = |word: Word| {
-            words.extend(if let Word::Raw(word) = word { Some(spell(word)) } else { None })
+        let each = |found: Found| {
+            if let Found::Words(text, spans) = found {
+                words.extend(
+                    spans.iter().map(|&[start, end]| spell(&text[start as usize..end as usize])),
+                );
+            }
         };
-        splitter.words(text, false, &mut SplitScratch::default(), each).unwrap();
+        splitter.words(text, &[], false, &mut SplitScratch::default(), each).unwrap();
     }
     let byte_level = random.u8(..8) > 0 && spell(b" ") == "Ġ";
     let (vocab, merges) = learn(random, &words, byte_level);

@@ -1,16 +1,17 @@
 //! The words of a text, without a model: what a trainer counts.
 
-use super::Specials;
 use super::front::{Batch, Consumer, Front, Job, SplitScratch};
 use super::plan::Plan;
+use super::{OffsetUnit, Specials};
 use crate::Result;
-use crate::compat::Fragment;
-use crate::spec::{AddedTokens, Spec};
+use crate::compat::{self, Fragment};
+use crate::normalize::check_length;
+use crate::spec::{AddedTokens, Metaspace, PreTokenizer, PrependScheme, Spec};
 
 /// Something to count. Special tokens are neither, and are left out.
-pub enum Word<'a> {
-    /// A word that is not yet [spelled](WordSplitter::spell).
-    Raw(&'a [u8]),
+pub enum Found<'a> {
+    /// Spans of some text: words that are not yet [spelled](WordSplitter::spell).
+    Words(&'a [u8], &'a [[u32; 2]]),
     /// An ordinary added token, as it was matched.
     Added(&'a str),
 }
@@ -19,38 +20,51 @@ pub enum Word<'a> {
 pub struct WordSplitter {
     front: Front,
     added: AddedTokens,
+    /// The last steps of the pre-tokenizer, when the fast path has only the first. They wait for
+    /// [`spell`](Self::spell), so they run once for many occurrences of a word.
+    rest: Option<compat::PreTokenizer>,
 }
 
 impl WordSplitter {
     /// The model is ignored.
     pub fn compile(spec: &Spec) -> Result<Self> {
-        Ok(Self { front: Front::new(spec, Plan::new(spec)?)?, added: spec.added_tokens.clone() })
+        let added = spec.added_tokens.clone();
+        let mut first: Vec<_> = spec.pre_tokenizer.iter().flat_map(PreTokenizer::steps).collect();
+        let mut last = Vec::new();
+        loop {
+            if let Some(plan) =
+                Plan::new(&Spec { pre_tokenizer: sequence(&first), ..spec.clone() })?
+            {
+                let rest = sequence(&last).as_ref().map(compat::PreTokenizer::new).transpose()?;
+                return Ok(Self { front: Front::new(spec, Some(plan))?, added, rest });
+            }
+            match first.pop() {
+                Some(step) if !first.is_empty() && !asks_for_place(step) => last.insert(0, step),
+                _ => return Ok(Self { front: Front::new(spec, None)?, added, rest: None }),
+            }
+        }
     }
 
-    /// Calls `each` with every word of `text`, in no fixed order. The text `continues` a longer
-    /// one if it starts at a [`cut`](Self::cut).
+    /// Calls `each` with all the words of some texts, in no fixed order. They lie end to end in
+    /// `joined`, and meet at `seams`. The first `continues` a longer one if it starts at a
+    /// [`cut`](Self::cut).
     pub fn words(
         &self,
-        text: &str,
+        joined: &str,
+        seams: &[usize],
         continues: bool,
         scratch: &mut SplitScratch,
-        each: impl FnMut(Word),
+        each: impl FnMut(Found),
     ) -> Result<()> {
-        let job = Job { input: text, specials: Specials::Match, continues };
-        self.front.run(job, scratch, &mut Each { splitter: self, each })
-    }
-
-    /// The same, taking each line with its newline as a text of its own.
-    pub fn lines(
-        &self,
-        text: &str,
-        scratch: &mut SplitScratch,
-        mut each: impl FnMut(Word),
-    ) -> Result<()> {
+        let job = |input, continues| Job { input, specials: Specials::Match, continues };
+        let each = &mut Each { splitter: self, each };
+        if self.front.takes_seams() && !continues {
+            return self.front.run_joined(job(joined, false), seams, scratch, each);
+        }
         let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).chain([text.len()])
-        {
-            self.words(&text[std::mem::replace(&mut start, end)..end], false, scratch, &mut each)?;
+        for end in seams.iter().copied().chain([joined.len()]) {
+            self.front.run(job(&joined[start..end], continues && start == 0), scratch, each)?;
+            start = end;
         }
         Ok(())
     }
@@ -60,9 +74,16 @@ impl WordSplitter {
         self.front.cut(text, from)
     }
 
-    /// Appends a word as the model sees it. Two different words may be spelled alike.
-    pub fn spell(&self, word: &[u8], out: &mut String) {
-        self.front.spelling().spell_into(word, out);
+    /// Calls `each` with a raw word as the model sees it, which may be as several words. Two raw
+    /// words may be spelled alike.
+    pub fn spell(&self, word: &[u8], room: &mut String, mut each: impl FnMut(&str)) -> Result<()> {
+        room.clear();
+        self.front.spelling().spell_into(word, room);
+        match &self.rest {
+            Some(rest) => rest.split(room, OffsetUnit::Bytes)?.iter().for_each(|(it, _)| each(it)),
+            None => each(room),
+        }
+        Ok(())
     }
 
     fn is_ordinary(&self, id: u32) -> bool {
@@ -70,29 +91,42 @@ impl WordSplitter {
     }
 }
 
+fn sequence(steps: &[&PreTokenizer]) -> Option<PreTokenizer> {
+    let pretokenizers = steps.iter().copied().cloned().collect();
+    (!steps.is_empty()).then_some(PreTokenizer::Sequence { pretokenizers })
+}
+
+/// Whether what `step` does to a word depends on where in the text it stands.
+fn asks_for_place(step: &PreTokenizer) -> bool {
+    matches!(step, PreTokenizer::Metaspace(Metaspace { prepend_scheme: PrependScheme::First, .. }))
+}
+
 struct Each<'a, F> {
     splitter: &'a WordSplitter,
     each: F,
 }
 
-impl<F: FnMut(Word)> Consumer for Each<'_, F> {
+impl<F: FnMut(Found)> Consumer for Each<'_, F> {
     const TRACKS: bool = false;
 
     fn batch(&mut self, batch: &Batch) -> Result<()> {
-        for &[start, end] in batch.words {
-            (self.each)(Word::Raw(&batch.text[start as usize..end as usize]));
-        }
-        for mark in batch.marks.iter().filter(|mark| self.splitter.is_ordinary(mark.id)) {
+        (self.each)(Found::Words(batch.text, batch.words));
+        for mark in batch.marks.iter().filter(|it| !it.is_seam && self.splitter.is_ordinary(it.id))
+        {
             let (text, spelling) = batch.matched(mark);
-            (self.each)(Word::Added(&spelling.spell(text)));
+            (self.each)(Found::Added(&spelling.spell(text)));
         }
         Ok(())
     }
 
     fn fragment(&mut self, fragment: &Fragment, added: Option<u32>) -> Result<()> {
+        let text = fragment.text();
         match added {
-            None => (self.each)(Word::Raw(fragment.text().as_bytes())),
-            Some(id) if self.splitter.is_ordinary(id) => (self.each)(Word::Added(fragment.text())),
+            None => {
+                check_length(text.len())?;
+                (self.each)(Found::Words(text.as_bytes(), &[[0, text.len() as u32]]));
+            }
+            Some(id) if self.splitter.is_ordinary(id) => (self.each)(Found::Added(text)),
             Some(_) => {}
         }
         Ok(())

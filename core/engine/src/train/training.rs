@@ -106,7 +106,7 @@ impl Training {
         self.check_counting()?;
         self.wait()?.counts.check_stages(&counts)?;
         self.start(move |work, _| {
-            work.flush();
+            work.flush()?;
             if work.counts.is_empty() {
                 work.counts = counts;
                 return Ok(());
@@ -118,10 +118,7 @@ impl Training {
     /// Starts counting the texts that still wait, so that [`counts`](Self::counts) need not.
     pub fn flush(&mut self) -> Result<()> {
         self.check_counting()?;
-        self.start(|work, _| {
-            work.flush();
-            Ok(())
-        })
+        self.start(|work, _| work.flush())
     }
 
     /// The words counted so far.
@@ -136,7 +133,7 @@ impl Training {
             return Ok(());
         }
         self.start(|work, watch| {
-            work.flush();
+            work.flush()?;
             let counts = std::mem::replace(&mut work.counts, WordCounts::new(&work.spec).into());
             work.distinct_words = counts.len();
             let Work { spec, trainer, warnings, .. } = work;
@@ -241,10 +238,11 @@ impl Work {
         self.counter.texts(&batch, Arc::make_mut(&mut self.counts), watch)
     }
 
-    fn flush(&mut self) {
+    fn flush(&mut self) -> Result<()> {
         // Counts that the host shares are copied only if there is something to add to them.
-        if !self.counter.is_flushed() {
-            self.counter.flush(Arc::make_mut(&mut self.counts));
+        if self.counter.is_flushed() {
+            return Ok(());
         }
+        self.counter.flush(Arc::make_mut(&mut self.counts))
     }
 }

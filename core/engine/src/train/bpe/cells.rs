@@ -10,19 +10,25 @@
 //!
 //! Words with the same count lie together, in whole blocks, so a cell's weight is its block's.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::WordCounts;
-use crate::Result;
 use crate::train::learn::check_places;
+use crate::{Result, memory};
 
 /// A token as it stands in the cells. Each merge makes a new symbol, even for a known token.
 pub(super) type Symbol = u32;
 
+/// A symbol and the one after it.
+pub(super) type Couple = (Symbol, Symbol);
+
 /// What lies between words. It pairs with nothing.
 pub(super) const GAP: Symbol = 0;
 
-const BLOCK: usize = 128;
+/// Larger blocks would waste more cells. Smaller ones would push the weights out of the cache.
+const BLOCK: usize = 512;
 
 /// The symbol of a token that was in the vocabulary before the first merge.
 pub(super) fn symbol_of(token: u32) -> Symbol {
@@ -40,7 +46,7 @@ pub(super) struct Shape {
 }
 
 pub(super) struct Cells {
-    cells: Vec<Symbol>,
+    cells: Box<[Symbol]>,
     weights: Vec<u64>,
     shapes: Vec<Shape>,
     /// For each count, where the next word with that count goes.
@@ -70,18 +76,15 @@ impl Cells {
         let gap = Shape { token: u32::MAX, span: 1, length: 0 };
         let tokens = (0..).zip(lengths).map(|(token, length)| Shape { token, span: 1, length });
         let shapes = std::iter::once(gap).chain(tokens).collect();
-        Ok(Self { cells: vec![GAP; len], weights, shapes, cursors, size })
+        Ok(Self { cells: memory::zeroed(len), weights, shapes, cursors, size })
     }
 
     /// Writes one of the counted words, as no more symbols than it has characters.
     #[inline]
     pub fn push(&mut self, count: u64, symbols: impl Iterator<Item = Symbol>) {
         let cursor = self.cursors.get_mut(&count).expect("room was made for every count");
-        for symbol in symbols {
-            self.cells[*cursor] = symbol;
-            *cursor += 1;
-        }
-        *cursor += 1;
+        let room = self.cells[*cursor..].iter_mut();
+        *cursor += symbols.zip(room).map(|(symbol, cell)| *cell = symbol).count() + 1;
     }
 
     pub fn len(&self) -> u32 {
@@ -91,6 +94,13 @@ impl Cells {
     #[inline]
     pub fn get(&self, at: u32) -> Symbol {
         self.cells[at as usize]
+    }
+
+    /// Starts loading the neighbours of the `span` cells from `at` on, and so those too.
+    #[inline]
+    pub fn prefetch(&self, at: u32, span: u32) {
+        memory::prefetch(&self.cells, at as usize - 1);
+        memory::prefetch(&self.cells, (at + span) as usize);
     }
 
     /// How often the word that holds this cell occurs.
@@ -105,7 +115,7 @@ impl Cells {
     }
 
     /// Makes the symbol for `left` followed by `right`.
-    pub fn define(&mut self, [left, right]: [Symbol; 2], token: u32) -> Symbol {
+    pub fn define(&mut self, (left, right): Couple, token: u32) -> Symbol {
         let (left, right) = (self.shape(left), self.shape(right));
         let (span, length) = (left.span + right.span, left.length + right.length);
         self.shapes.push(Shape { token, span, length });
@@ -121,16 +131,25 @@ impl Cells {
         }
     }
 
-    /// Calls `each` with every pair of neighbours and where it starts, from the symbol at `from`
-    /// until `to`. Returns where the next symbol starts.
+    /// All the cells, in up to `count` stretches of whole words.
+    pub fn parts(&self, count: usize) -> Vec<Range<u32>> {
+        let size = self.len().div_ceil(count as u32);
+        let gap = |from| (from..self.len()).find(|&at| self.get(at) == GAP).unwrap_or(self.len());
+        let part =
+            |start: u32| (start < self.len()).then(|| start..gap(start.saturating_add(size)));
+        std::iter::successors(part(0), |last| part(last.end)).collect()
+    }
+
+    /// Calls `each` with every pair of neighbours that starts in `span`, and with where it does.
+    /// Returns where the next symbol starts.
     #[inline]
-    pub fn scan(&self, from: u32, to: u32, mut each: impl FnMut([Symbol; 2], u32)) -> u32 {
-        let mut at = from;
-        while at < to {
+    pub fn scan(&self, span: Range<u32>, mut each: impl FnMut(Couple, u32)) -> u32 {
+        let mut at = span.start;
+        while at < span.end {
             let left = self.get(at);
             let next = at + self.shape(left).span;
             if left != GAP && self.get(next) != GAP {
-                each([left, self.get(next)], at);
+                each((left, self.get(next)), at);
             }
             at = next;
         }

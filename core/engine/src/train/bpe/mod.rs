@@ -4,6 +4,7 @@
 //! smallest ids. That is the reference's rule, so the merges are the reference's.
 
 mod cells;
+mod census;
 mod extend;
 mod pairs;
 #[cfg(test)]

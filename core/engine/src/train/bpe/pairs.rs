@@ -13,7 +13,8 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
-use super::cells::{Cells, GAP, Symbol};
+use super::cells::{Cells, Couple, GAP, Symbol};
+use super::census::{self, Pair};
 use crate::Result;
 use crate::train::Trainer;
 use crate::train::watch::{Phase, Watch};
@@ -21,26 +22,19 @@ use crate::train::watch::{Phase, Watch};
 /// The last of n merges in natural text occurs about once in 25 n characters. This leaves a margin.
 const FLOOR_RARITY: u64 = 128;
 
-#[derive(Default)]
-struct Pair {
-    count: u64,
-    /// Where its left symbol starts, or once did.
-    places: Vec<u32>,
-}
-
 /// A pair in the queue, ordered as the reference orders them.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate {
     count: u64,
     tokens: Reverse<[u32; 2]>,
-    symbols: Reverse<[Symbol; 2]>,
+    symbols: Reverse<Couple>,
 }
 
 /// The pair to merge next.
 pub(super) struct Best {
     /// Its parts, as positions in the vocabulary.
     pub tokens: [u32; 2],
-    symbols: [Symbol; 2],
+    symbols: Couple,
     places: Vec<u32>,
 }
 
@@ -72,7 +66,7 @@ impl Side {
 
 pub(super) struct Pairs {
     cells: Cells,
-    table: HashMap<[Symbol; 2], Pair>,
+    table: HashMap<Couple, Pair>,
     queue: BinaryHeap<Candidate>,
     floor: u64,
     min_frequency: u64,
@@ -124,7 +118,7 @@ impl Pairs {
     /// Replaces `best` everywhere, from left to right, with a new symbol for `token`.
     pub fn merge(&mut self, best: Best, token: u32) {
         const AHEAD: usize = 32;
-        let [left, right] = best.symbols;
+        let (left, right) = best.symbols;
         let new = self.cells.define(best.symbols, token);
         let (middle, end) = (self.cells.shape(left).span, self.cells.shape(new).span);
         let [mut before, mut after] = std::mem::take(&mut self.sides);
@@ -132,8 +126,10 @@ impl Pairs {
             side.sums.resize(new as usize + 1, (0, 0));
             side.places.resize(new as usize + 1, Vec::new());
         }
+        let mut upcoming = best.places.chunks(AHEAD).skip(1);
         for places in best.places.chunks(AHEAD) {
-            // Sifting without a branch lets the cache misses of a whole chunk overlap.
+            upcoming.next().into_iter().flatten().for_each(|&at| self.cells.prefetch(at, end));
+            // Whether a place is stale cannot be predicted, so they are sifted without a branch.
             let (mut live, mut len) = ([0; AHEAD], 0);
             for &at in places {
                 live[len % AHEAD] = at;
@@ -153,8 +149,8 @@ impl Pairs {
         }
         // In `abab`, the first merge makes the pair (new, a) and the second takes it away again,
         // so the pairs after the new symbol are settled first.
-        self.settle(&mut after, |neighbour| [[right, neighbour], [new, neighbour]], |_| 0);
-        self.settle(&mut before, |neighbour| [[neighbour, left], [neighbour, new]], |span| span);
+        self.settle(&mut after, |neighbour| [(right, neighbour), (new, neighbour)], |_| 0);
+        self.settle(&mut before, |neighbour| [(neighbour, left), (neighbour, new)], |span| span);
         self.sides = [before, after];
     }
 
@@ -163,7 +159,7 @@ impl Pairs {
     fn settle(
         &mut self,
         side: &mut Side,
-        pairs: impl Fn(Symbol) -> [[Symbol; 2]; 2],
+        pairs: impl Fn(Symbol) -> [Couple; 2],
         lead: impl Fn(u32) -> u32,
     ) {
         for &neighbour in side.distinct.iter().filter(|&&neighbour| neighbour != GAP) {
@@ -195,49 +191,21 @@ impl Pairs {
 
     /// Whether a pair is worth keeping. As in the reference, `max_token_length` is a length that
     /// tokens stay below, and it never stops two single characters.
-    fn admits(&self, symbols: [Symbol; 2], count: u64) -> bool {
-        let length = || symbols.map(|symbol| self.cells.shape(symbol).length as usize).iter().sum();
-        count >= self.floor && self.max_token_length.max(3) > length()
+    fn admits(&self, (left, right): Couple, count: u64) -> bool {
+        let length = |symbol| self.cells.shape(symbol).length as usize;
+        count >= self.floor && length(left) + length(right) < self.max_token_length.max(3)
     }
 
-    fn insert(&mut self, symbols: [Symbol; 2], pair: Pair) {
-        let tokens = Reverse(symbols.map(|symbol| self.cells.shape(symbol).token));
+    fn insert(&mut self, symbols: Couple, pair: Pair) {
+        let tokens = Reverse(<[_; 2]>::from(symbols).map(|symbol| self.cells.shape(symbol).token));
         self.queue.push(Candidate { count: pair.count, tokens, symbols: Reverse(symbols) });
         self.table.insert(symbols, pair);
     }
 
-    /// Fills the empty table from the cells, in two passes so that each list has its exact size.
-    fn index(&mut self, tick: impl Fn(u32) -> Result<()>) -> Result<()> {
-        let mut sums = HashMap::<[Symbol; 2], (u64, u32)>::default();
-        scan(&self.cells, &tick, |symbols, at| {
-            let (count, hits) = sums.entry(symbols).or_default();
-            *count += self.cells.weight(at);
-            *hits += 1;
-        })?;
-        for (symbols, (count, hits)) in sums {
-            if self.admits(symbols, count) {
-                self.insert(symbols, Pair { count, places: Vec::with_capacity(hits as usize) });
-            }
-        }
-        scan(&self.cells, &tick, |symbols, at| {
-            if let Some(pair) = self.table.get_mut(&symbols) {
-                pair.places.push(at);
-            }
-        })
+    /// Fills the empty table from the cells.
+    fn index(&mut self, tick: impl Fn(u32) -> Result<()> + Sync) -> Result<()> {
+        let pairs = census::take(&self.cells, |symbols, count| self.admits(symbols, count), tick)?;
+        pairs.into_iter().for_each(|(symbols, pair)| self.insert(symbols, pair));
+        Ok(())
     }
-}
-
-/// Visits every pair, and tells `tick` now and then how many more cells were read.
-fn scan(
-    cells: &Cells,
-    tick: impl Fn(u32) -> Result<()>,
-    mut each: impl FnMut([Symbol; 2], u32),
-) -> Result<()> {
-    let mut at = 0;
-    while at < cells.len() {
-        let next = cells.scan(at, at.saturating_add(1 << 20).min(cells.len()), &mut each);
-        tick(next - at)?;
-        at = next;
-    }
-    Ok(())
 }

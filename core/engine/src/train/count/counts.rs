@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::spec::{Normalizer, PreTokenizer, Spec};
 use crate::train::watch::lock;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 const SHARDS: usize = 64;
 /// The bytes that wait for one shard before its lock is taken.
@@ -183,6 +183,10 @@ impl Queue {
 
     fn deliver(&mut self, index: usize, shared: &Shared) {
         let ((text, entries), mut shard) = (&mut self.0[index], lock(&shared.shards[index]));
+        // With nothing to compare, the cache misses of these look-ups overlap.
+        for entry in entries.iter().filter_map(|(hash, _)| shard.entries.find(*hash, |_| true)) {
+            memory::prefetch(shard.text.as_bytes(), entry.word.start);
+        }
         for (hash, Entry { word, count }) in entries.drain(..) {
             shard.insert(&text[word], hash, count, shared.hasher);
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::charset::{Charset, TextDecoder};
 use super::{BLOCK, compressed};
-use crate::encode::{SplitScratch, Word, WordSplitter};
+use crate::encode::{Found, SplitScratch, WordSplitter};
 use crate::limits::{self, MAX_RECORD_BYTES};
 use crate::train::watch::Watch;
 use crate::{Error, Result};
@@ -97,8 +97,12 @@ fn doubt(text: &str, splitter: &WordSplitter) -> Option<&'static str> {
     }
     let size = |line| {
         let mut size = 0;
-        let each = |word: Word| size += if let Word::Raw(word) = word { word.len() } else { 0 };
-        splitter.lines(line, &mut SplitScratch::default(), each).ok().map(|()| size)
+        let each = |found: Found| {
+            if let Found::Words(_, spans) = found {
+                size += spans.iter().map(|[start, end]| end - start).sum::<u32>();
+            }
+        };
+        splitter.words(line, &[], false, &mut SplitScratch::default(), each).ok().map(|()| size)
     };
     (size("a\r\n") != size("a\n")).then_some(
         "its lines end in a carriage return (CR or CRLF), which this tokenizer keeps and will \

@@ -1,119 +1,125 @@
-//! One thread's count of the words that it met last.
+//! One thread's count of the commonest short words, in a table that fits the processor's cache.
 //!
-//! A short word is packed into one integer and counted in the slot that it hashes to. Whatever it
-//! pushes out, and every long word, is spelled for the model and queued for the shared counts.
+//! Whatever the table pushes out, and every long word, is spelled for the model and queued for the
+//! shared counts. In natural text that is about one word in ten.
+
+use bytemuck::Zeroable;
 
 use super::counts::{Queue, Shared};
-use crate::encode::{Word, WordSplitter};
+use crate::encode::{Found, GROUP, Key, Keys, SHORT, WordSplitter};
+use crate::{Error, Result, memory};
 
-const SLOT_BITS: u32 = 16;
+const BUCKET_BITS: u32 = 14;
+const WAYS: usize = 3;
+/// The table is emptied after this many words, so that it follows a corpus whose language changes,
+/// and no count in it overflows.
+const LIFETIME: usize = 1 << 24;
 
-/// A word of up to 15 bytes, then zeros, then its length in the last byte.
-type Key = [u64; 2];
-const KEY_BYTES: usize = size_of::<Key>();
+#[derive(Clone, Copy, Zeroable)]
+#[repr(align(64))]
+struct Bucket {
+    keys: [Key; WAYS],
+    counts: [u32; WAYS],
+}
 
-/// By length, the bits of a key that hold the word.
-const MASKS: [u128; KEY_BYTES] = {
-    let (mut masks, mut len) = ([0; KEY_BYTES], 0);
-    while len < KEY_BYTES {
-        masks[len] = (1 << (8 * len)) - 1;
-        len += 1;
-    }
-    masks
-};
-
-#[derive(Clone, Copy, Default)]
-struct Slot {
-    key: Key,
-    count: u64,
+/// How words are spelled, and where they go then.
+#[derive(Clone, Copy)]
+pub(super) struct Outlet<'a, 'b> {
+    pub splitter: &'a WordSplitter,
+    pub shared: &'a Shared<'b>,
 }
 
 pub(super) struct Tally {
-    slots: Box<[Slot; 1 << SLOT_BITS]>,
+    buckets: Box<[Bucket]>,
+    keys: Keys,
+    age: usize,
     spelled: String,
     queue: Queue,
+    /// The first failure to spell a word. Keeping it here spares every word a check.
+    fault: Option<Error>,
 }
 
 impl Default for Tally {
     fn default() -> Self {
-        let slots = vec![Slot::default(); 1 << SLOT_BITS].try_into().ok();
-        let slots = slots.expect("the length is the array's");
-        Self { slots, spelled: String::new(), queue: Queue::default() }
+        Self {
+            buckets: memory::zeroed(1 << BUCKET_BITS),
+            keys: Keys::default(),
+            age: 0,
+            spelled: String::new(),
+            queue: Queue::default(),
+            fault: None,
+        }
     }
 }
 
 impl Tally {
-    /// Counts `word`, fastest if it is a slice of `text`.
-    #[inline]
-    pub fn count(&mut self, word: Word, text: &str, splitter: &WordSplitter, shared: &Shared) {
-        let word = match word {
-            Word::Raw(word) => word,
-            Word::Added(token) => return self.queue.push(token, 1, shared),
-        };
-        if word.len() >= KEY_BYTES {
-            return self.pass_on(word, 1, splitter, shared);
+    pub fn count(&mut self, found: Found, outlet: Outlet) {
+        match found {
+            Found::Words(text, words) => {
+                words.chunks(GROUP).for_each(|words| self.count_group(text, words, outlet));
+            }
+            Found::Added(token) => self.queue.push(token, 1, outlet.shared),
         }
-        let key = pack(word, text.as_bytes());
-        let hash = (key[0] ^ key[1].rotate_left(29)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let slot = &mut self.slots[(hash >> (u64::BITS - SLOT_BITS)) as usize];
-        if slot.key == key {
-            slot.count += 1;
-        } else {
-            let old = std::mem::replace(slot, Slot { key, count: 1 });
-            self.evict(old, splitter, shared);
+        if self.age >= LIFETIME {
+            self.empty(outlet);
         }
+    }
+
+    /// Fails if some word could not be spelled.
+    pub fn check(&mut self) -> Result<()> {
+        self.fault.take().map_or(Ok(()), Err)
     }
 
     /// Hands over everything.
-    pub fn finish(mut self, splitter: &WordSplitter, shared: &Shared) {
-        for index in 0..self.slots.len() {
-            self.evict(self.slots[index], splitter, shared);
-        }
-        self.queue.flush(shared);
+    pub fn finish(mut self, outlet: Outlet) -> Result<()> {
+        self.empty(outlet);
+        self.queue.flush(outlet.shared);
+        self.check()
     }
 
-    #[inline(never)]
-    fn evict(&mut self, slot: Slot, splitter: &WordSplitter, shared: &Shared) {
-        if slot.count > 0 {
-            let bytes = slot.key.map(u64::to_le_bytes);
-            let bytes = bytes.as_flattened();
-            self.pass_on(&bytes[..bytes[KEY_BYTES - 1].into()], slot.count, splitter, shared);
-        }
-    }
-
-    #[inline(never)]
-    fn pass_on(&mut self, word: &[u8], count: u64, splitter: &WordSplitter, shared: &Shared) {
-        self.spelled.clear();
-        splitter.spell(word, &mut self.spelled);
-        self.queue.push(&self.spelled, count, shared);
-    }
-}
-
-#[inline]
-fn pack(word: &[u8], text: &[u8]) -> Key {
-    // One wide load and a mask cost less than a copy whose length cannot be predicted.
-    let offset = word.as_ptr().addr().wrapping_sub(text.as_ptr().addr());
-    let bytes = text.get(offset..).and_then(<[u8]>::first_chunk).copied().unwrap_or_else(|| {
-        let mut bytes = [0; KEY_BYTES];
-        bytes[..word.len()].copy_from_slice(word);
-        bytes
-    });
-    let packed = u128::from_le_bytes(bytes) & MASKS[word.len()];
-    [packed as u64, (packed >> 64) as u64 | (word.len() as u64) << 56]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_word_has_one_key_wherever_it_lies() {
-        let text = b"the\0\0 quick brown fox jumps over it";
-        for start in 0..text.len() {
-            for end in start..text.len().min(start + KEY_BYTES) {
-                assert_eq!(pack(&text[start..end], text), pack(&text[start..end], b""));
+    /// A new word takes the place of the rarest in its bucket.
+    fn count_group(&mut self, text: &[u8], words: &[[u32; 2]], outlet: Outlet) {
+        let place = |key: Key| (key.hash() >> (u64::BITS - BUCKET_BITS)) as usize;
+        self.age += words.len();
+        self.keys.make(text, words);
+        (0..words.len()).for_each(|at| memory::prefetch(&self.buckets, place(self.keys.get(at))));
+        for (at, &[start, end]) in words.iter().enumerate() {
+            let key = self.keys.get(at);
+            let Bucket { keys, counts } = &mut self.buckets[place(key)];
+            // Which way holds a word cannot be predicted, so it is found without a branch.
+            let ways = (0..WAYS).fold(0_u32, |ways, way| ways | u32::from(keys[way] == key) << way);
+            if (end - start) as usize > SHORT {
+                self.pass_on(&text[start as usize..end as usize], 1, outlet);
+            } else if let Some(count) = counts.get_mut(ways.trailing_zeros() as usize) {
+                *count += 1;
+            } else {
+                let way = (0..WAYS).min_by_key(|&way| counts[way]).unwrap_or(0);
+                let (old, count) = (keys[way], counts[way]);
+                (keys[way], counts[way]) = (key, 1);
+                self.evict(old, count, outlet);
             }
         }
-        assert_ne!(pack(b"the", b""), pack(b"the\0", b""));
+    }
+
+    fn empty(&mut self, outlet: Outlet) {
+        self.age = 0;
+        for index in 0..self.buckets.len() {
+            let bucket = std::mem::replace(&mut self.buckets[index], Bucket::zeroed());
+            (0..WAYS).for_each(|way| self.evict(bucket.keys[way], bucket.counts[way], outlet));
+        }
+    }
+
+    fn evict(&mut self, key: Key, count: u32, outlet: Outlet) {
+        if count > 0 {
+            self.pass_on(key.word(&mut Default::default()), count.into(), outlet);
+        }
+    }
+
+    #[inline(never)]
+    fn pass_on(&mut self, word: &[u8], count: u64, Outlet { splitter, shared }: Outlet) {
+        let push = |word: &str| self.queue.push(word, count, shared);
+        if let Err(error) = splitter.spell(word, &mut self.spelled, push) {
+            self.fault.get_or_insert(error);
+        }
     }
 }

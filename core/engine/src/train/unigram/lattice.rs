@@ -1,45 +1,49 @@
 //! All the ways to spell one word with the current pieces.
 
-use foldhash::HashMap;
+use std::ops::Range;
 
-use super::{Code, Piece};
+use super::seeds::Seeds;
+use super::{NONE, Piece};
 
 /// How much less likely than the rarest piece a character without a piece is.
 const UNKNOWN_PENALTY: f64 = 10.0;
 
 #[derive(Clone, Copy)]
-struct Node {
-    id: u32,
-    /// The piece that ends here.
-    piece: Option<u32>,
+struct Link {
+    len: u32,
+    /// The longest piece that is a prefix of this one, or [`NONE`].
+    shorter: u32,
+    score: f64,
 }
 
-/// The pieces, by their characters.
-pub(super) struct Trie {
-    children: HashMap<(u32, Code), Node>,
-    scores: Vec<f64>,
+/// The pieces that start at each place in the text.
+pub(super) struct Index<'a> {
+    seeds: &'a Seeds,
+    /// By seed, the longest piece that it starts with, or [`NONE`].
+    longest: Vec<u32>,
+    /// By piece.
+    links: Vec<Link>,
     unknown_score: f64,
 }
 
-impl Trie {
-    const ROOT: u32 = 0;
-
-    pub fn new(pieces: &[Piece]) -> Self {
-        let mut children = HashMap::<_, Node>::default();
-        for (index, piece) in (0..).zip(pieces) {
-            let mut parent = Self::ROOT;
-            for (len, &code) in (1..).zip(piece.text) {
-                let id = children.len() as u32 + 1;
-                let node = children.entry((parent, code)).or_insert(Node { id, piece: None });
-                if len == piece.text.len() {
-                    node.piece = Some(index);
-                }
-                parent = node.id;
+impl<'a> Index<'a> {
+    pub fn new(seeds: &'a Seeds, pieces: &[Piece]) -> Self {
+        let mut longest = vec![NONE; seeds.all.len()];
+        (0..).zip(pieces).for_each(|(index, piece)| longest[piece.seed] = index);
+        let inherited = |longest: &[u32], seed: usize| {
+            longest.get(seeds.all[seed].shorter as usize).copied().unwrap_or(NONE)
+        };
+        for seed in 0..longest.len() {
+            if longest[seed] == NONE {
+                longest[seed] = inherited(&longest, seed);
             }
         }
-        let scores: Vec<f64> = pieces.iter().map(|piece| piece.score).collect();
-        let unknown_score = scores.iter().copied().fold(0.0, f64::min) - UNKNOWN_PENALTY;
-        Self { children, scores, unknown_score }
+        let link = |&Piece { seed, score }: &Piece| {
+            let len = seeds.all[seed].span.len() as u32;
+            Link { len, shorter: inherited(&longest, seed), score }
+        };
+        let links = pieces.iter().map(link).collect();
+        Self { seeds, longest, links, unknown_score: super::lowest(pieces) - UNKNOWN_PENALTY }
     }
 }
 
@@ -63,21 +67,22 @@ pub(super) struct Lattice {
 }
 
 impl Lattice {
-    pub fn build(&mut self, word: &[Code], trie: &Trie) {
+    /// Makes the edges of `word`, a span of the text.
+    pub fn build(&mut self, word: Range<usize>, index: &Index) {
         self.edges.clear();
         self.starts.clear();
-        for start in 0..word.len() {
+        for (start, &seed) in index.seeds.longest[word.clone()].iter().enumerate() {
             self.starts.push(self.edges.len());
-            let mut parent = Trie::ROOT;
-            for (end, &code) in (start + 1..).zip(&word[start..]) {
-                let node = trie.children.get(&(parent, code));
-                let piece = node.and_then(|node| node.piece).map(|piece| piece as usize);
-                if piece.is_some() || end == start + 1 {
-                    let score = piece.map_or(trie.unknown_score, |piece| trie.scores[piece]);
-                    self.edges.push(Edge { end, piece, score });
+            let (mut piece, mut end) = (index.longest[seed as usize] as usize, 0);
+            while let Some(&Link { len, shorter, score }) = index.links.get(piece) {
+                end = start + len as usize;
+                if end <= word.len() {
+                    self.edges.push(Edge { end, piece: Some(piece), score });
                 }
-                let Some(node) = node else { break };
-                parent = node.id;
+                piece = shorter as usize;
+            }
+            if end != start + 1 {
+                self.edges.push(Edge { end: start + 1, piece: None, score: index.unknown_score });
             }
         }
         self.starts.push(self.edges.len());
@@ -93,6 +98,10 @@ impl Lattice {
         for start in (0..len).rev() {
             let range = starts[start]..starts[start + 1];
             let (edges, shares) = (&edges[range.clone()], &mut shares[range]);
+            if let ([edge], [share]) = (edges, &mut *shares) {
+                (*share, rest[start]) = (1.0, edge.score + rest[edge.end]);
+                continue;
+            }
             let through = |edge: &Edge| edge.score + rest[edge.end];
             let top = edges.iter().map(through).fold(f64::MIN, f64::max);
             shares.iter_mut().zip(edges).for_each(|(it, edge)| *it = (through(edge) - top).exp());
@@ -146,14 +155,19 @@ fn zeroed(buffer: &mut Vec<f64>, len: usize) -> &mut [f64] {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::train::unigram::seeds::tests::seeds_of;
 
     /// `abc` is a·b·c, ab·c or a·bc, with probabilities 0.001, 0.03 and 0.02.
     fn lattice() -> Lattice {
-        let table: [(&[Code], f64); 5] =
-            [(&[1], 0.1), (&[2], 0.1), (&[3], 0.1), (&[1, 2], 0.3), (&[2, 3], 0.2)];
-        let pieces = table.map(|(text, chance)| Piece { text, score: chance.ln() });
+        let text = "abc ab bca ";
+        let seeds = seeds_of(text);
+        let piece = |(token, chance): (&str, f64)| {
+            let seed = seeds.all.iter().position(|seed| &text[seed.span.clone()] == token);
+            Piece { seed: seed.unwrap(), score: chance.ln() }
+        };
+        let pieces = [("a", 0.1), ("b", 0.1), ("c", 0.1), ("ab", 0.3), ("bc", 0.2)].map(piece);
         let mut lattice = Lattice::default();
-        lattice.build(&[1, 2, 3], &Trie::new(&pieces));
+        lattice.build(0..3, &Index::new(&seeds, &pieces));
         lattice
     }
 

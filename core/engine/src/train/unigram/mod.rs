@@ -7,9 +7,13 @@
 mod lattice;
 mod seeds;
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use self::lattice::{Lattice, Trie};
+use foldhash::HashMap;
+
+use self::lattice::{Index, Lattice};
+use self::seeds::{Seed, Seeds};
 use super::WordCounts;
 use super::alphabet;
 use super::learn::{Lesson, check_places, intern};
@@ -21,21 +25,29 @@ use crate::{Result, pool};
 type Code = u32;
 /// Follows each word in the corpus's text.
 const END: Code = Code::MAX;
+/// No seed, or no piece.
+const NONE: u32 = u32::MAX;
 /// A longer word is taken in stretches of this many characters, which bounds each lattice.
 const LONGEST_WORD: usize = 1 << 14;
 /// So low that text which spells a byte token is never taken for one.
 const BYTE_SCORE: f64 = -1000.0;
 
+/// A seed that is still in the running.
 #[derive(Clone, Copy)]
-struct Piece<'a> {
-    text: &'a [Code],
+struct Piece {
+    seed: usize,
     /// Its log probability.
     score: f64,
 }
 
-/// The distinct words, and how often each occurs.
+/// A span of the text, and how often it occurs.
+type Word = (Range<usize>, u64);
+
 struct Corpus<'a> {
-    words: Vec<(&'a [Code], u64)>,
+    /// The distinct words, end to end.
+    text: Vec<Code>,
+    words: Vec<Word>,
+    seeds: Seeds,
     watch: &'a Watch,
 }
 
@@ -60,14 +72,12 @@ pub(super) fn learn(
     let required: Vec<String> = new_letters.collect();
     lesson.check_room(vocab.len(), required.len())?;
 
-    let (text, weights) = flatten(counts)?;
-    let corpus = Corpus { words: text.split(|&code| code == END).zip(weights).collect(), watch };
-    let letters: Vec<_> =
-        letters.iter().map(|(c, usage)| ([Code::from(*c)], usage.count)).collect();
-    let seeds = seeds::find(&text, &letters, trainer, watch)?;
-    let pieces = corpus.refine(seeds, lesson)?;
+    let (text, words) = flatten(counts)?;
+    let corpus = Corpus { seeds: Seeds::find(&text, trainer, watch)?, text, words, watch };
+    let counts = letters.iter().map(|(c, usage)| (Code::from(*c), usage.count)).collect();
+    let pieces = corpus.refine(corpus.first_pieces(&counts), lesson)?;
 
-    for (token, score) in choose(&pieces, required, &vocab, trainer.vocab_size) {
+    for (token, score) in corpus.choose(&pieces, required, &vocab, trainer.vocab_size) {
         intern(&mut vocab, &token);
         scores.push(score);
     }
@@ -75,56 +85,51 @@ pub(super) fn learn(
     Ok(Unigram { vocab: vocab.into(), scores: scores.into(), unk_id, ..old.clone() })
 }
 
-/// The words end to end, and their counts. They are sorted, so that neighbours use the same pieces.
-fn flatten(counts: Arc<WordCounts>) -> Result<(Vec<Code>, Vec<u64>)> {
-    let mut words: Vec<_> = counts.iter().collect();
-    words.sort_unstable();
-    let (mut text, mut weights) = (Vec::new(), Vec::new());
-    for (word, count) in words {
+/// The words end to end. They are sorted, so that neighbours use the same pieces.
+fn flatten(counts: Arc<WordCounts>) -> Result<(Vec<Code>, Vec<Word>)> {
+    let mut sorted: Vec<_> = counts.iter().collect();
+    sorted.sort_unstable();
+    let (mut text, mut words) = (Vec::new(), Vec::with_capacity(sorted.len()));
+    for (word, count) in sorted {
         let mut codes = word.chars().map(Code::from).peekable();
         while codes.peek().is_some() {
-            text.extend(codes.by_ref().take(LONGEST_WORD).chain([END]));
-            weights.push(count);
+            let start = text.len();
+            text.extend(codes.by_ref().take(LONGEST_WORD));
+            words.push((start..text.len(), count));
+            text.push(END);
         }
     }
     check_places(text.len())?;
-    Ok((text, weights))
+    Ok((text, words))
 }
 
-/// The tokens that follow those in `reserved`, likeliest first: every required character, and as
-/// many of the most useful pieces as fit.
-fn choose(
-    pieces: &[Piece],
-    required: Vec<String>,
-    reserved: &Vocab,
-    size: usize,
-) -> Vec<(String, f64)> {
-    let lowest = pieces.iter().map(|piece| piece.score).fold(0.0, f64::min);
-    let spelled = pieces.iter().map(|piece| {
-        (
-            piece.text.iter().filter_map(|&code| char::from_u32(code)).collect::<String>(),
-            piece.score,
-        )
-    });
-    let (letters, longer): (Vec<_>, Vec<_>) = spelled.partition(|(it, _)| it.chars().count() == 1);
-    let letters: foldhash::HashMap<_, _> = letters.into_iter().collect();
-    let required = required.into_iter().map(|c| {
-        let score = letters.get(&c).copied().unwrap_or(lowest);
-        (c, score)
-    });
-    let longer = longer.into_iter().filter(|(token, _)| reserved.id(token).is_none());
-    // Nine decimals come back from JSON exactly, so a saved model breaks ties as this one does.
-    let rounded = |(token, score): (String, f64)| (token, (score * 1e9).round() / 1e9);
-    let mut tokens: Vec<_> =
-        required.chain(longer).take(size - reserved.len()).map(rounded).collect();
-    tokens.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
-    tokens
+fn lowest(pieces: &[Piece]) -> f64 {
+    pieces.iter().map(|piece| piece.score).fold(0.0, f64::min)
 }
 
-impl<'a> Corpus<'_> {
+impl Corpus<'_> {
+    fn span(&self, piece: &Piece) -> Range<usize> {
+        self.seeds.all[piece.seed].span.clone()
+    }
+
+    /// Every seed, likeliest first. As in the reference, a character is as likely as its count in
+    /// `letters` says, and a longer seed as the share of the distinct words that it covers.
+    fn first_pieces(&self, letters: &HashMap<Code, u64>) -> Vec<Piece> {
+        let weight = |seed: &Seed| match self.text[seed.span.clone()] {
+            [letter] => letters[&letter] as f64,
+            _ => seed.cover as f64,
+        };
+        let total: f64 = self.seeds.all.iter().map(weight).sum();
+        let scores = self.seeds.all.iter().map(|seed| (weight(seed) / total).ln());
+        let mut pieces: Vec<_> =
+            scores.zip(0..).map(|(score, seed)| Piece { seed, score }).collect();
+        pieces.sort_by(|a, b| b.score.total_cmp(&a.score));
+        pieces
+    }
+
     /// Estimates and prunes until a tenth more pieces are left than are wanted. The most useful
     /// come first.
-    fn refine(&self, mut pieces: Vec<Piece<'a>>, lesson: &Lesson) -> Result<Vec<Piece<'a>>> {
+    fn refine(&self, mut pieces: Vec<Piece>, lesson: &Lesson) -> Result<Vec<Piece>> {
         let trainer = lesson.trainer;
         let enough = trainer.vocab_size.saturating_add(trainer.vocab_size / 10);
         self.watch.begin(Phase::PRUNE, 0);
@@ -146,33 +151,34 @@ impl<'a> Corpus<'_> {
     }
 
     /// One step of expectation-maximization. Pieces expected less than half a time are dropped.
-    fn estimate(&self, pieces: &[Piece<'a>]) -> Result<Vec<Piece<'a>>> {
+    fn estimate(&self, pieces: &[Piece]) -> Result<Vec<Piece>> {
         // As many binary places as leave room for a piece at every character of the corpus.
         let size: u64 = self.words.iter().map(|(word, count)| word.len() as u64 * count).sum();
         let unit = (1_u64 << (size.leading_zeros() - 2)) as f64;
-        let sums = self.sum(&Trie::new(pieces), pieces.len(), |lattice, count, sums| {
-            let scale = count as f64 * unit;
-            lattice.expected(|piece, times| sums[piece] += (times * scale) as u64);
-        })?;
-        let expected = pieces.iter().zip(sums).map(|(piece, sum)| (piece.text, sum as f64 / unit));
+        let sums =
+            self.sum(&Index::new(&self.seeds, pieces), pieces.len(), |lattice, count, sums| {
+                let scale = count as f64 * unit;
+                lattice.expected(|piece, times| sums[piece] += (times * scale) as u64);
+            })?;
+        let expected = pieces.iter().zip(sums).map(|(piece, sum)| (piece.seed, sum as f64 / unit));
         let kept = expected.filter(|&(_, times)| times >= 0.5);
         // Digamma in place of the logarithm is a prior that favours few pieces.
         let total = digamma(kept.clone().map(|(_, times)| times).sum());
-        Ok(kept.map(|(text, times)| Piece { text, score: digamma(times) - total }).collect())
+        Ok(kept.map(|(seed, times)| Piece { seed, score: digamma(times) - total }).collect())
     }
 
     /// Keeps the single characters, and up to `size` in all of the pieces whose loss would cost
     /// the corpus most likelihood.
-    fn prune(&self, pieces: &[Piece<'a>], size: usize) -> Result<Vec<Piece<'a>>> {
-        let trie = Trie::new(pieces);
-        let uses = self.sum(&trie, pieces.len(), |lattice, count, uses| {
+    fn prune(&self, pieces: &[Piece], size: usize) -> Result<Vec<Piece>> {
+        let index = Index::new(&self.seeds, pieces);
+        let uses = self.sum(&index, pieces.len(), |lattice, count, uses| {
             lattice.best(None, |piece| piece.into_iter().for_each(|piece| uses[piece] += count));
         })?;
         let (total, mut lattice) = (uses.iter().sum::<u64>() as f64, Lattice::default());
         let mut losses = Vec::new();
-        for (index, piece) in pieces.iter().enumerate() {
-            let own = uses[index] as f64;
-            if piece.text.len() == 1 {
+        for (position, piece) in pieces.iter().enumerate() {
+            let own = uses[position] as f64;
+            if self.span(piece).len() == 1 {
                 losses.push((f64::INFINITY, *piece));
             } else if own > 0.0 {
                 // Its uses would pass to the pieces of its next best spelling. The reference grows
@@ -180,8 +186,8 @@ impl<'a> Corpus<'_> {
                 // Following it keeps vocabularies comparable with the reference's.
                 let grown = (total + own * pieces.len() as f64).ln();
                 let mut loss = (own / total).ln();
-                lattice.build(piece.text, &trie);
-                lattice.best(Some(index), |part| {
+                lattice.build(self.span(piece), &index);
+                lattice.best(Some(position), |part| {
                     loss -= (part.map_or(0, |part| uses[part]) as f64 + own).ln() - grown;
                 });
                 losses.push((own * loss, *piece));
@@ -192,19 +198,48 @@ impl<'a> Corpus<'_> {
         Ok(losses.into_iter().take(size).map(|(_, piece)| piece).collect())
     }
 
+    /// The tokens that follow those in `reserved`, likeliest first: every required character, and
+    /// as many of the most useful pieces as fit.
+    fn choose(
+        &self,
+        pieces: &[Piece],
+        required: Vec<String>,
+        reserved: &Vocab,
+        size: usize,
+    ) -> Vec<(String, f64)> {
+        let spell = |piece: &Piece| -> (String, f64) {
+            let codes = self.text[self.span(piece)].iter();
+            (codes.filter_map(|&code| char::from_u32(code)).collect(), piece.score)
+        };
+        let (letters, longer): (Vec<_>, _) = pieces.iter().partition(|it| self.span(it).len() == 1);
+        let (letters, lowest) =
+            (HashMap::from_iter(letters.into_iter().map(spell)), lowest(pieces));
+        let required = required.into_iter().map(|c| {
+            let score = letters.get(&c).copied().unwrap_or(lowest);
+            (c, score)
+        });
+        let longer = longer.into_iter().map(spell).filter(|(it, _)| reserved.id(it).is_none());
+        // Nine decimals come back from JSON exactly, so a saved model breaks ties as this one does.
+        let rounded = |(token, score): (String, f64)| (token, (score * 1e9).round() / 1e9);
+        let mut tokens: Vec<_> =
+            required.chain(longer).take(size - reserved.len()).map(rounded).collect();
+        tokens.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        tokens
+    }
+
     /// Lets `add` add to `len` sums for each word's lattice, in parallel.
     fn sum(
         &self,
-        trie: &Trie,
+        index: &Index,
         len: usize,
         add: impl Fn(&mut Lattice, u64, &mut [u64]) + Sync,
     ) -> Result<Vec<u64>> {
         let mut states: Vec<_> =
             (0..pool::threads()).map(|_| (Lattice::default(), vec![0; len])).collect();
         self.watch.share(&mut states, self.words.chunks(256), |(lattice, sums), words| {
-            for &(word, count) in words {
-                lattice.build(word, trie);
-                add(lattice, count, sums);
+            for (word, count) in words {
+                lattice.build(word.clone(), index);
+                add(lattice, *count, sums);
             }
             self.watch.advance(words.len());
             Ok(())
