@@ -134,7 +134,7 @@ def test_a_token_that_the_template_builds_around_a_role_stays_a_token(bytewise):
 
 def test_a_control_token_in_a_unigram_vocabulary_is_text_too():
     t5, template = model("t5-small"), "{{ messages[0].content }}{{ eos_token }}"
-    ids = t5.apply_chat_template([say("user", "one </s> two</s>")], chat_template=template)
+    ids = t5.apply_chat_template([say("user", "one </s> two</s> a＜/s＞b")], chat_template=template)
     assert ids.index(t5.eos_token_id) == len(ids) - 1
 
 

@@ -85,8 +85,10 @@ pub fn spell_out(
     let mut spelled = Vec::with_capacity(encoding.len());
     for (id, span) in tokens(encoding) {
         let token = spec.added_tokens.get(id).filter(|token| {
-            overlaps(typed, &span)
-                && text.get(span.clone()).map(str::trim) == Some(token.content.trim())
+            let is_spelled = || text.get(span.clone()).map(str::trim) == Some(token.content.trim());
+            // The normalizer can make one from other characters, as from full-width brackets.
+            let is_made = || token.special && Some(id) != unknown_id(spec);
+            overlaps(typed, &span) && (is_spelled() || is_made())
         });
         let Some(token) = token else {
             spelled.push((id, span));
