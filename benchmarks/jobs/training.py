@@ -51,8 +51,9 @@ def train(
     trainer = getattr(library.trainers, TRAINERS[model])(**options)
     with timed() as measurement:
         tokenizer.train(files, trainer)
-    # With the other models, the reference learns something else on every run.
-    if model == "BPE":
+    # With the other models, the reference learns something else on every run. One line has other
+    # words than many, and no peer to compare with.
+    if model == "BPE" and not one_line:
         measurement.digests = {"merges": digest(json.loads(tokenizer.to_str())["model"]["merges"])}
     return measurement
 
