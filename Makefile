@@ -94,7 +94,7 @@ fuzz: build ## Run each fuzzer for ten minutes; ONLY=targets TIME=seconds
 			-max_total_time=$(or $(TIME),600) -timeout=30 -print_final_stats=1 || exit; \
 	done
 
-VALGRIND := valgrind --quiet --error-exitcode=1
+VALGRIND := valgrind --quiet --error-exitcode=1 --suppressions=$(CURDIR)/tests/valgrind.supp
 
 memcheck: build ## Run the tests of the unsafe modules under valgrind
 	$(call need,valgrind --version,valgrind. Run: apt install valgrind)
