@@ -32,7 +32,7 @@ CAUSES = {
     "decoder-type-unknown": 'decoder: unknown type "FromTheFuture"',
     "precompiled-cut-short": "precompiled_charsmap declares a 1024-byte table",
     "nesting-200": "normalizer: nested too deeply",
-    "template-special-missing": 'names "</s>"',
+    "template-special-missing": 'with id(s) "</s>"',
     "template-id-stale": 'gives "</s>" id 50256',
     "padding-huge": "2147483647",
 }
