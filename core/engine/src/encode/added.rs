@@ -40,6 +40,7 @@ pub struct Matcher {
     is_first_byte: [bool; 256],
     /// The bytes after which a match could end, or go on with a space.
     is_last_byte: [bool; 256],
+    is_any_byte: [bool; 256],
     /// Spaces in the text stand for a marker, so they are not white space.
     spaces_are_markers: bool,
 }
@@ -61,10 +62,11 @@ impl Matcher {
         tokens.retain(|(.., pattern)| !pattern.is_empty());
         // Of tokens that normalize alike, the first wins.
         tokens.reverse();
-        let (mut is_first_byte, mut is_last_byte) = ([false; 256], [false; 256]);
+        let [mut is_first_byte, mut is_last_byte, mut is_any_byte] = [[false; 256]; 3];
         for (.., pattern) in &tokens {
             is_first_byte[usize::from(pattern[0])] = true;
             for (at, &byte) in pattern.iter().enumerate() {
+                is_any_byte[usize::from(byte)] = true;
                 is_last_byte[usize::from(byte)] |=
                     pattern.get(at + 1).is_none_or(|&next| next == b' ');
             }
@@ -80,6 +82,7 @@ impl Matcher {
             first_bytes: (0..=255).filter(|&byte| is_first_byte[usize::from(byte)]).collect(),
             is_first_byte,
             is_last_byte,
+            is_any_byte,
             spaces_are_markers,
         })
     }
@@ -87,6 +90,11 @@ impl Matcher {
     /// Whether no match can reach or cross a space that comes after `byte`.
     pub fn ignores_space_after(&self, byte: u8) -> bool {
         !self.is_last_byte[usize::from(byte)]
+    }
+
+    /// Whether no token has `byte`.
+    pub fn lacks(&self, byte: u8) -> bool {
+        !self.is_any_byte[usize::from(byte)]
     }
 
     /// Appends the matches, with the white space that they take in.

@@ -9,12 +9,10 @@ use super::plan::Plan;
 use crate::Result;
 use crate::compat::{Fragment, General};
 use crate::model::Spelling;
-use crate::normalize::{Draft, Mark, Step, check_length, gaps, origin};
+use crate::normalize::{Draft, Mark, check_length, gaps, origin};
 use crate::simd;
 use crate::spec::Spec;
 use crate::split::Words;
-use crate::split::class::{Classes, LETTER};
-use crate::utf8::{char_at, char_before};
 
 /// How normalizing and splitting are done. They always go the same way.
 pub enum Route {
@@ -24,8 +22,8 @@ pub enum Route {
 
 pub struct Front {
     pub route: Route,
-    raw: Option<Matcher>,
-    normalized: Option<Matcher>,
+    pub raw: Option<Matcher>,
+    pub normalized: Option<Matcher>,
     /// Tells this front's scratch from another's.
     serial: u64,
 }
@@ -209,52 +207,6 @@ impl Front {
             all.extend(mark);
         }
         std::mem::swap(&mut draft.marks, all);
-    }
-
-    /// The first place from `from` on where `text` can be cut in two parts that give the same
-    /// tokens as the whole: before a space between two letters that no stage treats specially.
-    pub fn cut(&self, text: &str, from: usize) -> Option<usize> {
-        let Route::Fast(plan) = &self.route else { return None };
-        let text = text.as_bytes();
-        let settle = |c| plan.steps.iter().try_fold(c, |c, step| step.settle(c));
-        let letter = |c| settle(c).filter(|&c| Classes::get().is(c, LETTER));
-        let is_cut = |&at: &usize| {
-            let before = letter(char_before(text, at).0)
-                .filter(|_| letter(char_at(text, at + 1).0).is_some());
-            before.is_some_and(|c| {
-                let last_byte = c.encode_utf8(&mut [0; 4]).as_bytes()[c.len_utf8() - 1];
-                self.raw.iter().all(|matcher| matcher.ignores_space_after(text[at - 1]))
-                    && self.normalized.iter().all(|matcher| matcher.ignores_space_after(last_byte))
-                    && plan.splitter.cuts_after(last_byte)
-            })
-        };
-        let from = from.max(1);
-        let inner =
-            text.get(from..text.len().saturating_sub(1)).filter(|_| settle(' ') == Some(' '))?;
-        memchr::memchr_iter(b' ', inner).map(|at| from + at).find(is_cut)
-    }
-
-    /// Whether a [`cut`](Self::cut) could change the offsets of `text`, though never its ids.
-    pub fn may_shift_offsets(&self, text: &str) -> bool {
-        let Route::Fast(plan) = &self.route else { return false };
-        plan.steps
-            .iter()
-            .any(|step| matches!(step, Step::Charwise(step) if step.may_shift_offsets(text)))
-    }
-
-    /// The parts of `text`, each `size` bytes or a little more where it can be [`cut`](Self::cut).
-    pub fn parts<'a>(
-        &'a self,
-        text: &'a str,
-        size: usize,
-    ) -> impl Iterator<Item = Range<usize>> + 'a {
-        let part = move |start: usize| {
-            let is_long = text.len() - start > size + size / 2;
-            start..is_long.then(|| self.cut(text, start + size)).flatten().unwrap_or(text.len())
-        };
-        std::iter::successors(Some(part(0)), move |last| {
-            (last.end < text.len()).then(|| part(last.end))
-        })
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod added;
 mod cache;
+mod cut;
 mod entry;
 mod explain;
 mod flat;

@@ -204,13 +204,14 @@ fn the_fast_path_gives_what_the_general_path_gives() {
 
 #[test]
 fn a_text_gives_the_same_ids_in_parts() {
-    let mut cuts = 0;
-    for seed in 0..rounds(400) {
+    let (mut cuts, mut between_letters) = (0, 0);
+    for seed in 0..rounds(400).max(400) {
         let (spec, texts) = case(seed);
-        let (encoder, text) = (Encoder::compile(&spec, None).unwrap(), texts.join("b a"));
+        let (encoder, text) = (Encoder::compile(&spec, None).unwrap(), texts.join("b aяb中文の"));
         let mut ids = Vec::new();
         for part in encoder.front.parts(&text, 1) {
             cuts += usize::from(part.start > 0);
+            between_letters += usize::from(part.start > 0 && text.as_bytes()[part.start] != b' ');
             let job =
                 Job { continues: part.start > 0, input: &text[part], specials: Specials::Match };
             encoder.worker().part_ids(job, &mut ids).unwrap();
@@ -218,7 +219,7 @@ fn a_text_gives_the_same_ids_in_parts() {
         let whole = tokens(&encoder, &text, Specials::Match, OffsetUnit::Bytes);
         assert_eq!(ids, whole.ids, "seed {seed}, {text:?}, {spec:?}");
     }
-    assert!(cuts > rounds(1_000));
+    assert!(cuts > 1_000 && between_letters > 10, "{cuts}, {between_letters}");
 }
 
 #[test]

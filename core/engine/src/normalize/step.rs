@@ -144,7 +144,8 @@ impl Step {
             Self::Prepend { content, when } => {
                 let missing = || !text[start..].starts_with(content.as_bytes());
                 let wanted = match when {
-                    Prefix::Always => !place.continues,
+                    _ if place.continues => false,
+                    Prefix::Always => true,
                     Prefix::IfMissing => missing(),
                     Prefix::IfMissingAtStart => missing() && (place.opens_input)(),
                 };
