@@ -1,5 +1,6 @@
 """The Python samples of the README and the manual run, and print what they show."""
 
+import re
 import subprocess
 import sys
 
@@ -42,3 +43,10 @@ def test_a_sample_that_is_wrong_fails(tmp_path, capsys):
     (page := tmp_path / "page.md").write_text("```python\nx = 1\n```\n```pycon\n>>> x\n2\n```\n")
     assert samples.run(page) == 1
     assert "line 5" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -8,7 +8,6 @@ import sys
 import pytest
 
 import capped
-import data
 import tiny
 import tokenloom
 from tokenloom import Tokenizer
@@ -91,7 +90,6 @@ def test_a_record_has_a_limit_after_decompression(tmp_path, monkeypatch, options
         list(read_documents(path, **options))
 
 
-@pytest.mark.skipif(data.EFFORT == 1, reason="reads a gigabyte: set TOKENLOOM_TEST_EFFORT=2")
 def test_training_stops_at_a_line_without_an_end():
     with pytest.raises(tokenloom.LimitError, match="line 1: the line's size in bytes"):
         Tokenizer(tokenloom.BPE()).train(["/dev/zero"])
