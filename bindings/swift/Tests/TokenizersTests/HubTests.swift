@@ -105,14 +105,47 @@ final class HubTests: TokenizersTestCase {
 
     func testTheTokenFollowsNoRedirectToAnotherHost() throws {
         let body = try tinyBert().json()
-        let other = try start { _ in .whole(200, body: body) }
+        let other = try start { $0.method == "GET" ? .whole(200, body: body) : .whole(403) }
         let server = try start {
             let location = $0.path == "/moved" ? other.address + "/blob" : "/moved"
             return .whole(302, headers: ["Location": location, "X-Repo-Commit": commit])
         }
         XCTAssertEqual(try Tokenizer(pretrained: "a/b", authToken: "secret", hub: hub(server)).vocabSize(), 12)
         XCTAssertEqual(Set(server.requests.items.map(\.authorization)), ["Bearer secret"])
-        XCTAssertEqual(other.requests.items.map(\.authorization), [nil, nil])
+        XCTAssertEqual(other.requests.items.map(\.authorization), [nil])
+    }
+
+    func testAFileThatItsStoreHasLostIsNotTakenAsAbsent() async throws {
+        let files = try model()
+        let store = try start { _ in .whole(404) }
+        let faulty = try start {
+            guard $0.path.hasSuffix("tokenizer_config.json") else { return serve(files, $0) }
+            return .whole(302, headers: ["Location": store.address, "X-Repo-Commit": commit])
+        }
+        let failed = await outcome { try await AutoTokenizer.from(pretrained: "a/b", hub: hub(faulty)) }
+        assertThrows(TokenizerError.hubUnavailable, "HTTP 404", failed.get)
+        let model = try await AutoTokenizer.from(pretrained: "a/b", hub: hub(start { serve(files, $0) }))
+        XCTAssertEqual(model.eosTokenId, 2)
+    }
+
+    func testALoginPageIsNeverCachedAndTheCacheServesMeanwhile() throws {
+        let files = try model()
+        let portal = try start { _ in .whole(200, headers: ["Content-Type": "text/html; charset=utf-8"], body: "<p>") }
+        assertThrows(TokenizerError.hubUnavailable, "web page") {
+            try Tokenizer(pretrained: "a/b", revision: commit, hub: hub(portal))
+        }
+        for server in [try start { serve(files, $0) }, portal] {
+            XCTAssertEqual(try Tokenizer(pretrained: "a/b", hub: hub(server)).vocabSize(), 12)
+        }
+        XCTAssertEqual(warnings.items.map { $0.contains("web page") }, [true])
+    }
+
+    func testTheCacheAndTheTokenAreWherePythonHasThem() throws {
+        let home = scratch.appendingPathComponent(".cache/huggingface")
+        try FileManager.default.createDirectory(at: home, withIntermediateDirectories: true)
+        try write("secret\r\n", to: ".cache/huggingface/token")
+        let hub = Hub(environment: ["HOME": scratch.path])
+        XCTAssertEqual([hub.cacheDirectory.path, hub.token], [home.path + "/hub", "secret"])
     }
 
     func testEachFaultHasItsErrorAndCachesNothing() throws {

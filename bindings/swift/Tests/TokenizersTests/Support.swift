@@ -36,7 +36,8 @@ final class Log<Item>: @unchecked Sendable {
 /// A real model's folder. Without the test data a test is skipped, or fails where `CI` is set.
 func realFolder(_ name: String) throws -> URL {
     let environment = ProcessInfo.processInfo.environment
-    let data = environment["TOKENLOOM_TEST_DATA"] ?? NSHomeDirectory() + "/.cache/tokenloom-test-data"
+    let home = environment["HOME"] ?? NSHomeDirectory()
+    let data = environment["TOKENLOOM_TEST_DATA"] ?? home + "/.cache/tokenloom-test-data"
     let folder = URL(fileURLWithPath: "\(data)/tokenizers/\(name)")
     try XCTSkipUnless(
         FileManager.default.fileExists(atPath: folder.path) || environment["CI"] != nil,

@@ -20,7 +20,8 @@ public struct Hub: Sendable {
         func folder(_ name: String) -> URL? {
             text(name).map { URL(fileURLWithPath: NSString(string: $0).expandingTildeInPath) }
         }
-        let home = folder("HF_HOME") ?? (folder("XDG_CACHE_HOME") ?? Self.caches).appendingPathComponent("huggingface")
+        let caches = folder("XDG_CACHE_HOME") ?? Self.caches(of: folder("HOME"))
+        let home = folder("HF_HOME") ?? caches.appendingPathComponent("huggingface")
         let tokenFile = folder("HF_TOKEN_PATH") ?? home.appendingPathComponent("token")
         endpoint = text("HF_ENDPOINT") ?? "https://huggingface.co"
         token = text("HF_TOKEN") ?? Self.trimmed(try? String(contentsOf: tokenFile, encoding: .utf8))
@@ -29,9 +30,10 @@ public struct Hub: Sendable {
         timeout = text("HF_HUB_DOWNLOAD_TIMEOUT").flatMap(TimeInterval.init) ?? 10
     }
 
-    private static var caches: URL {
+    /// Python goes by `HOME`, and Foundation by the user's account, which a container may not match.
+    private static func caches(of home: URL?) -> URL {
         #if os(macOS) || os(Linux)
-            URL(fileURLWithPath: NSHomeDirectory()).appendingPathComponent(".cache")
+            (home ?? URL(fileURLWithPath: NSHomeDirectory())).appendingPathComponent(".cache")
         #else
             URL.cachesDirectory
         #endif

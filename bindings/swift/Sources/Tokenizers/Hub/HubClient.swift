@@ -63,7 +63,9 @@ struct HubClient {
             let isHub = url.origin == endpoint.origin
             let answer = try Transfer.run(method, url, token: isHub ? hub.token : nil, timeout: hub.timeout, checkpoint)
             commit = commit ?? answer["X-Repo-Commit"].flatMap { isHub && $0.isCommit ? $0 : nil }
-            guard (300..<400).contains(answer.status), let location = answer["Location"] else {
+            // HEAD asks only for the commit, and the store that keeps a large file may refuse it.
+            let isAnswered = method == "HEAD" && commit != nil
+            guard answer.isRedirect, !isAnswered, let location = answer["Location"] else {
                 return Reply(answer: answer, commit: commit)
             }
             guard let next = URL(string: location, relativeTo: url)?.absoluteURL, next.isHTTP,

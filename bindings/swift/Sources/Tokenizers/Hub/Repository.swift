@@ -118,7 +118,11 @@ struct Repository {
         let path = name.components(separatedBy: "/") + ["resolve", revision] + file.components(separatedBy: "/")
         let reply = try client.ask(method, path, for: what)
         let logIn = "pass authToken or set HF_TOKEN"
+        // The cache keeps an answer for good, so one that may not be the Hub's own is a failure.
         switch (reply.answer.status, reply.answer["X-Error-Code"]) {
+        case (200, _) where reply.commit == nil && reply.answer.response.mimeType == "text/html":
+            throw TokenizerError.hubUnavailable(
+                "\(what) could not be downloaded: the answer is a web page, as from a network that wants a login")
         case (200, _):
             return (reply.answer.body, reply.commit)
         case (_, "RepoNotFound"):
@@ -127,10 +131,10 @@ struct Repository {
             throw TokenizerError.hubNotFound("\(name) has no revision \(revision)")
         case (_, "GatedRepo"):
             throw TokenizerError.hubAccessDenied("\(name) is gated: accept its terms on the Hub, then \(logIn)")
-        case (404, _):
+        case (404, let code) where code == "EntryNotFound" || reply.commit == nil:
             return (nil, reply.commit)
-        case (let status, _) where method == "HEAD" && [405, 501].contains(status):
-            return (nil, nil)
+        case (let status, _) where method == "HEAD" && (reply.answer.isRedirect || [405, 501].contains(status)):
+            return (nil, reply.commit)
         case (let status, _) where status == 401 || status == 403:
             throw TokenizerError.hubAccessDenied(
                 "the Hub refused \(what) (HTTP \(status)): check the name, or \(logIn)")

@@ -12,6 +12,7 @@ final class Transfer: Sendable {
         let body: Data
 
         var status: Int { response.statusCode }
+        var isRedirect: Bool { (300..<400).contains(status) }
         subscript(header: String) -> String? { response.value(forHTTPHeaderField: header) }
     }
 
