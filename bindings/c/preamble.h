@@ -16,6 +16,6 @@
  * Options    A struct whose first field is `size` may gain fields in later versions. Zero it,
  *            set `size` to its sizeof, then set what you need. Zero is always the default.
  * Threads    Any number of threads may use one object at once, edits included: a call keeps the
- *            tokenizer as it found it. Buffers and tl_flat serve one thread at a time. Tokenizers
- *            keep working in the child of a fork.
+ *            tokenizer as it found it. Buffers, tl_flat and tl_json_lines serve one thread at a
+ *            time. Tokenizers keep working in the child of a fork.
  */

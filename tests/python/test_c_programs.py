@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 import data
+import pages
 from benchmarks.programs import STRICT
 
 EXAMPLE = data.ROOT / "examples/c/example.c"
@@ -82,8 +83,25 @@ def test_the_example_is_clean_under_valgrind(example, tmp_path):
 
 
 def test_the_manual(prefix, tmp_path):
-    page = (data.ROOT / "docs/c.md").read_text(encoding="utf-8")
-    (source := tmp_path / "manual.c").write_text(re.search(r"```c\n(.*?)```", page, re.S)[1])
+    (sample,) = pages.blocks(data.ROOT / "docs/c.md", "c")
+    (source := tmp_path / "manual.c").write_text(sample)
     program = build(prefix, C, source, tmp_path / "manual")
     output = run(program, cwd=data.tokenizer_folder("gpt2")).stdout
     assert output == "15496\n995\nHello world\n"
+
+
+@pytest.mark.parametrize(
+    ("function", "promise"),
+    [
+        ("tl_count", "Threads    Safe from any number at once."),
+        ("tl_flat_add", "Threads    Safe while no other uses `flat`."),
+        ("tl_json_lines_add", "Threads    Safe while no other uses `texts`."),
+        ("tl_stream_new", "Ownership  `*out` goes to tl_stream_free."),
+        ("tl_stream_new", "Errors     TL_STATUS_ARGUMENT.\n"),
+        ("tl_stream_step", "Errors     TL_STATUS_ARGUMENT, and as said above."),
+    ],
+)
+def test_the_header_states_each_contract(prefix, function, promise):
+    header = (prefix / "include/tokenloom.h").read_text(encoding="utf-8")
+    (comment,) = (part for part in header.split("/**") if re.search(rf" {function}\(", part))
+    assert promise in comment

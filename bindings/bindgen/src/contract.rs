@@ -1,10 +1,12 @@
 //! What the preamble's rules mean for each function. It follows from the signature, so no function
-//! can lack it, and it cannot drift.
+//! can lack it.
 
 use cbindgen::Bindings;
 
 /// What a call fills in, and so only one thread may use at a time.
 const BUFFERS: [&str; 4] = ["tl_ids", "tl_text", "tl_texts", "tl_encodings"];
+/// The objects that have no lock.
+const UNSHARED: [&str; 2] = ["tl_flat", "tl_json_lines"];
 
 /// An argument's name, and that of the struct behind any pointers.
 type Argument = (String, String);
@@ -48,7 +50,7 @@ fn ownership(arguments: &[Argument], frees: bool, functions: &[String]) -> Strin
 
 fn threads(arguments: &[Argument], frees: bool) -> String {
     let exclusive = arguments.iter().filter(|(name, kind)| {
-        frees || BUFFERS.contains(&&**kind) || kind == "tl_flat" && name != "out"
+        frees || BUFFERS.contains(&&**kind) || UNSHARED.contains(&&**kind) && name != "out"
     });
     let names: Vec<String> = exclusive.map(|(name, _)| format!("`{name}`")).collect();
     match names.is_empty() {
@@ -58,7 +60,8 @@ fn threads(arguments: &[Argument], frees: bool) -> String {
 }
 
 fn errors(comment: &str, can_fail: bool) -> &'static str {
-    let names_some = ["fail", "as `tl_"].iter().any(|words| comment.to_lowercase().contains(words));
+    let comment = comment.to_lowercase();
+    let names_some = ["fails", "can fail", "as `tl_"].iter().any(|words| comment.contains(words));
     match (can_fail, names_some) {
         (false, _) => "None.",
         (true, false) => "TL_STATUS_ARGUMENT.",
