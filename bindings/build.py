@@ -5,6 +5,7 @@ Usage: python bindings/build.py dev|release
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,10 +20,20 @@ SWIFT_SOURCES = ROOT / "bindings" / "swift" / "Sources"
 STAMP = GENERATED / "stamp"
 
 
+def check_rust() -> None:
+    """An old cargo, such as Debian 12's, cannot read the manifest that says how new it must be."""
+    manifest = (ROOT / "Cargo.toml").read_text(encoding="utf-8")
+    (oldest,) = re.findall(r'^rust-version = "1\.(\d+)"', manifest, re.MULTILINE)
+    advice = f"Building Tokenloom needs Rust 1.{oldest} or later, from https://rustup.rs"
+    if shutil.which("cargo") is None:
+        sys.exit(f"{advice}: there is no `cargo` on the PATH")
+    found = subprocess.check_output(["cargo", "--version"], cwd=ROOT, text=True).strip()
+    if int(found.split(".")[1]) < int(oldest):
+        sys.exit(f"{advice}: this is {found}")
+
+
 def cargo(command: str, package: str, profile: str, *options: str) -> list[Path]:
     """Build one package, and return the files that it makes."""
-    if shutil.which("cargo") is None:
-        sys.exit("Building Tokenloom needs Rust's `cargo`: get it from https://rustup.rs")
     arguments = ["cargo", command, "--locked", "--package", package, "--profile", profile]
     arguments += [*options, "--message-format=json-render-diagnostics"]
     result = subprocess.run(arguments, cwd=ROOT, stdout=subprocess.PIPE, check=False)
@@ -47,7 +58,7 @@ def generate(generator: Path, library: Path, folder: Path) -> None:
     builder = cffi.FFI()
     builder.cdef(declarations.read_text(encoding="utf-8"))
     builder.set_source("abi", None)
-    builder.emit_python_code(str(folder / "abi.py"))
+    builder.compile(str(folder))
     declarations.unlink()
     shutil.copy(library, folder)
     (folder / "__init__.py").write_text(f'LIBRARY = "{library.name}"\n', encoding="utf-8")
@@ -75,6 +86,7 @@ def generate_native(generator: Path, library: Path) -> None:
 
 def build(profile: str) -> None:
     """Bring the generated files up to date with the library built in `profile`."""
+    check_rust()
     generator, *_ = cargo("build", "tokenloom-bindgen", "bindgen")
     built = cargo("rustc", "tokenloom-ffi", profile, "--lib", "--crate-type=cdylib,staticlib")
     library = next(file for file in built if file.suffix in (".so", ".dylib", ".dll"))
