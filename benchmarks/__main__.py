@@ -13,7 +13,9 @@ from pathlib import Path
 
 from . import chart, report, runner
 from .data import corpora, downloads
+from .environments import OURS, REFERENCE
 from .jobs import FAMILIES
+from .programs import ROOT
 from .rows import MB, Row
 
 
@@ -25,7 +27,7 @@ def parse_options() -> argparse.Namespace:
     add("--rounds", type=int, default=1, help="runs of each contender; the median counts")
     add("--megabytes", type=float, default=1000, help="cut every input to this size")
     add("--peers", help="of the peers, run only tokenizers 0.23 and these: `gigatoken,tokie`")
-    add("--output", type=Path, default=runner.ROOT / "target/bench", help="folder for the results")
+    add("--output", type=Path, default=ROOT / "target/bench", help="folder for the results")
     options = parser.parse_args()
     if options.rounds < 1 or options.megabytes <= 0:
         parser.error("--rounds and --megabytes must be positive")
@@ -42,7 +44,7 @@ def select(options: argparse.Namespace) -> list[Row]:
             sys.exit(f"no row matches {pattern!r}: see --list")
     rows = [row for row in rows if any(matches(row, p) for p in options.only or ["*"])]
     if options.peers is not None:
-        kept = {runner.OURS, runner.REFERENCE, *options.peers.split(",")}
+        kept = {OURS, REFERENCE, *options.peers.split(",")}
         rows = [Row(r.name, r.unit, [x for x in r.runs if x.peer in kept], r.targets) for r in rows]
     return rows
 

@@ -37,8 +37,9 @@ def draw(outcomes: list[Outcome]) -> str | None:
 
     bold = 'font-weight="bold"'
     parts = [_text(12, 26, "Encoding, MB/s", bold)]
-    for column, (corpus, (name, colour)) in enumerate(zip(CORPORA, LEGEND.items(), strict=True)):
-        parts.append(_bar(MARGIN + column * 120, 16, BAR, colour, name))
+    for place, (name, colour) in enumerate(LEGEND.items()):
+        parts.append(_bar(MARGIN + place * 120, 16, BAR, colour, name))
+    for column, corpus in enumerate(CORPORA):
         parts.append(_text(MARGIN + column * PANEL, TOP - 14, corpus, bold))
     parts += (_text(12, TOP + i * LINE + 2 * BAR - 3, name) for i, name in enumerate(tokenizers))
     for (tokenizer, corpus), outcome in cells.items():

@@ -29,8 +29,8 @@ def _result(outcome: Outcome, result: Result) -> str:
     if result.failure:
         return "failed"
     text = number(figure(outcome, result))
-    for metric in {target.metric for target in outcome.row.targets} - {"speed"}:
-        text += f" ({result.median(metric) / MB:,.0f} MB)"
+    for metric in sorted({target.metric for target in outcome.row.targets} - {"speed"}):
+        text += f" ({metric} {result.median(metric) / MB:,.0f} MB)"
     return text + (f" (output differs: {result.differences})" if result.differences else "")
 
 

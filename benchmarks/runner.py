@@ -5,13 +5,14 @@ import os
 import statistics
 import subprocess
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from .environments import OURS, REFERENCE, interpreter
+from .programs import ROOT
 from .rows import ALLOWANCE, BEST, THREADS, Measurement, Row, Run, Target
 
-ROOT = Path(__file__).resolve().parents[1]
 TIME_LIMIT = 600
+#: The least growth that the gauge can show. It stands for none at all, which has no ratio.
+PAGE = 4096
 
 
 @dataclass
@@ -72,7 +73,8 @@ class Outcome:
     def _judge(self, target: Target) -> Verdict:
         ours = self.results[OURS]
         if self.sound and target.rival == ALLOWANCE:
-            return Verdict(target, ALLOWANCE, ours.median("allowance") / ours.median("growth"))
+            growth = max(ours.median("growth"), PAGE)
+            return Verdict(target, ALLOWANCE, ours.median("allowance") / growth)
         rival = self.best_peer if target.rival == BEST else self.results.get(target.rival)
         if not self.sound or rival is None or rival.failure:
             return Verdict(target, target.rival, None)

@@ -28,7 +28,6 @@ END = 0xFFFF_FFFF
 SHORT, CALLS = 60, 1_000_000
 #: One leaked allocation in any of the three mixed calls would take over twice as much.
 FLAT = 4 * MB
-PAGE = 4096
 
 
 def _run(language: str, job: str, texts: list[str], work: float) -> Measurement:
@@ -46,7 +45,7 @@ def _run(language: str, job: str, texts: list[str], work: float) -> Measurement:
             before = resident("VmRSS", process)
             program.stdin.write(b"\n")
             seconds = float(program.stdout.readline())
-            growth = max(resident("VmRSS", process) - before, PAGE)
+            growth = max(resident("VmRSS", process) - before, 0)
             ids = np.frombuffer(program.communicate(b"\n")[0], np.uint32)
     ends = np.flatnonzero(ids == END)
     starts = [0, *(ends + 1)]
@@ -79,7 +78,7 @@ def mixed(_peer: str, language: str) -> Measurement:
     call(len(texts))
     with timed(CALLS, touch=False) as measurement:
         call(CALLS // 3)
-    measurement.growth, measurement.allowance = max(measurement.growth, PAGE), FLAT
+    measurement.allowance = FLAT
     return measurement
 
 

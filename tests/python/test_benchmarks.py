@@ -32,11 +32,20 @@ def test_ratios_are_of_rates_and_a_peer_with_other_ids_is_marked():
     )
     verdicts = [(v.rival, round(v.ratio, 3), v.outcome) for v in measured.verdicts]
     assert verdicts == [("tokie", 1.2, "met"), ("tokie", 0.8, "short")]
-    assert "| 120 (50 MB) | tokie 100 (40 MB) (output differs: 1);" in report.markdown(
-        [measured], 1
-    )
+    cells = "| 120 (peak 50 MB) | tokie 100 (peak 40 MB) (output differs: 1);"
+    assert cells in report.markdown([measured], 1)
     assert json.loads(json.dumps(report.document([measured])))["rows"][0]["targets"][0]["ratio"]
     assert "100 tokie" in ElementTree.fromstring(chart.draw([measured])).itertext()
+
+
+def test_memory_that_does_not_grow_meets_its_allowance():
+    measured = outcome(
+        {OURS: Measurement(1, MB, peak=9 * MB, growth=0, allowance=MB)},
+        Target(1, OURS, "peak"),
+        Target(1, ALLOWANCE, "growth"),
+    )
+    assert [verdict.outcome for verdict in measured.verdicts] == ["met", "met"]
+    assert ": 1 (growth 0 MB) (peak 9 MB)\n" in report.lines(measured)
 
 
 def test_our_wrong_ids_get_no_ratio():
