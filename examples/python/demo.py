@@ -6,13 +6,11 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy
-
 import tokenloom
-from tokenloom import BPE, BPETrainer, Tokenizer, pre_tokenizers
+from tokenloom import BPE, BPETrainer, Tokenizer, corpus, pre_tokenizers
 
 SENTENCE = "Hello, y'all! How are you 😁 ?"
-#: The speed is measured on no more characters than this, so a large corpus need not fit in memory.
+#: The speed is measured on about this many characters, so a large corpus need not fit in memory.
 SAMPLE = 100_000_000
 
 
@@ -25,11 +23,10 @@ def python_library() -> list[Path]:
 
 def sample(files: list[Path]) -> list[str]:
     texts, left = [], SAMPLE
-    for file in files:
-        with file.open(encoding="utf-8-sig", newline="") as stream:
-            while left > 0 and (text := stream.read(20_000)):
-                texts.append(text)
-                left -= len(text)
+    for lines in corpus.read_documents(files, input_format="text", split="line"):
+        texts.append("".join(lines))
+        if (left := left - len(texts[-1])) <= 0:
+            break
     return texts
 
 
@@ -54,7 +51,8 @@ def demo(files: list[Path], vocab_size: int) -> None:
     print("decoded:", tokenizer.decode(encoding.ids))
 
     texts = sample(files)
-    megabytes = numpy.sum([len(text.encode()) for text in texts]) / 1e6
+    megabytes = sum(len(text.encode()) for text in texts) / 1e6
+    tokenizer.encode_flat([SENTENCE])  # The first call imports NumPy.
     start = time.perf_counter()
     flat = tokenizer.encode_flat(texts)
     seconds = time.perf_counter() - start
@@ -67,7 +65,7 @@ def demo(files: list[Path], vocab_size: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, help="UTF-8 text (default: Python's own)")
+    parser.add_argument("files", nargs="*", type=Path, help="text files (default: Python's own)")
     parser.add_argument("--vocab-size", type=int, default=30_000)
     arguments = parser.parse_args()
     try:

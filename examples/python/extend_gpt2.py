@@ -5,6 +5,7 @@ python examples/python/extend_gpt2.py ukrainian.txt -o extended.json
 
 import argparse
 import fileinput
+from collections.abc import Iterator
 
 from tokenloom import BPETrainer, Tokenizer
 
@@ -16,12 +17,12 @@ parser.add_argument("--new-tokens", type=int, default=5000)
 arguments = parser.parse_args()
 
 
-def lines(held_out):
+def lines(held_out: bool) -> Iterator[str]:
     with fileinput.input(arguments.files, encoding="utf-8-sig") as all_lines:
         yield from (line for n, line in enumerate(all_lines) if (n % 10 == 0) == held_out)
 
 
-def report(when, tokenizer):
+def report(when: str, tokenizer: Tokenizer) -> None:
     size = tokens = 0
     for line in lines(held_out=True):
         size += len(line.encode())

@@ -1,5 +1,6 @@
 """The demo and the pretrained example, run as a user runs them."""
 
+import gzip
 import subprocess
 import sys
 
@@ -24,6 +25,11 @@ def test_the_demo_needs_no_data():
     assert "Learned 1,000 tokens" in output
     assert "decoded: Hello, y'all! How are you 😁 ?" in output
     assert "MB/s" in output
+
+
+def test_the_demo_takes_a_compressed_corpus(tmp_path):
+    (corpus := tmp_path / "corpus.txt.gz").write_bytes(gzip.compress(b"the cat\n" * 100_000))
+    assert "Encoded 0.8 MB into 300,000 tokens" in run("demo.py", corpus).stdout
 
 
 def test_the_demo_names_a_missing_corpus(tmp_path):
