@@ -4,18 +4,21 @@ Installing from source compiles the optimized library, so these tests take minut
 """
 
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 import data
-from test_docs import run_page
+import pages
 
 PYTHONS = os.environ.get("PYTHONS", "").split() or [sys.executable]
-#: The dependencies are compiled once for all the tests, and the project's own crates each time.
-TARGET = data.ROOT / "target/install"
-CRATES = ["tokenloom-engine", "tokenloom-pretrained", "tokenloom-ffi"]
+#: Our own crates in each profile. Cargo cannot tell one copy of their source from another.
+CRATES = {
+    "release": ["tokenloom-engine", "tokenloom-pretrained", "tokenloom-ffi"],
+    "bindgen": ["tokenloom-bindgen"],
+}
 
 WITHOUT_EXTRAS = """
 import tokenloom
@@ -27,19 +30,29 @@ print(tokenloom.__file__)
 """
 
 
+@pytest.fixture
+def compiled_dependencies(tmp_path, monkeypatch):
+    """Gives cargo a copy of the checkout's builds, without the project's own crates."""
+    target = tmp_path / "target"
+    monkeypatch.setenv("CARGO_TARGET_DIR", str(target))
+    for profile, crates in CRATES.items():
+        if (built := data.ROOT / "target" / profile).exists():
+            shutil.copytree(built, target / profile)
+            clean = ["cargo", "clean", f"--profile={profile}", *(f"-p={name}" for name in crates)]
+            subprocess.run(clean, cwd=data.ROOT, check=True)
+    yield
+    shutil.rmtree(target)
+
+
 def install_and_try(python, source, folder):
     scripts = folder / "venv/bin"
     subprocess.run([python, "-m", "venv", scripts.parent], check=True)
-    variables = os.environ | {"CARGO_TARGET_DIR": str(TARGET)}
-    subprocess.run(
-        [scripts / "pip", "install", "--no-cache-dir", source], env=variables, check=True
-    )
+    subprocess.run([scripts / "pip", "install", "--no-cache-dir", source], check=True)
 
-    run_page(data.ROOT / "README.md", folder, scripts / "python")
+    pages.take_the_tour(folder, scripts)
     output = subprocess.check_output([scripts / "python", "-c", WITHOUT_EXTRAS], text=True)
     assert "tokenloom[arrow]" in output
     assert str(scripts.parent) in output
-    assert subprocess.check_output([scripts / "tokenloom", "--help"]).startswith(b"Usage:")
 
 
 @pytest.mark.parametrize("python", PYTHONS)
@@ -49,9 +62,7 @@ def test_the_wheel(python, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["archive", "git"])
-def test_from_source(kind, tmp_path):
+def test_from_source(kind, tmp_path, compiled_dependencies):
     (archive,) = data.ROOT.glob("dist/tokenloom-*.tar.gz")
-    clean = ["cargo", "clean", "--release", "--target-dir", TARGET]
-    subprocess.run([*clean, *(f"--package={name}" for name in CRATES)], cwd=data.ROOT, check=True)
     source = archive if kind == "archive" else f"git+{data.ROOT.as_uri()}"
     install_and_try(sys.executable, source, tmp_path)

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.data import tokenizer_file, tokenizer_folder
+from benchmarks.programs import ROOT
 
 from .program import untrained
 from .protocol import ADD_FLAGS
 
-ROOT = Path(__file__).resolve().parents[2]
 MODELS = ("BPE", "WordPiece", "WordLevel", "Unigram")
 CHAT_MODELS = ("SmolLM2-135M-Instruct", "qwen3", "llama-3.1")
 #: What one language or another is apt to drop, cut short or take as equal.

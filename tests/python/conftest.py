@@ -24,6 +24,12 @@ def transformers(reference: ModuleType) -> ModuleType:
     return importlib.import_module("transformers")
 
 
+@pytest.fixture
+def own_temporary_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    """For child processes. Swift's compiler leaves folders behind in it on every run."""
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+
+
 @pytest.fixture(scope="session")
 def damaged(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """A folder of odd or damaged tokenizer files. Its `index.json` has the right outcomes."""

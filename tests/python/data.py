@@ -5,6 +5,7 @@ that is absent is skipped with the reason, or fails when `CI` is set.
 """
 
 import functools
+import math
 import os
 import shutil
 import sysconfig
@@ -14,15 +15,15 @@ import pytest
 
 from benchmarks import data as cache
 from benchmarks.data.downloads import NAMES
-from benchmarks.programs import SWIFT
+from benchmarks.programs import ROOT, SWIFT
 
-ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "tests/cases"
 CORPORA = cache.CORPORA
 # These two come with a vocabulary, and no tokenizer.json.
 TOKENIZERS = [name for name in NAMES if name not in ("bert-base-NER", "wav2vec2-base-960h")]
-#: Multiplies the size of the samples, and the number of random cases.
-EFFORT = int(os.environ.get("TOKENLOOM_TEST_EFFORT", "1"))
+#: Multiplies the size of the samples, and the number of random cases. A fraction shortens only the
+#: Rust tests.
+EFFORT = math.ceil(float(os.environ.get("TOKENLOOM_TEST_EFFORT") or 1))
 
 
 def need(condition: object, reason: str) -> None:

@@ -1,42 +1,33 @@
-"""The Python samples of the README and the manual run, and print what they show."""
+"""The samples of the README and the manual run, and print what they show. Their links hold."""
 
 import re
-import subprocess
-import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 
 import data
+import pages
 import samples
-from benchmarks.data import tokenizer_folder
-from hub_server import Hub, client_variables
-
-PAGES = sorted([*data.ROOT.glob("*.md"), *data.ROOT.glob("docs/*.md")])
 
 
-def run_page(page, folder, python=sys.executable):
-    """Runs a page in a folder that has only `corpus.txt`, with the test tokenizers as the Hub."""
-    data.tokenizer_folder("gpt2")
-    (work := folder / "work").mkdir()
-    (work / "corpus.txt").write_text(data.stdlib_text(200_000), encoding="utf-8")
-    with Hub(lambda name, revision: tokenizer_folder(name)) as hub:
-        result = subprocess.run(
-            [python, "-X", "utf8", samples.__file__, page],
-            cwd=work,
-            env=client_variables(hub.endpoint, folder / "cache"),
-            capture_output=True,
-            encoding="utf-8",
-        )
-    assert result.returncode == 0, result.stdout + result.stderr
+def test_the_readme(tmp_path):
+    pages.take_the_tour(tmp_path, Path(sysconfig.get_path("scripts")))
+
+
+def test_the_readme_has_the_swift_of_an_example():
+    example = data.ROOT / "examples/swift/PretrainedTokenizerExample/main.swift"
+    (sample,) = pages.blocks(pages.README, "swift")
+    assert sample in example.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if samples.BLOCK.search(page.read_text(encoding="utf-8"))],
+    [page for page in pages.MANUAL if samples.BLOCK.search(page.read_text(encoding="utf-8"))],
     ids=lambda page: page.name,
 )
 def test_the_samples_run(page, tmp_path):
-    run_page(page, tmp_path)
+    pages.run_samples(page, tmp_path)
 
 
 def test_a_sample_that_is_wrong_fails(tmp_path, capsys):
@@ -45,8 +36,15 @@ def test_a_sample_that_is_wrong_fails(tmp_path, capsys):
     assert "line 5" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", [pages.README, *pages.MANUAL], ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / (file or page.name)
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)

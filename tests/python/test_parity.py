@@ -1,5 +1,6 @@
 """`make parity`: the languages agree, and it would notice if they did not."""
 
+import dataclasses
 import functools
 import subprocess
 import sys
@@ -11,11 +12,17 @@ import tiny
 from benchmarks import programs
 from tests.parity import cases
 from tests.parity.__main__ import PROGRAMS
-from tests.parity.compare import compare
+from tests.parity.compare import answers, compare
+from tests.parity.protocol import unpack
 
 #: One of each kind. `make parity` takes them all.
 REAL = ["gpt2", "bert-base-uncased", "t5-small", "mistral-7b", "SmolLM2-135M-Instruct"]
 C = functools.cache(PROGRAMS["C"])
+LANGUAGES = {"Python": PROGRAMS["Python"], "C": C}
+if data.has_swift():
+    LANGUAGES["Swift"] = functools.cache(PROGRAMS["Swift"])
+
+pytestmark = pytest.mark.usefixtures("own_temporary_folder")
 
 
 @pytest.fixture
@@ -25,10 +32,20 @@ def requests(tmp_path):
 
 
 def test_the_languages_agree(tmp_path):
-    languages = {name: PROGRAMS[name] for name in PROGRAMS if name != "Swift" or data.has_swift()}
-    report = compare(languages, list(cases.builtin(tmp_path, REAL)))
+    report = compare(LANGUAGES, list(cases.builtin(tmp_path, REAL)))
     assert report.passed, str(report)
     assert report.asked["training", "C"] == 4
+
+
+def test_a_damaged_file_has_the_same_outcome_in_each_language(damaged):
+    files = sorted(damaged.iterdir())
+    requests = [cases.Request("loading", file.name, "load", [file]) for file in files]
+    outcomes = map(unpack, answers(PROGRAMS["Python"], requests))
+    kinds = [fields[0] if outcome == "error" else None for outcome, fields in outcomes]
+    assert {None, "format", "limit"} <= set(kinds)
+    expected = [dataclasses.replace(r, error=k) for r, k in zip(requests, kinds, strict=True)]
+    report = compare(LANGUAGES, expected)
+    assert report.passed, str(report)
 
 
 def test_a_planted_difference_is_caught(requests):

@@ -8,10 +8,13 @@ import sys
 import pytest
 
 import data
+import pages
 from benchmarks.programs import SWIFT
 from hub_server import Hub, client_variables
 
 PACKAGE, EXAMPLES = data.ROOT / "bindings/swift", data.ROOT / "examples/swift"
+
+pytestmark = pytest.mark.usefixtures("own_temporary_folder")
 
 
 def swift(command, package, *arguments, **options):
@@ -45,13 +48,13 @@ def test_the_training_example(tmp_path):
     (corpus := tmp_path / "corpus.txt").write_text("Hello, y'all! How are you?")
     tokens, saved = swift("run", EXAMPLES, "TrainingTokenizerExample", corpus).splitlines()
     assert tokens == """["Hello", ",", "y", "\\'", "all", "!", "How", "are", "you", "[UNK]", "?"]"""
-    assert saved.startswith("Saved")
+    (file,) = tmp_path.glob("tokenizer-*.json")
+    assert saved.endswith(f" tokens in {file}")
 
 
 def test_the_manual(hub, tmp_path):
     """The samples run as one program. A comment after a `print` is what it prints."""
-    page = (data.ROOT / "docs/swift.md").read_text(encoding="utf-8")
-    samples = re.findall(r"```swift\n(.*?)```", page, re.S)
+    samples = pages.blocks(data.ROOT / "docs/swift.md", "swift")
     program = "\n".join(sample for sample in samples if ".package(" not in sample)
     shutil.copy(data.ROOT / "LICENSE", tmp_path / "corpus.txt")
     # SwiftPM makes a program of each file in this folder.
