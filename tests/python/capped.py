@@ -1,15 +1,20 @@
-"""Loads tokenizer files and uses them under a memory cap, in a process of their own.
+"""Loads tokenizer files and uses them under a memory cap and on a small stack.
 
-Without the cap, a file that asked for too much would only make the tests slow.
+That takes a process of their own. Without the cap, a file that asked for too much would only make
+the tests slow.
 """
 
 import json
 import resource
 import subprocess
 import sys
+import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 CAP = 2 * 10**9
+#: What a thread has on macOS and iOS.
+STACK = 512 * 1024
 TIME_LIMIT = 120
 
 
@@ -40,4 +45,6 @@ def use(path, text):
 if __name__ == "__main__":
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP))
-    json.dump([use(*job) for job in json.load(sys.stdin)], sys.stdout)
+    threading.stack_size(STACK)
+    with ThreadPoolExecutor(1) as thread:
+        json.dump([thread.submit(use, *job).result() for job in json.load(sys.stdin)], sys.stdout)

@@ -1,7 +1,9 @@
 """Past a limit of docs/limits.md comes an error that names it, and long input costs little."""
 
+import base64
 import gzip
 import json
+import struct
 import subprocess
 import sys
 
@@ -15,6 +17,13 @@ from tokenloom.corpus import _lines, read_documents
 
 MODEL = {"vocab": {"a": 0}, "unk_token": "a"}
 DOUBLE = {"type": "Replace", "pattern": {"String": "a"}, "content": "aa"}
+SWELL, ANY, FUSE = DOUBLE | {"content": "b" * 1024}, {"pattern": {"Regex": "."}}, {"type": "Fuse"}
+WORDS = {"pre_tokenizer": {"type": "WhitespaceSplit"}}
+FLAGS = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized", "special"], False)
+PREFIXED = {
+    "normalizer": {"type": "Prepend", "prepend": "b" * 1024},
+    "added_tokens": [{"id": 1, "content": "x", **FLAGS}],
+}
 MEMBERS = {"pre_tokenizer": "pretokenizers", "post_processor": "processors"}
 
 
@@ -24,6 +33,14 @@ def steps(section, *members):
 
 def splitting_at(regex):
     return {"pre_tokenizer": {"type": "Split", "pattern": {"Regex": regex}}}
+
+
+def mapping_a_to(size):
+    """A character map: a double array whose only key is "a", and then its replacement."""
+    table, has_leaf, to_next = [0] * 256, 1 << 8, 1 << 10
+    table[ord("a")], table[ord("a") ^ 1] = ord("a") | has_leaf | to_next, 1 << 31
+    blob = struct.pack("<257I", 4 * len(table), *table) + b"b" * size + b"\0"
+    return {"normalizer": {"precompiled_charsmap": base64.b64encode(blob).decode()}}
 
 
 def template(pieces, ids):
@@ -48,6 +65,41 @@ PAST_A_LIMIT = {
         "rewritten text",
     ),
     "decoder": (steps("decoder", *[DOUBLE] * 50), "a", "rewritten text"),
+    "one fast step": ({"normalizer": SWELL}, "a" * 3_000_000, "rewritten text"),
+    "one general step": ({"normalizer": SWELL | ANY}, "a" * 500_000, "rewritten text"),
+    "one decoder step": (WORDS | steps("decoder", FUSE, SWELL | ANY), "a " * 10**6, "rewritten"),
+    "a prefix on each piece": (PREFIXED, "ax" * 2_000_000, "rewritten text"),
+    "the same, general": (PREFIXED | splitting_at("c"), "ax" * 10_000, "rewritten text"),
+    "character map": (mapping_a_to(1024), "a" * 500_000, "rewritten text"),
+    "replacement in a map": (mapping_a_to(1025), "a", "inserted text"),
+    "unknown token": ({"model": MODEL | {"unk_token": "u" * 1025}}, "a", "unk_token: the inserted"),
+    "affix": (
+        {"model": MODEL | {"merges": [], "end_of_word_suffix": "#" * 1025}},
+        "a",
+        "end_of_word_suffix: the inserted",
+    ),
+    "trie": ({"model": {"vocab": [["b" * (2**24 + 1), 0]]}}, "a", "tokens' characters"),
+    "decoded text": (
+        {"model": MODEL | {"vocab": {"b" * 2**21: 0, "a": 1}}, "post_processor": template(1, 4000)},
+        "a",
+        "text's size in bytes is 8388608000",
+    ),
+    "one pattern": (splitting_at(r"\p{L}" * 10**6), "a", "size in bytes of the patterns"),
+    "all patterns": (
+        steps("normalizer", *[DOUBLE | {"pattern": {"String": "b" * 100_000}}] * 3),
+        "a",
+        "size in bytes of the patterns is 300000",
+    ),
+    "calls in a pattern": (
+        splitting_at("".join(rf"(\g<{n}>\g<{n}>)" for n in range(2, 62)) + "(a?)"),
+        "a",
+        "calls is 120",
+    ),
+    "repeated sequence": (
+        {"post_processor": {"type": "TemplateProcessing", "single": ["$A"] * 4000}},
+        "a",
+        "number of sequences is 4000",
+    ),
     "template": ({"post_processor": template(30_000, 30_000)}, "a", "number of items"),
     "backtracking at one place": (splitting_at("(a|aa)+$"), "a" * 99 + "b", "backtracking"),
     "backtracking in all": (splitting_at("(a|aa)+$"), ("a" * 27 + "b") * 9999, "backtracking"),
@@ -67,6 +119,21 @@ def outcomes(tmp_path_factory):
 def test_a_file_past_a_limit_fails_within_the_memory_cap(outcomes, name):
     assert "LimitError" in outcomes[name]["error"], outcomes[name]
     assert PAST_A_LIMIT[name][2] in outcomes[name]["message"]
+
+
+@pytest.mark.parametrize(
+    "regex",
+    [
+        "(" * 1000 + "a" + ")" * 1000,
+        "[" * 4000 + "a" + "]" * 4000,
+        "a" + "{1,2}" * 4000,
+        "".join(rf"(\k<{n}>)" for n in range(2, 9000)) + "(a)",
+    ],
+    ids=["groups", "classes", "counts", "references"],
+)
+def test_a_deep_pattern_does_not_overflow_a_small_stack(tmp_path, regex):
+    (tmp_path / "file").write_text(json.dumps({"model": MODEL} | splitting_at(regex)))
+    assert capped.outcomes([(tmp_path / "file", "b")]) == [{"ids": [0], "warnings": []}]
 
 
 def test_a_file_that_is_too_large_is_not_read(tmp_path):

@@ -14,8 +14,12 @@ pub const MAX_VOCABULARY: usize = 1 << 24;
 pub const MAX_NESTING: usize = 62;
 /// The steps of one normalizer, pre-tokenizer, post-processor or decoder.
 pub const MAX_STEPS: usize = 1 << 10;
-/// The text that a `Replace` or `Prepend` step puts in.
+/// The text that a step or a model puts in at one place: a replacement, an affix, an unknown token.
 pub const MAX_INSERTED_BYTES: usize = 1 << 10;
+/// The nodes in the trie of a WordPiece or Unigram vocabulary, or of the added tokens.
+pub const MAX_TRIE_NODES: usize = 1 << 24;
+/// One text: before and after normalizing, since offsets have 32 bits, and after decoding.
+pub const MAX_TEXT_BYTES: usize = u32::MAX as usize - 64;
 /// How many times longer the steps of one stage may make a text. The most that Unicode's
 /// decompositions do is 11.
 pub const MAX_GROWTH: usize = 64;
@@ -23,6 +27,12 @@ pub const MAX_GROWTH: usize = 64;
 const FREE_GROWTH: usize = 4 * MAX_INSERTED_BYTES;
 /// The special tokens and sequences that a post-processor lays out.
 pub const MAX_LAYOUT_ITEMS: usize = 1 << 12;
+/// How many of those are sequences.
+pub const MAX_LAYOUT_SEQUENCES: usize = 16;
+/// All the patterns of one stage. A character class takes about a thousand times its size.
+pub const MAX_PATTERN_BYTES: usize = 1 << 18;
+/// The `\g` calls in one pattern. Oniguruma follows every way through them when it compiles.
+pub const MAX_SUBPATTERN_CALLS: usize = 32;
 /// A regular expression that has to be translated from Rust's syntax.
 pub const MAX_RUST_REGEX_BYTES: usize = 1 << 16;
 /// How often one search with a regular expression may backtrack, over all the places that it tries.
@@ -53,12 +63,52 @@ fn past(what: &str, value: usize, limit: usize, advice: &str) -> Error {
     Error::Limit(format!("{what} is {value}, {PAST_THE_LIMIT} {limit}; {advice}"))
 }
 
-/// Fails if steps that were given `before` bytes have made too many. Each step may feed on the
-/// output of the last, so forty that double a letter would make a terabyte of it.
+/// The size that some steps may make of a text. Each step may feed on the output of the last, so
+/// forty that double a letter would make a terabyte of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Growth(usize);
+
+impl Growth {
+    /// For a text of this many bytes.
+    #[inline]
+    pub fn of(bytes: usize) -> Self {
+        Self(bytes.saturating_mul(MAX_GROWTH).saturating_add(FREE_GROWTH))
+    }
+
+    /// Fails if the text has become too long.
+    #[inline]
+    pub fn check(self, bytes: usize) -> Result<()> {
+        let advice = "remove the steps that multiply text";
+        check("the rewritten text's size in bytes", bytes, self.0, advice)
+    }
+
+    /// The same, for a step that makes at most `factor` bytes at each place in a text of `len`.
+    /// Finding its `size` takes a pass, which is made only if the worst case is past the limit.
+    #[inline]
+    pub fn check_if_near(
+        self,
+        len: usize,
+        factor: usize,
+        size: impl FnOnce() -> Result<usize>,
+    ) -> Result<()> {
+        if (len + 1).saturating_mul(factor) <= self.0 { Ok(()) } else { self.check(size()?) }
+    }
+}
+
+/// Fails if a text is too long.
 #[inline]
-pub(crate) fn check_growth(before: usize, after: usize) -> Result<()> {
-    let limit = before.saturating_mul(MAX_GROWTH).saturating_add(FREE_GROWTH);
-    check("the rewritten text's size in bytes", after, limit, "remove the steps that multiply text")
+pub(crate) fn check_text(bytes: usize) -> Result<()> {
+    check("the text's size in bytes", bytes, MAX_TEXT_BYTES, "take it in parts")
+}
+
+/// Fails if a step or a model would put too much text in at one place.
+pub(crate) fn check_inserted(bytes: usize) -> Result<()> {
+    check("the inserted text's size in bytes", bytes, MAX_INSERTED_BYTES, "shorten it")
+}
+
+/// Fails if the patterns of one stage are too long.
+pub(crate) fn check_patterns(bytes: usize) -> Result<()> {
+    check("the size in bytes of the patterns", bytes, MAX_PATTERN_BYTES, "shorten them")
 }
 
 /// Fails if one stage has too many steps.

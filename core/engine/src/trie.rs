@@ -8,7 +8,8 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use crate::memory;
+use crate::limits::MAX_TRIE_NODES;
+use crate::{Error, Result, memory};
 
 /// The id of a node that ends no key.
 pub const NO_ID: u32 = u32::MAX;
@@ -87,15 +88,20 @@ impl Search {
 
 impl Trie {
     /// A later entry replaces an earlier one with the same key. Earlier ones are quicker to find.
-    pub fn new<K: Iterator<Item = u32>>(entries: impl Iterator<Item = (K, u32)> + Clone) -> Self {
+    pub fn new<K: Iterator<Item = u32>>(
+        entries: impl Iterator<Item = (K, u32)> + Clone,
+    ) -> Result<Self> {
+        let most = 2 * MAX_TRIE_NODES;
+        let first = (4 * entries.size_hint().0).clamp(16, most).next_power_of_two();
         // Slots depend on the table's size, so a table that fills up is begun again.
-        let mut slots = (4 * entries.size_hint().0).max(16).next_power_of_two();
-        loop {
-            match Self::with_slots(slots, entries.clone()) {
-                Some(trie) => return trie,
-                None => slots *= 2,
-            }
-        }
+        let mut sizes =
+            std::iter::successors(Some(first), |&slots| (slots < most).then_some(2 * slots));
+        sizes.find_map(|slots| Self::with_slots(slots, entries.clone())).ok_or_else(|| {
+            Error::Limit(format!(
+                "the tokens' characters, with shared beginnings counted once, are past the limit \
+                 of {MAX_TRIE_NODES}; check that this is the right file"
+            ))
+        })
     }
 
     fn with_slots<K: Iterator<Item = u32>>(

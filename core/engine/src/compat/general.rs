@@ -9,6 +9,7 @@ use tokenizers::tokenizer::normalizer::Range::Normalized;
 use tokenizers::{NormalizedString, PreTokenizedString};
 
 use super::{Normalizer, PreTokenizer};
+use crate::limits::Growth;
 use crate::normalize::{Mark, gaps};
 use crate::{Error, Result, spec};
 
@@ -55,19 +56,27 @@ impl General {
         find: impl Fn(&Fragment) -> Vec<Mark>,
         mut each: impl FnMut(&Fragment, Option<u32>) -> Result<()>,
     ) -> Result<()> {
+        // Each piece may grow by a fixed amount, so the sum of them is checked too.
+        let (growth, mut size) = (Growth::of(text.len()), 0);
+        let mut each = |fragment: &NormalizedString, id: Option<u32>| {
+            size += if id.is_none() { fragment.len() } else { 0 };
+            growth.check(size)?;
+            each(&Fragment(fragment), id)
+        };
         carve(text.into(), raw, |mut piece, id| {
             if id.is_some() {
-                return each(&Fragment(&piece), id);
+                return each(&piece, id);
             }
+            let growth = Growth::of(piece.len());
             self.normalizer.iter().try_for_each(|normalizer| normalizer.apply(&mut piece))?;
             let marks = find(&Fragment(&piece));
             carve(piece, &marks, |piece, id| match &self.pre_tokenizer {
                 Some(pre_tokenizer) if id.is_none() => {
-                    let mut words = PreTokenizedString::from(piece);
-                    pre_tokenizer.apply(&mut words)?;
-                    drain(words, |word| each(&Fragment(word), None))
+                    let (len, mut words) = (piece.len(), PreTokenizedString::from(piece));
+                    pre_tokenizer.apply(&mut words, len, growth)?;
+                    drain(words, |word| each(word, None))
                 }
-                _ => each(&Fragment(&piece), id),
+                _ => each(&piece, id),
             })
         })
     }

@@ -5,15 +5,24 @@
 //! panics become errors here.
 
 mod general;
-mod stages;
+mod normalizer;
+mod pre_tokenizer;
+mod regex;
 pub(crate) mod unicode;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub(crate) use general::{Fragment, General};
-pub use stages::{Normalizer, PreTokenizer, Regex};
+pub use normalizer::Normalizer;
+pub use pre_tokenizer::PreTokenizer;
+pub use regex::Regex;
 
 use crate::{Error, Result};
+
+/// Our specs and the crate's components have the same JSON.
+fn convert<T: serde::de::DeserializeOwned>(spec: &impl serde::Serialize) -> tokenizers::Result<T> {
+    Ok(serde_json::from_value(serde_json::to_value(spec)?)?)
+}
 
 /// Runs the crate's code. A failure or panic becomes an error of `kind` that names the `stage`.
 fn guard<T>(

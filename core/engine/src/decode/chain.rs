@@ -9,7 +9,8 @@ use std::mem::{swap, take};
 
 use super::step::{Step, fallback_byte, replace, unspell};
 use super::utf8::{self, Damage};
-use crate::{Result, limits};
+use crate::Result;
+use crate::limits::Growth;
 
 /// Tokens end to end. Text after the last end is the start, or the middle, of an open token.
 #[derive(Clone, Default)]
@@ -51,21 +52,23 @@ impl Chain {
     pub(super) fn run(&mut self, steps: &[Step], last: bool, out: &mut String) -> Result<()> {
         let Self { input, output, states, taken } = self;
         *taken = taken.saturating_add(input.text.len() + input.ends.len());
+        let growth = Growth::of(*taken);
         states.resize_with(steps.len(), State::default);
         for (step, state) in steps.iter().zip(states) {
             output.clear();
             let mut start = 0;
             for &end in &input.ends {
-                state.take(step, &input.text[start..end], true, output)?;
+                state.take(step, &input.text[start..end], true, growth, output)?;
+                growth.check(output.text.len())?;
                 start = end;
             }
             if start < input.text.len() {
-                state.take(step, &input.text[start..], false, output)?;
+                state.take(step, &input.text[start..], false, growth, output)?;
             }
             if last {
                 state.finish(step, output);
             }
-            limits::check_growth(*taken, output.text.len())?;
+            growth.check(output.text.len())?;
             swap(input, output);
         }
         out.push_str(&input.text);
@@ -94,7 +97,14 @@ struct State {
 
 impl State {
     /// Takes more of a token, which ends here if `closed`.
-    fn take(&mut self, step: &Step, text: &str, closed: bool, out: &mut Pieces) -> Result<()> {
+    fn take(
+        &mut self,
+        step: &Step,
+        text: &str,
+        closed: bool,
+        growth: Growth,
+        out: &mut Pieces,
+    ) -> Result<()> {
         match *step {
             Step::Fuse => out.push(text, false),
             Step::Metaspace { .. } => {
@@ -106,6 +116,7 @@ impl State {
             }
             Step::ReplaceText { text: ref pattern, ref with } if !closed => {
                 self.held.push_str(text);
+                step.check_growth(&self.held, growth)?;
                 let sure = self.held.len() - possible_start(&self.held, pattern);
                 replace(self.held.drain(..sure).as_str(), pattern, with, &mut out.text);
             }
@@ -114,15 +125,17 @@ impl State {
             {
                 let passed_on = regex.replace_all(&self.previous, with)?.len();
                 self.previous.push_str(text);
+                step.check_growth(&self.previous, growth)?;
                 out.push(&regex.replace_all(&self.previous, with)?[passed_on..], closed);
                 let unneeded = self.previous.len().saturating_sub(if closed { 0 } else { context });
                 self.previous.drain(..self.previous.floor_char_boundary(unneeded));
             }
             _ if !closed => self.held.push_str(text),
-            _ if self.held.is_empty() => self.take_whole(step, text, out)?,
             _ => {
-                let token = take(&mut self.held) + text;
-                self.take_whole(step, &token, out)?;
+                let token =
+                    if self.held.is_empty() { text } else { &(take(&mut self.held) + text) };
+                step.check_growth(token, growth)?;
+                self.take_whole(step, token, out)?;
             }
         }
         self.past_first |= closed;

@@ -13,8 +13,10 @@ mod stream;
 mod table;
 #[cfg(test)]
 mod tests;
+mod unknown;
 mod utf8;
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -25,27 +27,15 @@ pub(crate) use spelling::Speller;
 use step::Step;
 pub use stream::DecodeStream;
 use table::Table;
+use unknown::Unknown;
+pub use unknown::UnknownIds;
 
 use crate::encode::Stage;
 use crate::spec::{Decoder, Spec};
-use crate::{Error, Result, files};
+use crate::{Error, Result, files, pool};
 
 /// Ids are taken this many at a time, so that their bytes stay in the processor's cache.
 const CHUNK: usize = 4096;
-/// The unknown ids that a warning names.
-const MAX_NAMED: usize = 8;
-
-/// What becomes of an id that is not in the vocabulary.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum UnknownIds {
-    /// It is skipped, with a warning that names it.
-    #[default]
-    Warn,
-    /// It is skipped.
-    Skip,
-    /// The call fails.
-    Error,
-}
 
 /// The choices of one decode call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,44 +59,6 @@ pub fn decode_tokens(decoder: &Decoder, tokens: &[impl AsRef<str>]) -> Result<St
     tokens.iter().for_each(|token| chain.input.push(token.as_ref(), true));
     chain.run(&steps, true, &mut text)?;
     Ok(text)
-}
-
-/// The first few different unknown ids of a call.
-#[derive(Default)]
-pub(crate) struct Unknown(Vec<i64>);
-
-impl Unknown {
-    fn meet(&mut self, id: i64, options: DecodeOptions) -> Result<()> {
-        match options.unknown {
-            UnknownIds::Warn => self.note(id),
-            UnknownIds::Skip => {}
-            UnknownIds::Error => return Err(Error::UnknownId(id)),
-        }
-        Ok(())
-    }
-
-    fn note(&mut self, id: i64) {
-        if self.0.len() <= MAX_NAMED && !self.0.contains(&id) {
-            self.0.push(id);
-        }
-    }
-
-    pub(crate) fn extend(&mut self, more: Self) {
-        more.0.into_iter().for_each(|id| self.note(id));
-    }
-
-    #[cold]
-    fn warning(&self) -> String {
-        let named: Vec<_> = self.0.iter().take(MAX_NAMED).map(i64::to_string).collect();
-        let ids = match self.0.len() {
-            1 => format!("id {} is", named[0]),
-            ..=MAX_NAMED => format!("ids {} are", named.join(", ")),
-            _ => format!("ids {} and others are", named.join(", ")),
-        };
-        format!(
-            "{ids} not in the vocabulary and skipped; choose with unknown=\"skip\" or \"error\""
-        )
-    }
 }
 
 /// A compiled decoder, with the tokens that it decodes.
@@ -169,13 +121,38 @@ impl Decoding {
         options: DecodeOptions,
         warnings: &mut Vec<String>,
     ) -> Result<String> {
+        self.lexicon.check_size(&[ids])?;
         let mut unknown = Unknown::default();
         let text = self.text(ids, options, &mut unknown)?;
         self.warn(unknown, warnings);
         Ok(text)
     }
 
-    pub(crate) fn text<I: Copy + Into<i64>>(
+    /// Decodes `batch` in parallel, with a task for each of `groups`.
+    pub(crate) fn decode_batch<I: Copy + Into<i64> + Sync>(
+        &self,
+        batch: &[&[I]],
+        groups: Vec<Range<usize>>,
+        options: DecodeOptions,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<String>> {
+        self.lexicon.check_size(batch)?;
+        let decode_group = |(): &mut (), group: Range<usize>| -> Result<_> {
+            let mut unknown = Unknown::default();
+            let texts = batch[group].iter().map(|ids| self.text(ids, options, &mut unknown));
+            Ok((texts.collect::<Result<Vec<_>>>()?, unknown))
+        };
+        let (mut texts, mut unknown) = (Vec::with_capacity(batch.len()), Unknown::default());
+        for group in pool::map(groups, || (), decode_group) {
+            let (more_texts, more_unknown) = group?;
+            texts.extend(more_texts);
+            unknown.extend(more_unknown);
+        }
+        self.warn(unknown, warnings);
+        Ok(texts)
+    }
+
+    fn text<I: Copy + Into<i64>>(
         &self,
         ids: &[I],
         options: DecodeOptions,
@@ -191,14 +168,14 @@ impl Decoding {
 
     /// Adds the warnings that are due after a call.
     #[inline]
-    pub(crate) fn warn(&self, unknown: Unknown, warnings: &mut Vec<String>) {
+    fn warn(&self, unknown: Unknown, warnings: &mut Vec<String>) {
         if let Some((fault, said)) = &self.mismatch
             && !said.load(Relaxed)
             && !said.swap(true, Relaxed)
         {
             warnings.push(fault.clone());
         }
-        if !unknown.0.is_empty() {
+        if !unknown.is_empty() {
             warnings.push(unknown.warning());
         }
     }

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
+use crate::limits::{self, MAX_TEXT_BYTES};
 use crate::spec::{Model, Normalizer, Spec};
-use crate::{byte_alphabet, compat};
+use crate::{Result, byte_alphabet, compat};
 
 /// Spells ids for specs that share one normalizer, which it compiles on first need.
 #[derive(Default)]
@@ -30,13 +31,29 @@ pub(super) struct Lexicon {
     speller: Arc<Speller>,
     /// Whether the decoder reads the byte alphabet.
     byte_level: bool,
+    /// The size in bytes of the longest token.
+    longest: usize,
     /// By position in the vocabulary, whether a merge makes the token.
     merged: OnceLock<Vec<bool>>,
 }
 
 impl Lexicon {
     pub(super) fn new(spec: &Arc<Spec>, speller: &Arc<Speller>, byte_level: bool) -> Self {
-        Self { spec: spec.clone(), speller: speller.clone(), byte_level, merged: OnceLock::new() }
+        let added = spec.added_tokens.iter().map(|(_, token)| token.content.len());
+        let longest = added.fold(spec.model.vocab().longest(), usize::max);
+        let (spec, speller) = (spec.clone(), speller.clone());
+        Self { spec, speller, byte_level, longest, merged: OnceLock::new() }
+    }
+
+    /// Fails if the tokens of these lists of ids add up to too much text.
+    #[inline]
+    pub(super) fn check_size<I: Copy + Into<i64>>(&self, lists: &[&[I]]) -> Result<()> {
+        let count: usize = lists.iter().map(|ids| ids.len()).sum();
+        if count.saturating_mul(self.longest) <= MAX_TEXT_BYTES {
+            return Ok(());
+        }
+        let token = |&id: &I| self.spec.token(id.into().try_into().ok()?);
+        limits::check_text(lists.iter().copied().flatten().filter_map(token).map(str::len).sum())
     }
 
     /// The token with this id, and whether it is special.

@@ -1,5 +1,6 @@
 //! The steps of a decoder, and what each does to one whole token.
 
+use crate::limits::Growth;
 use crate::spec::{Decoder, Pattern, PrependScheme};
 use crate::{Result, byte_alphabet, compat};
 
@@ -93,9 +94,9 @@ impl Step {
                 Self::ReplaceText { text, with: content }
             }
             Decoder::Replace { pattern, content } => {
-                let (Pattern::String(source) | Pattern::Regex(source)) = &pattern;
+                let source = pattern.source();
                 let shape = compat::Regex::new(&Pattern::Regex(LOOKS_ONLY_BACK.to_owned()))?;
-                let looks_only_back = shape.replace_all(source, "")? != *source;
+                let looks_only_back = shape.replace_all(source, "")? != source;
                 let context = looks_only_back.then_some(4 * source.len());
                 Self::ReplaceRegex { regex: compat::Regex::new(&pattern)?, with: content, context }
             }
@@ -104,6 +105,22 @@ impl Step {
         };
         steps.push(step);
         Ok(())
+    }
+
+    /// Fails if the step would make too much of `token`. Only `Replace` can do that at a stroke.
+    #[inline]
+    pub(super) fn check_growth(&self, token: &str, growth: Growth) -> Result<()> {
+        let len = token.len();
+        match self {
+            Self::ReplaceText { text, with } => growth.check_if_near(len, with.len() + 1, || {
+                let matches = token.matches(text).count();
+                Ok(len + matches * with.len() - matches * text.len())
+            }),
+            Self::ReplaceRegex { regex, with, .. } => {
+                growth.check_if_near(len, with.len() + 1, || regex.replaced_size(token, with.len()))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Appends `token` as this step rewrites it, if more tokens follow. The steps that are not

@@ -44,6 +44,7 @@ impl DecodeStream {
         {
             return Err(Error::UnknownId(id.into()));
         }
+        decoding.lexicon.check_size(&[ids])?;
         piece.clear();
         let mut unknown = Unknown::default();
         decoding.feed(decoding.table(), cursor, ids, *options, &mut unknown, piece)?;

@@ -11,7 +11,8 @@
 use super::spelling::Lexicon;
 use super::step::{Step, fallback_byte, unspell};
 use super::utf8::Damage;
-use crate::{Result, limits};
+use crate::Result;
+use crate::limits::Growth;
 
 type Entry = [u8; 16];
 
@@ -119,7 +120,7 @@ pub(super) fn bytes_of(
     [before, after]: &mut [String; 2],
     out: &mut Vec<u8>,
 ) -> Result<()> {
-    let mut respelled = false;
+    let (mut respelled, growth) = (false, Growth::of(token.len()));
     for step in steps.iter().take_while(|step| !matches!(step, Step::Fuse)) {
         let text = if respelled { before.as_str() } else { token };
         match (step, fallback_byte(text)) {
@@ -134,8 +135,9 @@ pub(super) fn bytes_of(
             (Step::ByteFallback, None) => {}
             _ => {
                 after.clear();
+                step.check_growth(text, growth)?;
                 step.rewrite(text, is_first, after)?;
-                limits::check_growth(token.len(), after.len())?;
+                growth.check(after.len())?;
                 std::mem::swap(before, after);
                 respelled = true;
             }

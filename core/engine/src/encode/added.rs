@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Specials;
+use crate::Result;
 use crate::normalize::Mark;
 use crate::simd::{self, Block, Kernel, WIDTH, low_bits, positions};
 use crate::spec::AddedToken;
@@ -58,8 +59,11 @@ pub struct Search<'a> {
 
 impl Matcher {
     /// From each token's rule and the text to match. `None` if nothing could match.
-    pub fn new(mut tokens: Vec<(Rule, Vec<u8>)>, spaces_are_markers: bool) -> Option<Self> {
+    pub fn new(mut tokens: Vec<(Rule, Vec<u8>)>, spaces_are_markers: bool) -> Result<Option<Self>> {
         tokens.retain(|(.., pattern)| !pattern.is_empty());
+        if tokens.is_empty() {
+            return Ok(None);
+        }
         // Of tokens that normalize alike, the first wins.
         tokens.reverse();
         let [mut is_first_byte, mut is_last_byte, mut is_any_byte] = [[false; 256]; 3];
@@ -76,15 +80,15 @@ impl Matcher {
             is_last_byte.fill(true);
         }
         let keys = tokens.iter().zip(0..).map(|((.., pattern), rule)| (labels(pattern), rule));
-        (!tokens.is_empty()).then(|| Self {
-            trie: Trie::new(keys),
+        Ok(Some(Self {
+            trie: Trie::new(keys).map_err(|error| error.at("added_tokens"))?,
             rules: tokens.iter().map(|&(rule, _)| rule).collect(),
             first_bytes: (0..=255).filter(|&byte| is_first_byte[usize::from(byte)]).collect(),
             is_first_byte,
             is_last_byte,
             is_any_byte,
             spaces_are_markers,
-        })
+        }))
     }
 
     /// Whether no match can reach or cross a space that comes after `byte`.

@@ -10,8 +10,7 @@ use std::sync::Mutex;
 use super::front::Job;
 use super::scratch::Scratch;
 use super::{Encoder, Flat, FlatOptions, OffsetUnit, PART_BYTES, Specials, Tokens, Worker};
-use crate::normalize::check_length;
-use crate::{Result, memory, pool};
+use crate::{Result, limits, memory, pool};
 
 /// Enough tasks for each thread that waiting for a wave's last one costs little.
 const WAVE_TASKS_PER_THREAD: usize = 32;
@@ -76,7 +75,7 @@ impl Encoder {
         let mut buffers =
             spare.try_lock().map(|mut spare| std::mem::take(&mut *spare)).unwrap_or_default();
         let mut parts =
-            texts.iter().enumerate().flat_map(|(index, text)| self.parts(index, text, options));
+            texts.iter().enumerate().flat_map(|(index, text)| self.parts_of(index, text, options));
         let mut tasks = std::iter::from_fn(|| {
             let (mut task, mut bytes) = (Vec::new(), 0);
             while let Some(part) = (bytes < PART_BYTES).then(|| parts.next()).flatten() {
@@ -107,7 +106,7 @@ impl Encoder {
         Ok(())
     }
 
-    fn parts<'a>(
+    fn parts_of<'a>(
         &'a self,
         index: usize,
         text: &'a str,
@@ -141,10 +140,10 @@ impl Worker<'_> {
         let mut joined = std::mem::take(&mut self.scratch.joined);
         buffer.clear();
         let is_done = self.front.takes_seams()
-            && self.parts(texts, task, options, &mut joined, buffer).is_ok();
+            && self.encode_parts(texts, task, options, &mut joined, buffer).is_ok();
         // Taken one by one, the parts also show which of them is at fault.
         for part in task.iter().filter(|_| !is_done) {
-            self.parts(texts, std::slice::from_ref(part), options, &mut joined, buffer)
+            self.encode_parts(texts, std::slice::from_ref(part), options, &mut joined, buffer)
                 .map_err(|error| error.at(format_args!("item {}", part.text)))?;
         }
         self.scratch.joined = joined;
@@ -152,7 +151,7 @@ impl Worker<'_> {
     }
 
     /// Encodes some parts as one input. After a failure, `buffer` is as it was.
-    fn parts(
+    fn encode_parts(
         &mut self,
         texts: &[&str],
         parts: &[Part],
@@ -181,7 +180,7 @@ impl Worker<'_> {
         tokens.offsets.clear();
         self.scratch.memory.seams.clear();
         if let Some(unit) = options.offsets {
-            parts.iter().try_for_each(|part| check_length(texts[part.text].len()))?;
+            parts.iter().try_for_each(|part| limits::check_text(texts[part.text].len()))?;
             self.joined_tokens::<false>(job, seams, unit, tokens)?;
         } else {
             self.joined_ids(job, seams, &mut tokens.ids)?;

@@ -6,13 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::Specials;
 use super::added::{Matcher, Rule, Search};
 use super::plan::Plan;
-use crate::Result;
 use crate::compat::{Fragment, General};
 use crate::model::Spelling;
-use crate::normalize::{Draft, Mark, check_length, gaps, origin};
-use crate::simd;
+use crate::normalize::{Draft, Mark, gaps, origin};
 use crate::spec::Spec;
 use crate::split::Words;
+use crate::{Result, limits, simd};
 
 /// How normalizing and splitting are done. They always go the same way.
 pub enum Route {
@@ -113,8 +112,8 @@ impl Front {
         }
         Ok(Self {
             route,
-            raw: Matcher::new(raw, false),
-            normalized: Matcher::new(normalized, spaces_are_markers),
+            raw: Matcher::new(raw, false)?,
+            normalized: Matcher::new(normalized, spaces_are_markers)?,
             serial: SERIALS.fetch_add(1, Relaxed),
         })
     }
@@ -151,7 +150,7 @@ impl Front {
         consumer: &mut C,
     ) -> Result<()> {
         let Job { input, specials, continues } = job;
-        check_length(input.len())?;
+        limits::check_text(input.len())?;
         if std::mem::replace(&mut scratch.owner, self.serial) != self.serial {
             scratch.draft = Draft::default();
         }

@@ -12,10 +12,10 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 
 use super::cache::{Cache, LONGEST};
+use super::chunks::Chunks;
 use super::entry::{Entry, Place};
 use super::front::{Batch, Consumer};
 use super::key::{Key, SHORT};
-use super::parts::Parts;
 use super::sink::Sink;
 use crate::Result;
 use crate::compat::Fragment;
@@ -26,7 +26,7 @@ use crate::split::Words;
 /// What one worker keeps for one model.
 pub struct Memory {
     model: model::Scratch,
-    parts: Option<Box<Parts>>,
+    chunks: Option<Box<Chunks>>,
     /// The number of tokens that the sink had at each seam.
     pub seams: Vec<usize>,
     cache: Cache,
@@ -80,10 +80,10 @@ impl Memory {
     }
 
     fn with(cache: Cache) -> Self {
-        let (model, parts, seams, keys, misses, unconfirmed) = Default::default();
+        let (model, chunks, seams, keys, misses, unconfirmed) = Default::default();
         Self {
             model,
-            parts,
+            chunks,
             seams,
             cache,
             answers: bytemuck::zeroed_box(),
@@ -95,13 +95,13 @@ impl Memory {
 
     /// About how much memory the longest word so far has left it with.
     pub fn bytes(&self) -> usize {
-        self.model.bytes() + self.parts.as_ref().map_or(0, |parts| parts.bytes())
+        self.model.bytes() + self.chunks.as_ref().map_or(0, |chunks| chunks.bytes())
     }
 
     /// Gives that memory back.
     pub fn shrink(&mut self) {
         self.model = model::Scratch::default();
-        self.parts.iter_mut().for_each(|parts| parts.shrink());
+        self.chunks.iter_mut().for_each(|chunks| chunks.shrink());
     }
 
     /// Leaves an entry for each word.
@@ -115,13 +115,15 @@ impl Memory {
     #[inline(never)]
     fn settle(&mut self, open: usize, spans: Spans, model: &WordModel) -> Result<()> {
         self.search(open, spans, model.is_repeatable());
-        let Self { model: scratch, parts, cache, answers, misses, .. } = self;
+        let Self { model: scratch, chunks, cache, answers, misses, .. } = self;
         if misses.is_empty() {
             return Ok(());
         }
         let words = misses.iter().map(|miss| spans.word(miss.index));
-        let outcome = match model.parting() {
-            Some(parting) => parts.get_or_insert_default().encode(words, (model, parting), scratch),
+        let outcome = match model.chunking() {
+            Some(chunking) => {
+                chunks.get_or_insert_default().encode(words, (model, chunking), &mut scratch.tokens)
+            }
             None => model.encode(words, scratch),
         };
         let verbatim = model.verbatim_id();
@@ -129,7 +131,7 @@ impl Memory {
         misses.iter().filter_map(|miss| miss.claim).for_each(|key| cache.prefetch(key));
         for (number, &Miss { index, claim }) in misses.iter().enumerate() {
             let Some(key) = claim else { continue };
-            let pieces = outcome.is_ok().then(|| scratch.pieces(number));
+            let pieces = outcome.is_ok().then(|| scratch.tokens.of(number));
             let entry = pieces.and_then(|pieces| cache.store(spans.word(index), pieces, verbatim));
             cache.fill(key, entry.unwrap_or(Entry::FORGOTTEN));
             answers.entries[index] = entry.unwrap_or(Entry::missed(number));
@@ -183,7 +185,7 @@ impl Memory {
         match entry.place() {
             Place::Inline(tokens) => tokens.pieces().for_each(each),
             Place::Record(record) => self.cache.read(record).for_each(each),
-            Place::Missed(miss) => self.model.pieces(miss).iter().copied().for_each(each),
+            Place::Missed(miss) => self.model.tokens.of(miss).iter().copied().for_each(each),
         }
     }
 
@@ -197,7 +199,9 @@ impl Memory {
             let ([at, _], word) = (spans.words[start], spans.word(start));
             match entry.place() {
                 Place::Record(record) => sink.word(at, word, self.cache.read(record)),
-                Place::Missed(miss) => sink.word(at, word, self.model.pieces(miss).iter().copied()),
+                Place::Missed(miss) => {
+                    sink.word(at, word, self.model.tokens.of(miss).iter().copied())
+                }
                 Place::Inline(_) => continue,
             }
             start += 1;

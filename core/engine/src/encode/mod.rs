@@ -7,6 +7,7 @@
 
 mod added;
 mod cache;
+mod chunks;
 mod cut;
 mod entry;
 mod explain;
@@ -16,7 +17,6 @@ mod key;
 mod lookup;
 mod offsets;
 mod partial;
-mod parts;
 mod plan;
 mod scratch;
 mod sink;

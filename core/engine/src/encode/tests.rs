@@ -248,7 +248,7 @@ fn a_flat_batch_is_its_texts_end_to_end() {
 }
 
 #[test]
-fn a_unigram_word_in_parts_rounds_as_it_does_whole() {
+fn a_unigram_word_in_chunks_rounds_as_it_does_whole() {
     // Each run of dashes has paths that tie but for rounding, which depends on what came before.
     let tokens = ["<unk>", "a", "b", "ab", "-", "--", "---", "."];
     let vocab = Arc::new(tokens.into_iter().zip(0..).collect());
@@ -256,7 +256,7 @@ fn a_unigram_word_in_parts_rounds_as_it_does_whole() {
     let (unk_id, alpha, nbest_size) = (Some(0), None, None);
     let model = spec::Unigram { vocab, scores, unk_id, byte_fallback: false, alpha, nbest_size };
     let encoder = Encoder::compile(&Spec::new(Model::Unigram(model)), None).unwrap();
-    assert!(encoder.back.model.parting().is_some());
+    assert!(encoder.back.model.chunking().is_some());
 
     let (random, mut endings) = (&mut Rng::with_seed(0), foldhash::HashSet::default());
     for _ in 0..rounds(3_000) {

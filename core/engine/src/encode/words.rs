@@ -3,10 +3,9 @@
 use super::front::{Batch, Consumer, Front, Job, SplitScratch};
 use super::plan::Plan;
 use super::{OffsetUnit, Specials};
-use crate::Result;
 use crate::compat::{self, Fragment};
-use crate::normalize::check_length;
 use crate::spec::{AddedTokens, Metaspace, PreTokenizer, PrependScheme, Spec};
+use crate::{Result, limits};
 
 /// Something to count. Special tokens are neither, and are left out.
 pub enum Found<'a> {
@@ -123,7 +122,7 @@ impl<F: FnMut(Found)> Consumer for Each<'_, F> {
         let text = fragment.text();
         match added {
             None => {
-                check_length(text.len())?;
+                limits::check_text(text.len())?;
                 (self.each)(Found::Words(text.as_bytes(), &[[0, text.len() as u32]]));
             }
             Some(id) if self.splitter.is_ordinary(id) => (self.each)(Found::Added(text)),

@@ -3,12 +3,13 @@
 //! Each older spelling is rewritten into today's, as JSON, and serde reads the result. These
 //! components are small, so the detour costs nothing.
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::json::{Fields, take, too_deep};
 use crate::limits::{self, MAX_NESTING};
-use crate::spec::{Component, Decoder, Normalizer, Piece, PostProcessor, PreTokenizer};
+use crate::spec::{Component, Decoder, Normalizer, Pattern, Piece, PostProcessor, PreTokenizer};
 use crate::{Error, Result};
 
 /// More fields than any component has. It bounds the search for the one at fault.
@@ -87,7 +88,7 @@ impl Stage for Decoder {
 
 /// Reads and checks a component.
 pub(crate) fn read_stage<S: Stage>(value: Value) -> Result<S> {
-    read_at(value, S::SECTION, 0, &mut 0)
+    read_at(value, S::SECTION, 0, &mut Tally::default())
 }
 
 /// The `type` that a component has in a file.
@@ -95,14 +96,29 @@ pub(crate) fn type_name(stage: &impl Stage) -> String {
     json!(stage)["type"].as_str().unwrap_or_default().to_owned()
 }
 
-fn read_at<S: Stage>(value: Value, path: &str, depth: usize, steps: &mut usize) -> Result<S> {
+/// What the steps so far add up to. It is checked before the next is compiled.
+#[derive(Default)]
+struct Tally {
+    steps: usize,
+    pattern_bytes: usize,
+}
+
+impl Tally {
+    fn add(&mut self, step: &Fields) -> Result<()> {
+        let pattern = step.get("pattern").and_then(|pattern| Pattern::deserialize(pattern).ok());
+        self.steps += 1;
+        self.pattern_bytes += pattern.map_or(0, |pattern| pattern.source().len());
+        limits::check_steps(self.steps).and(limits::check_patterns(self.pattern_bytes))
+    }
+}
+
+fn read_at<S: Stage>(value: Value, path: &str, depth: usize, tally: &mut Tally) -> Result<S> {
     let Value::Object(mut fields) = value else {
         return Err(Error::Format("expected an object with a type".to_owned()).at(path));
     };
     let kind = kind_of::<S>(&fields).map_err(|error| error.at(path))?;
     if kind != "Sequence" {
-        *steps += 1;
-        limits::check_steps(*steps).map_err(|error| error.at(S::SECTION))?;
+        tally.add(&fields).map_err(|error| error.at(S::SECTION))?;
         return read_step(&kind, fields).map_err(|error| error.at(format_args!("{path} ({kind})")));
     }
     if depth == MAX_NESTING {
@@ -110,7 +126,7 @@ fn read_at<S: Stage>(value: Value, path: &str, depth: usize, steps: &mut usize) 
     }
     let members: Vec<Value> = take(&mut fields, S::MEMBERS).map_err(|error| error.at(path))?;
     let members = members.into_iter().enumerate().map(|(index, member)| {
-        read_at(member, &format!("{path}.{}[{index}]", S::MEMBERS), depth + 1, steps)
+        read_at(member, &format!("{path}.{}[{index}]", S::MEMBERS), depth + 1, tally)
     });
     members.collect::<Result<_>>().map(S::sequence)
 }

@@ -1,7 +1,7 @@
 //! The four models, compiled: each turns words into tokens.
 
 mod bpe;
-mod parting;
+mod chunking;
 mod spelling;
 mod unigram;
 mod wordpiece;
@@ -9,7 +9,7 @@ mod wordpiece;
 use std::sync::Arc;
 
 pub(crate) use bpe::{Junctions, has_affixes};
-pub(crate) use parting::Parting;
+pub(crate) use chunking::Chunking;
 use spelling::Letter;
 pub(crate) use spelling::Spelling;
 
@@ -25,12 +25,37 @@ pub(crate) struct Piece {
     pub end: u32,
 }
 
+/// The tokens of some words, end to end.
+#[derive(Default)]
+pub(crate) struct WordTokens {
+    pub pieces: Vec<Piece>,
+    ends: Vec<usize>,
+}
+
+impl WordTokens {
+    pub fn clear(&mut self) {
+        self.pieces.clear();
+        self.ends.clear();
+    }
+
+    /// Makes a word of the pieces that were pushed since the last.
+    #[inline(always)]
+    pub fn end_word(&mut self) {
+        self.ends.push(self.pieces.len());
+    }
+
+    /// The tokens of one of the words.
+    #[inline(always)]
+    pub fn of(&self, word: usize) -> &[Piece] {
+        &self.pieces[word.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[word]]
+    }
+}
+
 /// Space that a model reuses from word to word.
 #[derive(Default)]
 pub(crate) struct Scratch {
-    /// The tokens of the last words, and where each word's end.
-    pub pieces: Vec<Piece>,
-    ends: Vec<usize>,
+    /// Those of the last words.
+    pub tokens: WordTokens,
     letters: Vec<Letter>,
     spelled: String,
     bpe: bpe::Scratch,
@@ -38,24 +63,6 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    pub fn clear(&mut self) {
-        self.pieces.clear();
-        self.ends.clear();
-    }
-
-    /// Ends a word, with these tokens after any that were pushed for it.
-    #[inline(always)]
-    pub fn push_word(&mut self, pieces: &[Piece]) {
-        self.pieces.extend_from_slice(pieces);
-        self.ends.push(self.pieces.len());
-    }
-
-    /// The tokens of one of the last words.
-    #[inline(always)]
-    pub fn pieces(&self, word: usize) -> &[Piece] {
-        &self.pieces[word.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[word]]
-    }
-
     /// About how much memory the longest word so far has left it with.
     pub fn bytes(&self) -> usize {
         (self.letters.capacity() + self.lattice.letters.capacity()) * 32
@@ -76,7 +83,7 @@ pub struct WordModel {
     spec: Arc<spec::Model>,
     spelling: Spelling,
     algorithm: Algorithm,
-    parting: Option<Box<Parting>>,
+    chunking: Option<Box<Chunking>>,
 }
 
 impl WordModel {
@@ -88,17 +95,19 @@ impl WordModel {
     pub(crate) fn with_spelling(spec: &Arc<spec::Model>, spelling: Spelling) -> Result<Self> {
         let algorithm = match &**spec {
             spec::Model::Bpe(model) => Algorithm::Bpe(bpe::Bpe::new(model, spelling)?.into()),
-            spec::Model::WordPiece(model) => Algorithm::WordPiece(wordpiece::WordPiece::new(model)),
+            spec::Model::WordPiece(model) => {
+                Algorithm::WordPiece(wordpiece::WordPiece::new(model)?)
+            }
             spec::Model::WordLevel(model) => Algorithm::WordLevel(model.clone()),
             spec::Model::Unigram(model) => {
-                Algorithm::Unigram(unigram::Unigram::new(model, spelling).into())
+                Algorithm::Unigram(unigram::Unigram::new(model, spelling)?.into())
             }
         };
-        let parting = match &algorithm {
-            Algorithm::Unigram(model) => Parting::new(spec, model, spelling).map(Box::new),
+        let chunking = match &algorithm {
+            Algorithm::Unigram(model) => Chunking::new(spec, model, spelling).map(Box::new),
             _ => None,
         };
-        Ok(Self { spec: Arc::clone(spec), spelling, algorithm, parting })
+        Ok(Self { spec: Arc::clone(spec), spelling, algorithm, chunking })
     }
 
     /// The id, the text and the span in bytes of each token of `word`.
@@ -110,7 +119,7 @@ impl WordModel {
             let text = text.or_else(|| self.vocab().token(piece.id).map(str::to_owned));
             (piece.id, text.unwrap_or_default(), [piece.start, piece.end])
         };
-        Ok(scratch.pieces.iter().map(token).collect())
+        Ok(scratch.tokens.pieces.iter().map(token).collect())
     }
 
     /// Leaves the tokens of `words` in the scratch. Many words at once take less time each.
@@ -119,14 +128,14 @@ impl WordModel {
         mut words: impl Iterator<Item = &'a [u8]> + Clone,
         scratch: &mut Scratch,
     ) -> Result<()> {
-        scratch.clear();
+        scratch.tokens.clear();
         match &self.algorithm {
             Algorithm::Bpe(model) => model.encode(words, scratch),
             Algorithm::Unigram(model) => model.encode(words, scratch),
             Algorithm::WordPiece(model) => words.try_for_each(|word| {
                 self.spelling.letters(word, &mut scratch.letters);
-                model.encode(&scratch.letters, &mut scratch.pieces)?;
-                scratch.push_word(&[]);
+                model.encode(&scratch.letters, &mut scratch.tokens.pieces)?;
+                scratch.tokens.end_word();
                 Ok(())
             }),
             Algorithm::WordLevel(spec::WordLevel { vocab, unk_token }) => {
@@ -135,7 +144,8 @@ impl WordModel {
                         Some(position) => vocab.entry(position).1,
                         None => unknown_id(vocab, unk_token)?,
                     };
-                    scratch.push_word(&[Piece { id, start: 0, end: word.len() as u32 }]);
+                    scratch.tokens.pieces.push(Piece { id, start: 0, end: word.len() as u32 });
+                    scratch.tokens.end_word();
                     Ok(())
                 })
             }
@@ -146,13 +156,13 @@ impl WordModel {
         Arc::ptr_eq(&self.spec, spec) && self.spelling == spelling
     }
 
-    pub(crate) fn parting(&self) -> Option<&Parting> {
-        self.parting.as_deref()
+    pub(crate) fn chunking(&self) -> Option<&Chunking> {
+        self.chunking.as_deref()
     }
 
     #[cfg(test)]
     pub(crate) fn keep_words_whole(&mut self) {
-        self.parting = None;
+        self.chunking = None;
     }
 
     pub(crate) fn spec(&self) -> &spec::Model {

@@ -13,12 +13,12 @@ pub struct WordPiece {
 }
 
 impl WordPiece {
-    pub fn new(spec: &spec::WordPiece) -> Self {
+    pub fn new(spec: &spec::WordPiece) -> Result<Self> {
         let tokens = spec.vocab.iter().map(|(token, id)| (token.chars().map(u32::from), id));
-        let trie = Trie::new(tokens);
+        let trie = Trie::new(tokens)?;
         let mut prefix = spec.continuing_subword_prefix.chars();
         let continuation = prefix.try_fold(trie.root(), |at, c| trie.step(at, c.into()));
-        Self { spec: spec.clone(), trie, continuation }
+        Ok(Self { spec: spec.clone(), trie, continuation })
     }
 
     pub fn encode(&self, letters: &[Letter], pieces: &mut Vec<Piece>) -> Result<()> {

@@ -172,7 +172,7 @@ impl Charwise {
         let bytes = &out.source[span.clone()];
         if let Some(traced) = known.0.get(bytes) {
             traced.iter().for_each(|chars| out.replace_traced(span.clone(), chars));
-            return Ok(());
+            return out.check_size();
         }
         let text = String::from_utf8_lossy(bytes);
         let traced = self.general.trace(&text)?;
@@ -187,7 +187,7 @@ impl Charwise {
             }
             known.0.insert(bytes.into(), (!unchanged).then(|| traced.into()));
         }
-        Ok(())
+        out.check_size()
     }
 }
 

@@ -12,6 +12,9 @@
 
 use std::ops::Range;
 
+use crate::Result;
+use crate::limits::Growth;
+
 /// An added token in a text, or a seam between two texts. No stage reaches across either.
 #[derive(Clone, Copy, Debug)]
 pub struct Mark {
@@ -131,13 +134,34 @@ pub struct Rewriter<'a> {
     changed: bool,
     /// Whether anchors are wanted.
     pub tracks: bool,
+    growth: Growth,
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(source: &'a [u8], layer: &'a mut Layer, fold: AsciiFold, tracks: bool) -> Self {
+    pub fn new(
+        source: &'a [u8],
+        layer: &'a mut Layer,
+        fold: AsciiFold,
+        tracks: bool,
+        growth: Growth,
+    ) -> Self {
         layer.text.clear();
         layer.anchors.clear();
-        Self { source, layer, copied: 0, fold, changed: fold != AsciiFold::default(), tracks }
+        Self {
+            source,
+            layer,
+            copied: 0,
+            fold,
+            changed: fold != AsciiFold::default(),
+            tracks,
+            growth,
+        }
+    }
+
+    /// Fails if the layer has grown too much. A step asks after each edit whose size a file decides.
+    #[inline]
+    pub fn check_size(&self) -> Result<()> {
+        self.growth.check(self.layer.text.len())
     }
 
     /// Where byte `at`, which no edit has reached yet, is in the new layer.

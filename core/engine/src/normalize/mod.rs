@@ -11,18 +11,8 @@ use layer::Rewriter;
 pub use layer::{Layer, Mark, gaps, origin};
 pub use step::{Prefix, Step};
 
-use crate::{Error, Result, limits};
-
-/// Offsets are 32-bit, so this is the longest text, before and after normalizing.
-pub const MAX_TEXT_BYTES: usize = u32::MAX as usize - 64;
-
-/// Fails on a text whose offsets would not fit.
-pub fn check_length(bytes: usize) -> Result<()> {
-    if bytes > MAX_TEXT_BYTES {
-        return Err(Error::Limit(format!("a text of {bytes} bytes is past the limit of 4 GB")));
-    }
-    Ok(())
-}
+use crate::Result;
+use crate::limits::{self, Growth};
 
 /// A text on its way through the steps. It is scratch space, reused from text to text.
 #[derive(Default)]
@@ -74,7 +64,8 @@ impl Draft {
         self.clusters.resize_with(self.clusters.len().max(index + 1), Clusters::default);
         let (below, above) = self.layers.split_at_mut(self.depth);
         let source = below.last().map_or(input.as_bytes(), |layer| &layer.text);
-        let mut out = Rewriter::new(source, &mut above[0], step.fold(), self.tracks);
+        let growth = Growth::of(input.len());
+        let mut out = Rewriter::new(source, &mut above[0], step.fold(), self.tracks, growth);
         // Where the present one of the input's texts starts, unless it continues an earlier part.
         let (mut start, mut opening) = (0, (!self.continues).then_some(0));
         let (tracks, mut is_first) = (self.tracks, !self.continues);
@@ -94,6 +85,7 @@ impl Draft {
                     },
                 };
                 step.apply(place, &mut self.clusters[index], &mut out)?;
+                out.check_size()?;
             }
             if let Some(mark) = mark {
                 (start, is_first) = (mark.end as usize, mark.is_seam);
@@ -102,8 +94,8 @@ impl Draft {
             }
         }
         self.depth += usize::from(out.finish());
-        limits::check_growth(input.len(), self.text(input).len())?;
-        check_length(self.text(input).len())
+        growth.check(self.text(input).len())?;
+        limits::check_text(self.text(input).len())
     }
 
     /// The memory that it holds for texts.

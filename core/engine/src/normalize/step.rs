@@ -123,15 +123,15 @@ impl Step {
             Self::Replace { pattern, content } => replace_all(start, content, out, |from| {
                 let at = from + pattern.find(&text[from..])?;
                 Some(at..at + pattern.needle().len())
-            }),
+            })?,
             Self::SqueezeSpaces { pair, content } => replace_all(start, content, out, |from| {
                 let at = from + pair.find(&text[from..])?;
                 Some(at..run_end(text, at, |c| c == ' '))
-            }),
+            })?,
             Self::SqueezeWhiteSpace { content } => replace_all(start, content, out, |from| {
                 let at = run_end(text, from, |c| !c.is_whitespace());
                 (at < end).then(|| at..run_end(text, at, char::is_whitespace))
-            }),
+            })?,
             Self::Strip { left, right } => {
                 let left = *left && !place.continues;
                 let from = run_end(text, start, |c| left && c.is_whitespace());
@@ -164,9 +164,11 @@ fn replace_all(
     content: &str,
     out: &mut Rewriter,
     find: impl Fn(usize) -> Option<Range<usize>>,
-) {
+) -> Result<()> {
     while let Some(span) = find(from) {
         from = span.end;
         out.replace(span, content.as_bytes(), char_start(out.source, from - 1));
+        out.check_size()?;
     }
+    Ok(())
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::ids::{Rows, bare_flat_options};
 use super::{EncodeOptions, Input, Pipeline};
-use crate::decode::{DecodeOptions, Unknown};
+use crate::decode::DecodeOptions;
 use crate::encode::{Flat, FlatOptions, Worker};
 use crate::spec::{Direction, Padding};
 use crate::{Encoding, Error, Result, pool};
@@ -122,20 +122,7 @@ impl Pipeline {
         options: DecodeOptions,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<String>> {
-        let decoding = self.decoding();
-        let decode_group = |(): &mut (), group: Range<usize>| -> Result<_> {
-            let mut unknown = Unknown::default();
-            let texts = batch[group].iter().map(|ids| decoding.text(ids, options, &mut unknown));
-            Ok((texts.collect::<Result<Vec<_>>>()?, unknown))
-        };
-        let (mut texts, mut unknown) = (Vec::with_capacity(batch.len()), Unknown::default());
-        for group in pool::map(groups(batch, |ids| ids.len()), || (), decode_group) {
-            let (more_texts, more_unknown) = group?;
-            texts.extend(more_texts);
-            unknown.extend(more_unknown);
-        }
-        decoding.warn(unknown, warnings);
-        Ok(texts)
+        self.decoding().decode_batch(batch, groups(batch, |ids| ids.len()), options, warnings)
     }
 
     /// Folds the inputs into groups, in order. Each group is one task for the pool.

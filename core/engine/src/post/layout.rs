@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use super::trim::Trim;
 use crate::encoding::Role;
-use crate::limits::{self, MAX_LAYOUT_ITEMS};
+use crate::limits::{self, MAX_LAYOUT_ITEMS, MAX_LAYOUT_SEQUENCES};
 use crate::spec::{ByteLevel, Piece, PostProcessor, Slot, Spec, Template};
 use crate::{Error, Result};
 
@@ -79,6 +79,8 @@ impl Layout {
         });
         let (parts, window_parts) = (parts?, window_parts?);
         let uses = |slot| parts.iter().filter_map(Part::body).filter(|b| b.slot == slot).count();
+        let what = "the post-processor's number of sequences";
+        limits::check(what, uses(0) + uses(1), MAX_LAYOUT_SEQUENCES, "repeat them less often")?;
         let adding = processor.filter(|_| add_special_tokens);
         Ok(Self {
             reserved: adding.map_or(0, |processor| processor.num_special_tokens(is_pair)),

@@ -3,8 +3,7 @@
 //! Checking happens when a part is loaded or set, so that a fault is reported where it is made.
 
 use super::{Decoder, Model, Normalizer, Padding, Piece, PostProcessor, PreTokenizer, Truncation};
-use crate::limits::{self, MAX_INSERTED_BYTES};
-use crate::{Error, Result, compat, files};
+use crate::{Error, Result, compat, files, limits};
 
 /// A part of a tokenizer that has JSON of its own.
 pub trait Component: serde::Serialize + Sized {
@@ -30,7 +29,7 @@ impl Component for Normalizer {
     fn validate(&self) -> Result<()> {
         check_steps(&self.steps())?.iter().try_for_each(|step| match step {
             Self::Replace { content: text, .. } | Self::Prepend { prepend: text } => {
-                check_inserted(text)
+                limits::check_inserted(text.len())
             }
             _ => Ok(()),
         })?;
@@ -75,7 +74,7 @@ impl Component for Decoder {
     fn validate(&self) -> Result<()> {
         check_steps(&self.steps())?.iter().try_for_each(|step| match step {
             Self::Replace { pattern, content } => {
-                check_inserted(content).and(compat::Regex::new(pattern).map(drop))
+                limits::check_inserted(content.len()).and(compat::Regex::new(pattern).map(drop))
             }
             _ => Ok(()),
         })
@@ -88,6 +87,9 @@ impl Component for Model {
     }
 
     fn validate(&self) -> Result<()> {
+        for (option, text) in self.inserted_texts() {
+            limits::check_inserted(text.len()).map_err(|error| error.at(option))?;
+        }
         let size = self.vocab().len();
         let fault = match self {
             Self::Bpe(model) => model
@@ -126,8 +128,4 @@ impl Component for Padding {
 
 fn check_steps<T>(steps: &[T]) -> Result<&[T]> {
     limits::check_steps(steps.len()).map(|()| steps)
-}
-
-fn check_inserted(text: &str) -> Result<()> {
-    limits::check("the inserted text's size in bytes", text.len(), MAX_INSERTED_BYTES, "shorten it")
 }

@@ -40,6 +40,22 @@ impl Model {
         }
     }
 
+    /// The options whose text a model may put in for any character, with their names.
+    pub(super) fn inserted_texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        let texts = match self {
+            Self::Bpe(Bpe { unk_token, continuing_subword_prefix, end_of_word_suffix, .. }) => {
+                [unk_token, continuing_subword_prefix, end_of_word_suffix].map(Option::as_deref)
+            }
+            Self::WordPiece(model) => {
+                [Some(&*model.unk_token), Some(&*model.continuing_subword_prefix), None]
+            }
+            Self::WordLevel(model) => [Some(&*model.unk_token), None, None],
+            Self::Unigram(model) => [model.unk_id.and_then(|id| model.vocab.token(id)), None, None],
+        };
+        let names = ["unk_token", "continuing_subword_prefix", "end_of_word_suffix"];
+        names.into_iter().zip(texts).filter_map(|(name, text)| Some((name, text?)))
+    }
+
     /// The model's `type` in a file.
     pub fn name(&self) -> &'static str {
         match self {

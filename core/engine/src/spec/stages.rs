@@ -11,6 +11,14 @@ pub enum Pattern {
     Regex(String),
 }
 
+impl Pattern {
+    /// The text or the expression, as a file has it.
+    pub fn source(&self) -> &str {
+        let (Self::String(source) | Self::Regex(source)) = self;
+        source
+    }
+}
+
 /// Rewrites text before it is split.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type")]

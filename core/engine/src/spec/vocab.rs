@@ -19,6 +19,7 @@ pub struct Vocab {
     ends: Vec<u32>,
     ids: Vec<u32>,
     highest_id: Option<u32>,
+    longest: usize,
     /// Whether some entry's id differs from its position.
     scattered: bool,
     /// Built on first use, when the size is usually final.
@@ -35,6 +36,7 @@ impl Vocab {
         self.ends.push(self.text.len() as u32);
         self.ids.push(id);
         self.highest_id = self.highest_id.max(Some(id));
+        self.longest = self.longest.max(token.len());
         self.scattered |= id != position;
         self.by_id.take();
 
@@ -75,6 +77,11 @@ impl Vocab {
     /// The highest id, if there is any entry.
     pub fn highest_id(&self) -> Option<u32> {
         self.highest_id
+    }
+
+    /// The size in bytes of the longest token.
+    pub(crate) fn longest(&self) -> usize {
+        self.longest
     }
 
     /// The token and id of the entry at `position`.

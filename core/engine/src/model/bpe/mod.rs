@@ -110,9 +110,10 @@ impl Bpe {
             let cells = start..scratch.bpe.rows.len() as u32;
             scratch.bpe.laid.push(Laid { cells, is_spelled });
         }
-        let super::Scratch { pieces, ends, letters, bpe: Scratch { rows, laid, .. }, .. } = scratch;
+        let super::Scratch { tokens, letters, bpe: Scratch { rows, laid, .. }, .. } = scratch;
         rows.merge(&self.ranks, self.spec.dropout.unwrap_or(0.0));
         for (word, Laid { cells, is_spelled }) in words.zip(laid) {
+            let pieces = &mut tokens.pieces;
             let (first, mut start) = (pieces.len(), 0);
             for (symbol, end) in rows.symbols(cells.clone()) {
                 let id = if self.dense { symbol } else { self.spec.vocab.entry(symbol).1 };
@@ -122,7 +123,7 @@ impl Bpe {
                 self.spelling.letters(word, letters);
                 unspell_spans(letters, &mut pieces[first..]);
             }
-            ends.push(pieces.len());
+            tokens.end_word();
         }
         Ok(())
     }

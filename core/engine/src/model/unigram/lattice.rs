@@ -139,7 +139,7 @@ impl Kernel for Weigh<'_> {
     #[inline(always)]
     fn run<B: Block>(self) -> bool {
         let Self(lattice, model) = self;
-        if model.is_for_parts || model.spec.unk_id.is_none() {
+        if model.is_for_chunks || model.spec.unk_id.is_none() {
             lattice.weigh_stretches::<true>(model)
         } else {
             lattice.weigh_stretches::<false>(model)

@@ -9,7 +9,7 @@ mod sample;
 
 use std::sync::Arc;
 
-pub use cuts::{Cuts, LONGEST as LONGEST_PARTED};
+pub use cuts::{Cuts, LONGEST as LONGEST_CHUNKED};
 pub use lattice::Lattice;
 use lattice::{Best, CLOSE};
 
@@ -26,31 +26,30 @@ pub struct Unigram {
     spec: spec::Unigram,
     spelling: Spelling,
     /// Whether it gives no tokens where rounding could decide them.
-    is_for_parts: bool,
+    is_for_chunks: bool,
     trie: Arc<Trie>,
     unknown_score: f64,
     fallback: [Option<u32>; 256],
 }
 
 impl Unigram {
-    pub fn new(spec: &spec::Unigram, spelling: Spelling) -> Self {
-        Self {
+    pub fn new(spec: &spec::Unigram, spelling: Spelling) -> Result<Self> {
+        let tokens = spec.vocab.iter().map(|(token, id)| (token.chars().map(u32::from), id));
+        Ok(Self {
             spec: spec.clone(),
             spelling,
-            is_for_parts: false,
-            trie: Arc::new(Trie::new(
-                spec.vocab.iter().map(|(token, id)| (token.chars().map(u32::from), id)),
-            )),
+            is_for_chunks: false,
+            trie: Trie::new(tokens)?.into(),
             unknown_score: spec.scores.iter().copied().fold(f64::MAX, f64::min) - UNKNOWN_PENALTY,
             fallback: fallback_positions(&spec.vocab, spec.byte_fallback),
-        }
+        })
     }
 
-    /// Where words can be cut, and the model for their parts.
-    pub fn for_parts(&self, spelling: Spelling) -> Option<(Cuts, Self)> {
+    /// Where words can be cut, and the model for their chunks.
+    pub fn for_chunks(&self, spelling: Spelling) -> Option<(Cuts, Self)> {
         Some((
             Cuts::new(&self.spec, spelling)?,
-            Self { spelling, is_for_parts: true, ..self.clone() },
+            Self { spelling, is_for_chunks: true, ..self.clone() },
         ))
     }
 
@@ -60,7 +59,7 @@ impl Unigram {
         words: impl Iterator<Item = &'a [u8]>,
         scratch: &mut Scratch,
     ) -> Result<()> {
-        let Scratch { pieces, ends, lattice, spelled, .. } = scratch;
+        let Scratch { tokens, lattice, spelled, .. } = scratch;
         lattice.fill(words, self.spelling, self.unknown_id());
         let alpha = self.spec.alpha.filter(|&alpha| alpha != 0.0);
         if alpha.is_none() && lattice.weigh(self) {
@@ -69,8 +68,8 @@ impl Unigram {
         for word in &lattice.words {
             let (letters, best) = (&lattice.letters[word.clone()], &mut lattice.best[word.start..]);
             alpha.into_iter().for_each(|alpha| sample::sample(self, letters, alpha, best));
-            self.read_back(letters, best, spelled, pieces)?;
-            ends.push(pieces.len());
+            self.read_back(letters, best, spelled, &mut tokens.pieces)?;
+            tokens.end_word();
         }
         Ok(())
     }
@@ -114,7 +113,7 @@ impl Unigram {
             end = start;
         }
         pieces[first..].reverse();
-        if self.is_for_parts && flags & CLOSE != 0 {
+        if self.is_for_chunks && flags & CLOSE != 0 {
             pieces.truncate(first);
         }
         Ok(())
@@ -145,7 +144,8 @@ impl Unigram {
     }
 }
 
-/// In the reference's words, which programs look for.
+/// It starts with the reference's words, which programs look for.
 fn no_unknown_id() -> Error {
-    Error::Encode("Encountered an unknown token but `unk_id` is missing".to_owned())
+    let advice = "give the model an unk_id, or train it with an unk_token";
+    Error::Encode(format!("Encountered an unknown token but `unk_id` is missing: {advice}"))
 }

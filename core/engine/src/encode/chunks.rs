@@ -1,27 +1,27 @@
-//! Encodes words from the tokens of their parts, which have a cache of their own.
+//! Encodes words from the tokens of their chunks, which have a cache of their own.
 //!
 //! Unigram models split at white space alone, so `f(x,y);` is one word, and such words seldom come
-//! twice. Their parts do.
+//! twice. Their chunks do.
 
 use super::lookup::{Memory, Spans};
 use crate::Result;
-use crate::model::{self, Parting, Piece, WordModel};
+use crate::model::{self, Chunking, Piece, WordModel, WordTokens};
 use crate::split::Words;
 
 /// What one worker keeps for one model.
-pub struct Parts {
+pub struct Chunks {
     memory: Memory,
-    /// The parts of some words, end to end.
+    /// The chunks of some words, end to end.
     text: Vec<u8>,
     spans: Box<[[u32; 2]; Words::CAPACITY]>,
-    /// For each of those words, the number of parts up to its last, and the length of its prefix.
+    /// For each of those words, the number of chunks up to its last, and the length of its prefix.
     words: Vec<(usize, u32)>,
-    /// The tokens of the words that have no parts, and of one whose parts were not certain.
+    /// The tokens of the words that have no chunks, and of one whose chunks were not certain.
     wholes: model::Scratch,
     uncertain: model::Scratch,
 }
 
-impl Default for Parts {
+impl Default for Chunks {
     fn default() -> Self {
         let (text, words, wholes, uncertain) = Default::default();
         Self {
@@ -35,74 +35,74 @@ impl Default for Parts {
     }
 }
 
-impl Parts {
+impl Chunks {
     /// As [`WordModel::encode`].
     pub fn encode<'a>(
         &mut self,
         mut words: impl Iterator<Item = &'a [u8]> + Clone,
-        (model, parting): (&WordModel, &Parting),
-        out: &mut model::Scratch,
+        (model, chunking): (&WordModel, &Chunking),
+        out: &mut WordTokens,
     ) -> Result<()> {
         out.clear();
         loop {
-            let count = self.take_apart(words.clone(), parting);
+            let count = self.take_apart(words.clone(), chunking);
             if self.words.is_empty() {
                 return Ok(());
             }
             let spans = Spans { text: &self.text, words: &self.spans[..count] };
-            self.memory.find(spans, &parting.model)?;
+            self.memory.find(spans, &chunking.model)?;
             let ends = self.words.iter().map(|&(end, _)| end);
             let ranges =
                 std::iter::once(0).chain(ends.clone()).zip(ends).map(|(start, end)| start..end);
-            let wholes = ranges.clone().zip(words.clone()).filter(|(parts, _)| parts.is_empty());
+            let wholes = ranges.clone().zip(words.clone()).filter(|(chunks, _)| chunks.is_empty());
             model.encode(wholes.map(|(_, word)| word), &mut self.wholes)?;
 
-            let mut wholes = (0..).map(|index| self.wholes.pieces(index));
-            for ((mut parts, &(_, prefix)), word) in ranges.zip(&self.words).zip(&mut words) {
-                if parts.is_empty() {
-                    out.push_word(wholes.next().unwrap_or_default());
+            let mut wholes = (0..).map(|index| self.wholes.tokens.of(index));
+            for ((mut chunks, &(_, prefix)), word) in ranges.zip(&self.words).zip(&mut words) {
+                if chunks.is_empty() {
+                    out.pieces.extend_from_slice(wholes.next().unwrap_or_default());
+                    out.end_word();
                     continue;
                 }
-                let (first, base) = (out.pieces.len(), spans.words[parts.start][0]);
-                let is_certain = parts.all(|part| {
-                    let (before, shift) = (out.pieces.len(), spans.words[part][0] - base);
+                let (first, base) = (out.pieces.len(), spans.words[chunks.start][0]);
+                let is_certain = chunks.all(|chunk| {
+                    let (before, shift) = (out.pieces.len(), spans.words[chunk][0] - base);
                     let place = |at: u32| (at + shift).saturating_sub(prefix);
-                    self.memory.each_piece(part, |Piece { id, start, end }| {
+                    self.memory.each_piece(chunk, |Piece { id, start, end }| {
                         out.pieces.push(Piece { id, start: place(start), end: place(end) });
                     });
                     out.pieces.len() > before
                 });
-                if is_certain {
-                    out.push_word(&[]);
-                } else {
+                if !is_certain {
                     out.pieces.truncate(first);
                     model.encode(std::iter::once(word), &mut self.uncertain)?;
-                    out.push_word(self.uncertain.pieces(0));
+                    out.pieces.extend_from_slice(self.uncertain.tokens.of(0));
                 }
+                out.end_word();
             }
         }
     }
 
-    /// Takes apart as many of `words` as make one batch, and gives the number of parts.
+    /// Takes apart as many of `words` as make one batch, and gives the number of chunks.
     fn take_apart<'a>(
         &mut self,
         words: impl Iterator<Item = &'a [u8]>,
-        parting: &Parting,
+        chunking: &Chunking,
     ) -> usize {
         self.text.clear();
         self.words.clear();
         let mut count = 0;
         for word in words {
             let (first, base) = (count, self.text.len() as u32);
-            let prefix = u32::from(parting.needs_prefix(word));
-            if count + Parting::LONGEST > Words::CAPACITY {
+            let prefix = u32::from(chunking.needs_prefix(word));
+            if count + Chunking::LONGEST > Words::CAPACITY {
                 break;
             }
             // Words in other scripts are mostly letters, and would not repay the search.
-            if word.len() <= Parting::LONGEST && word.is_ascii() {
+            if word.len() <= Chunking::LONGEST && word.is_ascii() {
                 let mut start = base;
                 for (pair, end) in word.windows(2).zip(base + prefix + 1..) {
-                    let is_cut = parting.cuts.is_between(pair[0], pair[1]);
+                    let is_cut = chunking.cuts.is_between(pair[0], pair[1]);
                     self.spans[count % Words::CAPACITY] = [start, end];
                     count += usize::from(is_cut);
                     start = std::hint::select_unpredictable(is_cut, end, start);
