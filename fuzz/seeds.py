@@ -3,13 +3,24 @@
 import base64
 import io
 import json
+import random
 import runpy
 from pathlib import Path
+from typing import Any
 
 import gguf
 import sentencepiece
 
-from tokenloom import pre_tokenizers
+from tokenloom import (
+    AddedToken,
+    Regex,
+    Tokenizer,
+    decoders,
+    models,
+    normalizers,
+    pre_tokenizers,
+    processors,
+)
 
 CORPUS = Path(__file__).resolve().parent / "corpus"
 CASES = CORPUS.parents[1] / "tests/cases"
@@ -38,7 +49,55 @@ def write_tokenizers(out: Path) -> None:
         (out / f"small-{index}").write_text(text, encoding="utf-8")
 
 
+def stages() -> dict[str, tuple[Any, list[Any]]]:
+    """For each stage, its `Sequence` and one of each of its steps."""
+    n, p, d, marks = normalizers, pre_tokenizers, decoders, [("<s>", 9), ("</s>", 10)]
+    forms = [n.NFC(), n.NFD(), n.NFKC(), n.NFKD(), n.Lowercase(), n.StripAccents(), n.Nmt()]
+    edits = [n.Strip(), n.Prepend("▁"), n.Replace(" ", "▁"), n.Replace(Regex(" {2,}"), " ")]
+    words = [
+        p.BertPreTokenizer(),
+        p.ByteLevel(),
+        p.Metaspace(),
+        p.Whitespace(),
+        p.WhitespaceSplit(),
+    ]
+    splits = [p.Digits(), p.FixedLength(), p.Punctuation(), p.UnicodeScripts()]
+    splits += [p.CharDelimiterSplit("e"), p.Split(Regex(r"\s+|(?i:'s)\p{N}{1,3}"), "isolated")]
+    frames = [processors.BertProcessing(*marks), processors.RobertaProcessing(*marks)]
+    frames += [processors.ByteLevel(), processors.TemplateProcessing("<s> $A", "$A $B:1", marks)]
+    joins = [d.BPEDecoder(), d.ByteFallback(), d.ByteLevel(), d.CTC(), d.Fuse(), d.Metaspace()]
+    return {
+        "normalizer": (n.Sequence, [*forms, *edits, n.BertNormalizer(), n.ByteLevel()]),
+        "pre_tokenizer": (p.Sequence, words + splits),
+        "post_processor": (processors.Sequence, frames),
+        "decoder": (d.Sequence, [*joins, d.Replace("▁", " "), d.Strip(" ", 1), d.WordPiece()]),
+    }
+
+
+def write_components(out: Path) -> None:
+    """Random pipelines that have every kind of component between them."""
+    tokens = ["<unk>", "h", "e", "▁", "Ġ", "he", "▁he", "##e", "<0x0A>"]
+    vocab = {token: id for id, token in enumerate(tokens)}
+    kinds = [
+        models.BPE(vocab, [("h", "e"), ("▁", "he")], unk_token="<unk>", byte_fallback=True),
+        models.WordPiece(vocab, unk_token="<unk>"),
+        models.WordLevel(vocab, unk_token="<unk>"),
+        models.Unigram([(token, -len(token) / 3) for token in tokens], 0),
+    ]
+    rng = random.Random(0)
+    for index in range(60):
+        tokenizer = Tokenizer(rng.choice(kinds))
+        for stage, (sequence, steps) in stages().items():
+            setattr(tokenizer, stage, sequence(rng.sample(steps, rng.randint(0, 2))))
+        tokenizer.add_tokens([AddedToken("<s>", special=True), AddedToken("It", lstrip=True)])
+        if index % 4 == 0:
+            tokenizer.enable_truncation(12, stride=1)
+        tokenizer.save(out / f"components-{index}", pretty=False)
+
+
 def write_sentencepiece(out: Path) -> None:
+    """Each has a character map that is small enough for edits to hit the rest."""
+    (rules := CORPUS / "rules.tsv").write_text("9\t20\n65 301\tE9\nFB01\t66 69\n", encoding="ascii")
     for kind in ("unigram", "bpe", "char"):
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(TEXT),
@@ -46,7 +105,7 @@ def write_sentencepiece(out: Path) -> None:
             model_type=kind,
             vocab_size=30,
             hard_vocab_limit=False,
-            normalization_rule_name="identity",
+            normalization_rule_tsv=str(rules),
             user_defined_symbols=["<x>"],
             minloglevel=2,
         )
@@ -90,6 +149,7 @@ def write_texts(out: Path) -> None:
 
 
 write_tokenizers(folder("tokenizer_json"))
+write_components(folder("tokenizer_json"))
 write_sentencepiece(folder("sentencepiece"))
 write_gguf(folder("gguf"))
 write_tiktoken(folder("tiktoken"))

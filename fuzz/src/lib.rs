@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 use libfuzzer_sys::arbitrary::Unstructured;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
-use tokenloom_engine::{DecodeOptions, Tokenizer, byte_alphabet};
+use tokenloom_engine::encode::Flat;
+use tokenloom_engine::spec::{Normalizer, Pattern};
+use tokenloom_engine::{DecodeOptions, EncodeOptions, Tokenizer, byte_alphabet};
 
 const TEXT: &str = "hello world!  It's 12 <s>雨\n\tcafe\u{301} 😁";
 /// What the tokens of the small models are made from.
@@ -32,23 +34,44 @@ pub fn as_file(bytes: &[u8]) -> &'static Path {
     FILE.path()
 }
 
-/// Whatever loads must encode and decode or fail cleanly, and give the same ids once it is saved.
+/// Whatever loads must encode and decode or fail cleanly. It must give the same ids by every call,
+/// on either path, and once it is saved.
 pub fn exercise(tokenizer: &Tokenizer) {
-    let ids = |tokenizer: &Tokenizer| {
-        let pipeline = tokenizer.pipeline().ok()?;
-        // Padding within the limit may still take longer than a fuzzer should wait.
-        let options = tokenloom_engine::EncodeOptions { padding: None, ..pipeline.options() };
-        let encoding = pipeline.encode((TEXT, "hello").into(), &options).ok()?;
-        assert_eq!(encoding.tokens().len(), encoding.sequence_ids().len());
-        let _ = encoding.overflowing();
-        let _ = pipeline.decode(encoding.ids(), DecodeOptions::default(), &mut Vec::new());
-        Some(encoding.ids().to_vec())
-    };
+    let own: String = tokenizer.vocab(true).map(|(token, _)| token).take(24).collect();
+    let text = format!("{TEXT}{}", own.replace(['▁', 'Ġ'], " "));
     let json = tokenizer.to_json(false);
     let saved = Tokenizer::from_json(&json).expect("what was saved loads");
-    let (before, after) = (ids(tokenizer), ids(&saved));
     let is_random = json.contains(r#""dropout":"#) && !json.contains(r#""dropout":null"#);
-    assert!(is_random || before == after, "{before:?} became {after:?}");
+    let [ids, saved_ids] = [tokenizer, &saved].map(|it| encode_and_decode(it, &text, is_random));
+    assert!(is_random || ids == saved_ids, "{ids:?} became {saved_ids:?}");
+    let twin = on_the_general_path(saved).and_then(|it| encode_and_decode(&it, &text, is_random));
+    if let (false, Some(ids), Some(twin)) = (is_random, ids, twin) {
+        assert_eq!(ids, twin, "the two paths differ on {text:?}");
+    }
+}
+
+fn encode_and_decode(tokenizer: &Tokenizer, text: &str, is_random: bool) -> Option<Vec<u32>> {
+    let pipeline = tokenizer.pipeline().ok()?;
+    // Padding within the limit may still take longer than a fuzzer should wait.
+    let options = &EncodeOptions { padding: None, ..pipeline.options() };
+    let pair = pipeline.encode((text, "hello").into(), options).ok();
+    let _ = pair.map(|pair| (pair.tokens().len(), pair.sequence_ids(), pair.overflowing()));
+
+    let ids = pipeline.encode(text.into(), options).ok()?.ids().to_vec();
+    let mut flat = Flat::default();
+    pipeline
+        .encode_flat(&[text, text], &EncodeOptions { offsets: None, ..*options }, &mut flat)
+        .ok()?;
+    assert!(is_random || flat.ids == ids.repeat(2), "{ids:?} alone, and twice {:?}", flat.ids);
+    let _ = pipeline.decode(&ids, DecodeOptions::default(), &mut Vec::new());
+    Some(ids)
+}
+
+/// The same tokenizer with one more step, which changes nothing but has no fast form.
+pub fn on_the_general_path(mut tokenizer: Tokenizer) -> Option<Tokenizer> {
+    let never = Normalizer::Replace { pattern: Pattern::Regex("(?!)".into()), content: "".into() };
+    let normalizers = tokenizer.spec().normalizer.iter().cloned().chain([never]).collect();
+    tokenizer.set_normalizer(Some(Normalizer::Sequence { normalizers })).ok().map(|()| tokenizer)
 }
 
 /// One of `choices`, by the next bytes of the input.

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::{Value, json};
 use tokenloom_engine::spec::AddedToken;
 use tokenloom_engine::{Pipeline, Tokenizer, byte_alphabet, patterns};
-use tokenloom_fuzz::{allow_caught_panics, models};
+use tokenloom_fuzz::{allow_caught_panics, models, on_the_general_path};
 
 const FRONTS: usize = 12;
 const MODELS: usize = 4;
@@ -39,9 +39,7 @@ fn fronts() -> [(Vec<Value>, Vec<Value>); FRONTS] {
 }
 
 fn pipeline(front: usize, model: usize, fast: bool) -> Arc<Pipeline> {
-    let (mut normalizers, splitters) = fronts()[front].clone();
-    // A pattern that never matches changes nothing, but has no fast form.
-    normalizers.extend((!fast).then(|| json!({ "pattern": { "Regex": "(?!)" }, "content": "" })));
+    let (normalizers, splitters) = &fronts()[front];
     let spell = |word: &str| match splitters.last() {
         Some(last) if last["type"] == "ByteLevel" => {
             word.bytes().map(byte_alphabet::char_of).collect()
@@ -60,6 +58,7 @@ fn pipeline(front: usize, model: usize, fast: bool) -> Arc<Pipeline> {
         AddedToken { single_word: true, ..AddedToken::new("X y", false) },
     ];
     tokenizer.add_tokens(added).unwrap();
+    let tokenizer = if fast { tokenizer } else { on_the_general_path(tokenizer).unwrap() };
     let pipeline = tokenizer.pipeline().unwrap();
     assert_eq!(pipeline.encoder().explain().iter().all(|stage| stage.fast), fast);
     pipeline
