@@ -8,6 +8,7 @@ import json
 import os
 import resource
 import signal
+import threading
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -27,7 +28,7 @@ from tokenloom import (
     pack,
     pre_tokenizers,
 )
-from tokenloom.corpus import _formats, _lines, _parquet
+from tokenloom.corpus import _formats, _lines, _parquet, _shards
 
 FORMATS = ["raw", "llmc", "megatron", "parquet"]
 TEXTS = shards.texts(90)
@@ -262,6 +263,25 @@ def test_a_job_goes_on_after_the_disk_was_full(job, tmp_path, out, format, room)
     assert not (out / "manifest.json").exists()
     assert job(format=format).resumed_shards >= 1
     job("whole", format=format)
+    assert shards.contents(out) == shards.contents(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_failure_that_only_a_background_sync_sees_stops_the_job(
+    job, tmp_path, out, monkeypatch, format
+):
+    failures = [OSError(errno.EIO, "Input/output error")]
+
+    def fsync(descriptor):
+        if failures and threading.current_thread() is not threading.main_thread():
+            raise failures.pop()
+
+    monkeypatch.setattr(_shards, "_SYNC_BYTES", 100)
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(FileError, match=r"Input/output error.*shard-000000"):
+        job(format=format)
+    assert os.listdir(out) == ["manifest.journal"]
+    job(format=format), job("whole", format=format)
     assert shards.contents(out) == shards.contents(tmp_path / "whole")
 
 

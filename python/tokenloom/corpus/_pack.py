@@ -17,12 +17,15 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import _arguments, errors
 from .._arguments import StrPath
+from .._buffers import read_bytes
+from .._native import lib
 from . import _encoding, _ledger
 from ._encoding import ChunkEncoder, Summary
 from ._files import STANDARD_INPUT, Inputs, absolute, find_files_except
@@ -143,10 +146,12 @@ def pack(
         raise errors.OptionError("a job must be repeatable: unset the model's dropout or alpha")
     folder = Path(os.path.abspath(os.fsdecode(_arguments.path(output, "output"))))
     files = _input_files(inputs, input_format, folder)
-    layout = Layout(folder, format, FORMATS[format].dtype_for(tokenizer._highest_id()))
-    prepared = _encoding.for_documents(tokenizer, options["bos"], options["eos"], allow_special)
-    described = [*map(_describe, files)]
-    job = {"tokenizer": _fingerprint(tokenizer), "options": options, "inputs": described}
+    with ThreadPoolExecutor(1) as aside:
+        fingerprint = aside.submit(_fingerprint, tokenizer)
+        layout = Layout(folder, format, FORMATS[format].dtype_for(tokenizer._highest_id()))
+        prepared = _encoding.for_documents(tokenizer, options["bos"], options["eos"], allow_special)
+        described = [*map(_describe, files)]
+    job = {"tokenizer": fingerprint.result(), "options": options, "inputs": described}
     _warn_of_large_documents(described, reading)
 
     with file_errors(folder):
@@ -185,7 +190,9 @@ def _input_files(inputs: Inputs, input_format: str | None, folder: Path) -> list
 
 
 def _fingerprint(tokenizer: Tokenizer) -> dict[str, Any]:
-    return {"sha256": hashlib.sha256(tokenizer.to_str().encode()).hexdigest()}
+    # These are the bytes of `to_str()`, without the time that a str of megabytes takes.
+    saved = read_bytes(lib.tl_tokenizer_to_json, tokenizer._handle, False)
+    return {"sha256": hashlib.sha256(saved).hexdigest()}
 
 
 def _describe(path: Path) -> dict[str, Any]:

@@ -7,8 +7,8 @@ import hashlib
 import io
 import os
 import re
-import sys
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 #: Matches the name of any format's shard file, finished or not.
 SHARD_NAME = re.compile(r"shard-\d{6,}\.(bin|idx|parquet)(\.partial)?")
-_SEND_BYTES = 2 << 20
+#: A file is synced in the background once this much more is written, unless it is being synced.
+_SYNC_BYTES = 2 << 20
 
 
 class Documents(NamedTuple):
@@ -74,23 +75,29 @@ def checksum(path: Path) -> str:
 
 
 class _Output(io.BufferedWriter):
-    """A file that is summed and sent to disk as it is written, which leaves little for its end."""
+    """A file that is summed and synced as it is written, which leaves little for its end."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(io.FileIO(path, "w"))
-        self.path, self.unsent = path, 0
+        self.path, self.unsynced = path, 0
         self.digest: Any = hashlib.sha256()
+        self.syncer = ThreadPoolExecutor(1, "tokenloom-sync")
+        self.sync: Future[None] | None = None
 
     def write(self, data: Any) -> int:
         size = super().write(data)
         if self.digest:
             self.digest.update(data)
-        self.unsent += size
-        if self.unsent >= _SEND_BYTES and sys.platform == "linux":
-            # This starts the writing without waiting for it.
-            os.posix_fadvise(self.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-            self.unsent = 0
+        self.unsynced += size
+        if self.unsynced >= _SYNC_BYTES and (self.sync is None or self.sync.done()):
+            self._await_sync()
+            self.sync, self.unsynced = self.syncer.submit(os.fsync, self.fileno()), 0
         return size
+
+    def _await_sync(self) -> None:
+        # The system reports a failed write to one sync only, so none's outcome may be dropped.
+        if self.sync:
+            self.sync.result()
 
     def seek(self, *place: Any) -> int:
         self.digest = None  # The running sum is no longer the file's.
@@ -100,7 +107,12 @@ class _Output(io.BufferedWriter):
         """Make the file durable, and return its checksum."""
         self.flush()
         os.fsync(self.fileno())
+        self._await_sync()
         return str(self.digest.hexdigest()) if self.digest else checksum(self.path)
+
+    def __exit__(self, *exception: Any) -> None:
+        self.syncer.shutdown()  # Its sync needs the file open.
+        super().__exit__(*exception)
 
 
 def is_intact(shard: Shard) -> bool:

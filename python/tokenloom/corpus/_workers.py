@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from .._threads import get_threads
@@ -74,8 +75,6 @@ class Threads:
 
     @staticmethod
     def _map(function: Callable[[T], U], items: Iterable[T]) -> Generator[U]:
-        from concurrent.futures import ThreadPoolExecutor
-
         count = min(get_threads(), _MOST_CHUNKS_AT_ONCE)
         pool = ThreadPoolExecutor(count, "tokenloom-pack")
         try:
