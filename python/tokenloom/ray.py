@@ -47,7 +47,8 @@ def count_words(
     from .corpus._cluster import connected, ray
 
     tokenizer = _encoding.unwrap(tokenizer)
-    reading = Reading(field, input_format, split, encoding)
+    # The lines must be those that `Tokenizer.train` sees.
+    reading = Reading(field, input_format, "line_feed" if split == "line" else split, encoding)
     files = find_files(inputs, input_format)
     spans = [Span(index, absolute(path)) for index, path in enumerate(files)]
     quiet = copy.copy(tokenizer.model.get_trainer() if trainer is None else trainer)

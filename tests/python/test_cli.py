@@ -72,6 +72,8 @@ def test_every_line_ending_gives_the_same_lines(ending):
     ids = output("encode", "-t", "bert.json", "--no-special", "-l", stdin=f"cat{ending}mat{ending}")
     assert ids == line(CAT) + line(MAT)
     assert output("decode", "-t", "bert.json", stdin=ids.replace("\n", ending)) == "cat\nmat\n"
+    pack = ("pack", "-t", "bert.json", "-l", "-o", "out", "--json")
+    assert run(*pack, stdin=f"cat{ending}mat{ending}").json()["documents"] == 2
 
 
 def test_a_very_long_line_of_ids():
@@ -175,6 +177,7 @@ def test_decode_of_an_unknown_id():
     status, out, err = run("decode", "-t", "bert.json", "--ids", "4 -100 999")
     assert (status, out) == (0, "the")
     assert err.startswith("warning: ") and "999" in err and err.count("\n") == 1
+    assert "--unknown skip" in err
     assert "999" in error("decode", "-t", "bert.json", "--unknown", "error", stdin="999")
 
 
@@ -218,6 +221,11 @@ def test_another_encoding(folder):
     (folder / "wide.txt").write_text("雨", encoding="utf-16")
     assert "--encoding" in error("count", "-t", "bytes.json", "wide.txt")
     assert output("count", "-t", "bytes.json", "--encoding", "utf-16", "wide.txt") == "3 wide.txt\n"
+
+
+def test_standard_input_that_is_no_text_is_named():
+    message = error("count", "-t", "bytes.json", stdin=gzip.compress(b"text"))
+    assert "standard input, line 1: this is gzip data" in message
 
 
 def test_count_starts_without_the_heavy_imports():
@@ -265,6 +273,8 @@ def test_the_tokenizer_can_come_from_the_environment(monkeypatch):
         ("count a.txt", "--tokenizer"),
         ("count -t none.json a.txt", "none.json: No such file"),
         ("count -t a.txt a.txt", "a.txt"),
+        ("count -t ~no-such-user/model a.txt", "model: No such file"),
+        ("count -t bert.json --input-format parquet", "cannot be read from standard input"),
         ("count -t bert.json a.txt none.txt", "none.txt: No such file"),
         ("count -t bert.json *.csv", "*.csv"),
         ("count -t bert.json --encoding klingon", "'klingon' is not a text encoding"),
@@ -288,6 +298,11 @@ def test_a_closed_pipe_ends_quietly(command):
     result = subprocess.run(arguments, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (result.returncode, result.stderr) == (0, b"")
+
+
+def test_a_closed_standard_error_changes_nothing():
+    arguments = [*PROGRAM, "count", "-t", "bert.json", "a.txt"]
+    assert subprocess.check_output(arguments, preexec_fn=lambda: os.close(2)) == b"8 a.txt\n"
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")

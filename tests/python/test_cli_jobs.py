@@ -66,6 +66,11 @@ def test_every_way_to_give_a_corpus_trains_alike():
     assert train("wide.txt", "--encoding", "utf-16") == expected
 
 
+def test_a_corpus_with_bare_carriage_returns_trains_alike_from_a_file_and_a_pipe():
+    Path("mac.txt").write_bytes(text := b"one two\rone\r\rtwo\r")
+    assert train("--preset", "llama", stdin=text) == train("--preset", "llama", "mac.txt")
+
+
 def test_the_options_of_training():
     options = ("--lowercase", "--special-token", "<|pad|>", "--special-token", "<|endoftext|>")
     tokenizer = Tokenizer.from_str(train("corpus.txt", *options))
@@ -144,6 +149,14 @@ def test_convert_reads_the_vocabulary_that_was_named(folder):
     )
     Path("vocab.json").write_text("{}")
     assert "merges.txt: No such file" in error("convert", "vocab.json", "-o", "-")
+
+
+@pytest.mark.parametrize("name", ["VOCAB.JSON", "Merges.txt", "vocab-cased.TXT"])
+def test_a_vocabulary_is_known_by_its_name_in_any_case(name):
+    Path("VOCAB.JSON").write_text('{"a": 0, "b": 1, "c": 2, "ab": 3}')
+    Path("Merges.txt").write_text("a b\n")
+    Path("vocab-cased.TXT").write_text("[UNK]\n[CLS]\n[SEP]\nab\n")
+    assert output("encode", "-t", name, "--no-special", "--text", "ab") == "3\n"
 
 
 @pytest.mark.parametrize("name", ["ranks.tiktoken", "tokenizer.model"])

@@ -1,10 +1,13 @@
 """The corpus readers: every format, files as people save them, and bad records."""
 
+import bz2
 import codecs
 import gzip
 import io
+import lzma
 import os
 import sys
+import tarfile
 import threading
 
 import pyarrow as pa
@@ -96,6 +99,48 @@ def test_a_text_file_is_one_document_or_one_for_each_line():
     assert read([write("empty.txt", b""), write("mark.txt", codecs.BOM_UTF8)]) == []
 
 
+def test_carriage_returns_end_the_lines_of_a_file_that_has_no_line_feed():
+    text = "one\rtwo\r" * 100
+    assert read(write("mac.txt", text.encode()), split="line") == ["one\r", "two\r"] * 100
+    assert read("mac.txt", split="line_feed") == read("mac.txt") == [text]
+    first = "a" * 400 + "\n"  # A chunk of its own, so the next one has no line feed.
+    assert read(write("mixed.txt", (first + text).encode()), split="line") == [first, text]
+
+
+def tar(content):
+    with tarfile.open(fileobj=(sink := io.BytesIO()), mode="w:gz") as archive:
+        (member := tarfile.TarInfo("a.txt")).size = len(content)
+        archive.addfile(member, io.BytesIO(content))
+    return sink.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.txt", gzip.compress(LINES), r"gzip data: .* ends in \.gz"),
+        ("a.txt", zstd(LINES), r"Zstandard data: .* ends in \.zst"),
+        ("a.xz", lzma.compress(LINES), "xz data"),
+        ("a.bz2", bz2.compress(LINES), "bzip2 data"),
+        ("a.tar.gz", tar(LINES), "a tar archive"),
+        ("a.pq", parquet(TEXTS), 'Parquet: .*input_format="parquet"'),
+        ("a.txt", b"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"),
+        *(
+            ("a.txt", LINES.decode().encode(name), f'UTF-..: pass encoding="{name}"')
+            for name in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
+        ),
+    ],
+    ids=lambda value: value[:12] if isinstance(value, str) else "",
+)
+def test_a_file_that_is_no_text_is_named_for_what_it_is(name, content, cause):
+    write(name, content)
+    for options in ({"split": "line"}, {"input_format": "jsonl"}):
+        with pytest.raises(CorpusError, match=f"{name}:1: this is {cause}"):
+            read(name, on_bad=print, **options)
+    bad = []
+    assert read([name, write("b.txt")], on_bad=bad.append) == ["text"]
+    assert [record.path for record in bad] == [name]
+
+
 def test_another_encoding_is_named_and_never_guessed():
     assert read(write("a.jsonl", READABLE.decode().encode("utf-16")), encoding="utf-16") == TEXTS
     write("a.txt", "ok\ncafé €".encode("cp1252"))
@@ -104,6 +149,8 @@ def test_another_encoding_is_named_and_never_guessed():
         read("a.txt")
     with pytest.raises(CorpusError, match=r"a\.txt:2: .* not valid ascii"):
         read("a.txt", encoding="ascii")
+    with pytest.raises(CorpusError, match=r"a\.txt does not have the encoding named"):
+        read("a.txt", encoding="utf-16")
     with pytest.raises(OptionError, match="base64"):
         read("a.txt", encoding="base64")
 

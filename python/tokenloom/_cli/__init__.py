@@ -71,8 +71,8 @@ def tokenloom(context: click.Context) -> None:
 
 def main() -> NoReturn:
     """Run the command that `sys.argv` gives, and exit."""
-    if sys.stdout is None:  # It was closed, as by `>&-`.
-        sys.stdout = io.StringIO()
+    # One that was closed, as by `>&-`, is None.
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     # Ids must not depend on the locale, so neither does text on its way in or out.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")

@@ -72,7 +72,7 @@ def convert(
     path = saving.tokenizer_destination(destination, [source])
     if pattern is None and not special_tokens:
         tokenizer = loading.load_as_saved(source)
-    elif Path(source).suffix in (".json", ".gguf") or Path(source).is_dir():
+    elif Path(source).suffix.lower() in (".json", ".gguf") or Path(source).is_dir():
         raise click.UsageError("--pattern and --special-token are for tiktoken files alone")
     else:
         tokenizer = Tokenizer.from_tiktoken(source, pattern=pattern, special_tokens=special_tokens)

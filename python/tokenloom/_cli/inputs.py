@@ -136,8 +136,6 @@ class Inputs:
         ):
             if unit == "line":
                 texts = [text.removesuffix("\n").removesuffix("\r") for text in texts]
-                if first == len(texts) == 1:  # No line feeds: the lines may end in CR alone.
-                    texts = texts[0].split("\r")
             yield Batch(name, texts, unit, first)
             first += len(texts)
         if first == 1 and unit is None and not self.skip_bad:

@@ -64,7 +64,8 @@ def inspect(source: str, inputs: Inputs, list_all: bool, as_json: bool) -> None:
 def _describe(tokenizer: Tokenizer) -> dict[str, Any]:
     explanation = tokenizer.explain()
     roles = {role: getattr(tokenizer, f"{role}_token_id", None) for role in _ROLES}
-    roles["unk"] = roles["unk"] or loading.unknown_id(tokenizer)
+    if roles["unk"] is None:
+        roles["unk"] = loading.unknown_id(tokenizer)
     added = [
         {
             "id": id,

@@ -16,6 +16,8 @@ from ..errors import OptionError
 from ..models import Unigram
 
 _SUFFIXES = (".json", ".model", ".gguf", ".tiktoken", ".txt")
+#: How the two files of a BPE vocabulary end. Both endings are as long.
+_HALVES = ("vocab.json", "merges.txt")
 #: What describes a bare vocabulary that lies beside it.
 _CONFIGS = ("config.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json")
 
@@ -37,7 +39,7 @@ def keep_whole(tokenizer: Tokenizer) -> None:
 
 def load_as_saved(source: str) -> Tokenizer:
     """The tokenizer in a file, in a folder, or on the Hub as `NAME` or `NAME@REVISION`."""
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))
     if not source:
         raise click.ClickException("the tokenizer's name is empty")
     if path.is_dir():
@@ -59,7 +61,7 @@ def _from_file(path: Path) -> Tokenizer:
     name = path.name.lower()
     if name.endswith(".gguf"):
         return Tokenizer.from_gguf(path)
-    if is_rank_file(path):
+    if _is_rank_file(path):
         try:
             return Tokenizer.from_tiktoken(path)
         except OptionError:
@@ -69,15 +71,23 @@ def _from_file(path: Path) -> Tokenizer:
             ) from None
     if name.endswith(".model"):
         return Tokenizer.from_sentencepiece(path)
-    if prefix := re.fullmatch(r"(.*)(?:vocab\.json|merges\.txt)", path.name):
-        halves = ("vocab.json", "merges.txt")
-        return _from_vocabulary({half: path.with_name(prefix[1] + half) for half in halves})
-    if name.endswith("vocab.txt"):
+    if name.endswith(_HALVES):
+        return _from_vocabulary({half: _half(path, half) for half in _HALVES})
+    if "vocab" in name and name.endswith(".txt"):
         return _from_vocabulary({"vocab.txt": path})
     return Tokenizer.from_file(path)
 
 
-def is_rank_file(path: Path) -> bool:
+def _half(given: Path, ending: str) -> Path:
+    """The half of a BPE vocabulary that has this ending, in any case, and goes with `given`."""
+    if given.name.lower().endswith(ending):
+        return given
+    wanted = given.with_name(given.name[: -len(ending)] + ending)
+    alike = (path for path in given.parent.iterdir() if path.name.lower() == wanted.name.lower())
+    return wanted if wanted.exists() else next(alike, wanted)
+
+
+def _is_rank_file(path: Path) -> bool:
     """Whether it is tiktoken's. Llama 3 names such a file as SentencePiece names its own."""
     if path.suffix.lower() != ".model":
         return path.suffix.lower() == ".tiktoken"

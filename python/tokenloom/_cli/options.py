@@ -85,7 +85,7 @@ def amount(context: click.Context, option: click.Parameter, given: str) -> int:
 def _check_encoding(context: click.Context, option: click.Parameter, name: str) -> str:
     try:
         "".encode(name)
-    except LookupError:
+    except (LookupError, UnicodeError):
         raise click.BadParameter(f"{name!r} is not a text encoding, such as utf-16") from None
     return name
 

@@ -16,6 +16,7 @@ from .._printable import HIDDEN, printable
 _RESPELLINGS = {
     r"\binput_format=\"(\w+)\"": r"--input-format \1",
     r"\bencoding=\"([\w-]+)\"": r"--encoding \1",
+    r'unknown="skip" or "error"': "--unknown skip or error",
     r"(?<!\S)vocab_size\b": "--vocab-size",
     r"(?<!\S)shard_tokens\b": "--shard-tokens",
     r"^([be]os) ": r"--\1 ",

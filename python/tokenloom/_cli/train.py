@@ -139,7 +139,7 @@ def _learn(
         return
     with Progress("Count words", inputs.size) as bar:
         reading: dict[str, Any] = inputs.reading | {
-            "split": "line",
+            "split": "line_feed",
             "on_bad": inputs.on_bad,
             "progress": bar.advance,
         }

@@ -17,7 +17,8 @@ from .. import _batch, errors
 from .._buffers import read_object
 from .._native import check, ffi, lib
 from ._files import STANDARD_INPUT, compression_of
-from ._records import CHUNK_BYTES, Chunk, Parsed, Reading, Span, missing_field
+from ._records import CHUNK_BYTES, BadRecord, Chunk, Parsed, Reading, Span, missing_field
+from ._signatures import why_not_text
 
 _JSON_TYPES = {dict: "an object", list: "an array", str: "a string", float: "a number"}
 _ONE_VALUE = (
@@ -52,7 +53,6 @@ def cuts(path: Path, reading: Reading, size: int) -> list[int]:
 def chunks(span: Span, reading: Reading) -> Iterator[Chunk]:
     """The span's lines, a few megabytes at a time."""
     whole = reading.is_one_document(span.path)
-    parse = _parse_json if reading.format_of(span.path) == "jsonl" else _parse_text
     with _open(span.path) as file, _decompressed(file, span.path) as stream:
         offset = 0
         if span.start and _can_seek(span.path, reading):
@@ -70,8 +70,22 @@ def chunks(span: Span, reading: Reading) -> Iterator[Chunk]:
                 continue
             content = data[start - offset :] if start else data.removeprefix(codecs.BOM_UTF8)
             before, reached = reached, min(file.tell(), stop) if file.seekable() else 0
-            work = functools.partial(parse, content, reading)
+            work = _parser(content, span.path, reading, starts_file=start == 0)
             yield Chunk(span, start, range(before, reached), work)
+
+
+def _parser(data: bytes, path: Path, reading: Reading, starts_file: bool) -> Callable[[], Parsed]:
+    """The work of finding the documents in a chunk."""
+    if starts_file and _is_utf8(reading.encoding) and (fault := why_not_text(data)):
+        if reading.is_one_document(path):
+            return lambda: Parsed([], 1, [(0, fault)])
+        # Skipping its bad lines would keep the others, which are no text either.
+        raise errors.CorpusError(str(BadRecord(str(path), 1, fault)))
+    if reading.format_of(path) == "jsonl":
+        return functools.partial(_parse_json, data, reading)
+    # A chunk ends with a line feed or with its file, so only a whole file has none.
+    by_cr = reading.split == "line" and starts_file and b"\n" not in data
+    return functools.partial(_parse_text, data, reading, by_cr)
 
 
 def _open(path: Path) -> contextlib.AbstractContextManager[BinaryIO]:
@@ -81,7 +95,7 @@ def _open(path: Path) -> contextlib.AbstractContextManager[BinaryIO]:
 @contextlib.contextmanager
 def _decompressed(file: BinaryIO, path: Path) -> Iterator[Any]:
     """The file's content. Damage that shows while it is read becomes an error with its name."""
-    damage: tuple[type[Exception], ...] = (UnicodeError,)
+    damage: tuple[type[Exception], ...] = ()
     stream: Any = file
     match compression_of(path):
         case "gzip":
@@ -102,6 +116,8 @@ def _decompressed(file: BinaryIO, path: Path) -> Iterator[Any]:
         yield stream
     except damage as error:
         raise errors.CorpusError(f"{path} is damaged, or cut short: {error}") from None
+    except UnicodeError as error:  # As when "utf-16" finds no byte-order mark.
+        raise errors.CorpusError(f"{path} does not have the encoding named: {error}") from None
 
 
 class _Reader:
@@ -148,8 +164,11 @@ def _undecodable(data: bytes, at: int, encoding: str) -> str:
     return f"the line is not valid {encoding}"
 
 
-def _parse_text(data: bytes, reading: Reading) -> Parsed:
-    records = [data] if data and reading.split == "file" else io.BytesIO(data).readlines()
+def _parse_text(data: bytes, reading: Reading, by_cr: bool) -> Parsed:
+    if data and reading.split == "file":
+        records = [data]
+    else:
+        records = data.splitlines(keepends=True) if by_cr else io.BytesIO(data).readlines()
     texts, faults = [], []
     for index, record in enumerate(records):
         try:

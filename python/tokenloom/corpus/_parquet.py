@@ -11,6 +11,7 @@ from typing import Any
 
 from .. import errors
 from .._optional import require
+from ._files import STANDARD_INPUT
 from ._records import CHUNK_BYTES, Chunk, Parsed, Reading, Span, missing_field
 
 _TEXT_TYPES = {"string", "large_string", "string_view", "binary", "large_binary", "null"}
@@ -20,6 +21,8 @@ _MOST_ROWS = 4096
 
 @contextlib.contextmanager
 def _opened(path: Path, field: str) -> Iterator[Any]:
+    if path == STANDARD_INPUT:
+        raise errors.OptionError("Parquet cannot be read from standard input: name its file")
     parquet = require("pyarrow.parquet", "Reading Parquet", "arrow")
     import pyarrow
 
@@ -30,10 +33,8 @@ def _opened(path: Path, field: str) -> Iterator[Any]:
             if field not in schema.names:
                 raise errors.CorpusError(f"{path}: {missing_field(field, schema.names)}")
             kind = schema.field(field).type
-            if (
-                str(kind.value_type if pyarrow.types.is_dictionary(kind) else kind)
-                not in _TEXT_TYPES
-            ):
+            values = kind.value_type if pyarrow.types.is_dictionary(kind) else kind
+            if str(values) not in _TEXT_TYPES:
                 raise errors.CorpusError(f"{path}: field {field!r} holds {kind}, not strings")
             yield file
         except (pyarrow.ArrowException, OSError) as error:

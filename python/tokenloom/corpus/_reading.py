@@ -30,6 +30,8 @@ def read_documents(
         input_format: "text", "jsonl" or "parquet". By default each file's name tells: `.jsonl`,
             `.ndjson` and `.json`, `.parquet`, or else text. It may go on with `.gz` or `.zst`.
         split: What a document of a text file is: the "file", or each "line" with its ending.
+            In a file with no line feed, carriage returns end the lines. With "line_feed" they
+            never do, as in `Tokenizer.train`.
         encoding: How text and JSON Lines files are encoded.
         on_bad: Gets each record that holds no document. By default, the first raises `CorpusError`.
         progress: Gets the number of bytes on disk behind each list.

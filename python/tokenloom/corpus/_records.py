@@ -26,7 +26,7 @@ class Reading:
 
     def __post_init__(self) -> None:
         _arguments.text(self.field, "field")
-        _arguments.choice(self.split, "split", ("file", "line"))
+        _arguments.choice(self.split, "split", ("file", "line", "line_feed"))
         if self.input_format is not None:
             _arguments.choice(self.input_format, "input_format", _files.INPUT_FORMATS)
         try:
