@@ -1,6 +1,7 @@
 """The five presets build, train and encode as the reference's do."""
 
 import copy
+import importlib
 import json
 import pickle
 
@@ -36,12 +37,18 @@ def test_a_preset_builds_the_references_pipeline(reference, name, arguments, opt
     assert repr(ours).split(",")[:2] == repr(theirs).split(",")[:2]
 
 
+@pytest.mark.parametrize("name", implementations.__all__)
+def test_a_preset_is_in_the_module_that_the_reference_has_it_in(reference, name):
+    module = getattr(reference.implementations, name).__module__.replace("tokenizers", "tokenloom")
+    assert getattr(importlib.import_module(module), name) is getattr(implementations, name)
+
+
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_preset_trains_from_a_file_or_an_iterator(reference, name, tmp_path):
     lines = data.stdlib_text(20_000).splitlines(keepends=True)
-    (tmp_path / "corpus.txt").write_bytes("".join(lines).encode())
+    (tmp_path / "corpus.txt").write_bytes("".join(lines).encode("utf-16"))
     from_file, from_lines = getattr(tokenloom, name)(), getattr(tokenloom, name)()
-    from_file.train(str(tmp_path / "corpus.txt"), vocab_size=400, show_progress=False)
+    from_file.train(str(tmp_path / "corpus.txt"), 400, show_progress=False, encoding="utf-16")
     from_lines.train_from_iterator(iter(lines), vocab_size=400, show_progress=False)
     assert from_file.to_str() == from_lines.to_str()
     assert from_file.get_vocab_size() == 400

@@ -9,8 +9,10 @@ from .. import errors, normalizers, trainers
 from .._arguments import StrPath
 from .._options import Regex
 from .._tokenizer import Tokenizer
+from .._training import Files, Texts
 from ..models import Unigram
-from ._base import BaseTokenizer, Files, Texts, Tokens, options, spell_spaces
+from ._parts import Tokens, options, spell_spaces
+from .base_tokenizer import BaseTokenizer
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -65,9 +67,11 @@ class SentencePieceUnigramTokenizer(BaseTokenizer):
         special_tokens: Tokens | None = None,
         initial_alphabet: Sequence[str] | None = None,
         unk_token: str | None = None,
+        *,
+        encoding: str = "utf-8",
     ) -> None:
         """Learn a vocabulary from one text file or several. See `trainers.UnigramTrainer`."""
-        self._tokenizer.train(files, self._trainer(locals()))
+        self._tokenizer.train(files, self._trainer(locals()), encoding=encoding)
 
     def train_from_iterator(
         self,

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
-from .. import _arguments, decoders, normalizers, pre_tokenizers
+from .. import _arguments
 from .._added_token import AddedToken
 from .._arguments import StrPath
 from .._encoding import Encoding
 from .._tokenizer import Tokenizer
-
-_NO_OPTIONS = {"self", "__class__", "vocab", "merges", "files", "iterator", "length"}
-
-Files: TypeAlias = "StrPath | Sequence[StrPath]"
-Texts = Iterable[str] | Iterable[Iterable[str]]
-Tokens = Sequence[str | AddedToken]
 
 
 class _Forwarded:
@@ -81,7 +75,7 @@ class BaseTokenizer:
             direction, pad_id, pad_type_id, pad_token, length, pad_to_multiple_of
         )
 
-    def add_special_tokens(self, special_tokens: Tokens) -> int:
+    def add_special_tokens(self, special_tokens: Iterable[str | AddedToken]) -> int:
         """As `Tokenizer.add_special_tokens`."""
         return self._tokenizer.add_special_tokens(special_tokens)
 
@@ -104,27 +98,3 @@ for _name in dir(Tokenizer):
     if not _name.startswith(("_", "from_")) and _name not in vars(BaseTokenizer):
         _is_method = callable(getattr(Tokenizer, _name))
         setattr(BaseTokenizer, _name, (_Forwarded if _is_method else _ForwardedProperty)(_name))
-
-
-def options(arguments: Mapping[str, Any], **renamed: str) -> dict[str, Any]:
-    """The options among a method's `locals()`, under the names that `renamed` gives them."""
-    return {renamed.get(name, name): v for name, v in arguments.items() if name not in _NO_OPTIONS}
-
-
-def mark_special(tokenizer: Tokenizer, *tokens: str | AddedToken) -> None:
-    """Mark those of `tokens` that the vocabulary has."""
-    known = [str(token) for token in tokens if tokenizer.token_to_id(str(token)) is not None]
-    tokenizer.add_special_tokens(known)
-
-
-def chain(*steps: normalizers.Normalizer | None) -> normalizers.Normalizer | None:
-    """The steps that are given, as one normalizer."""
-    given = [step for step in steps if step is not None]
-    return normalizers.Sequence(given) if len(given) > 1 else next(iter(given), None)
-
-
-def spell_spaces(tokenizer: Tokenizer, replacement: str, add_prefix_space: bool) -> None:
-    """Split and decode as SentencePiece does."""
-    scheme = "always" if add_prefix_space else "never"
-    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(replacement, scheme)
-    tokenizer._set_default_decoder(decoders.Metaspace(replacement, scheme))

@@ -9,8 +9,10 @@ from .. import decoders, errors, normalizers, pre_tokenizers, processors, traine
 from .._added_token import AddedToken
 from .._arguments import StrPath
 from .._tokenizer import Tokenizer
+from .._training import Files, Texts
 from ..models import WordPiece
-from ._base import BaseTokenizer, Files, Texts, Tokens, mark_special, options
+from ._parts import Tokens, mark_special, options
+from .base_tokenizer import BaseTokenizer
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -74,9 +76,11 @@ class BertWordPieceTokenizer(BaseTokenizer):
         special_tokens: Tokens = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"),
         show_progress: bool = True,
         wordpieces_prefix: str = "##",
+        *,
+        encoding: str = "utf-8",
     ) -> None:
         """Learn a vocabulary from one text file or several. See `trainers.WordPieceTrainer`."""
-        self._tokenizer.train(files, self._trainer(locals()))
+        self._tokenizer.train(files, self._trainer(locals()), encoding=encoding)
 
     def train_from_iterator(
         self,
