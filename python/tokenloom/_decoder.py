@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import array
+from collections.abc import Callable, Iterable
 from itertools import accumulate
 from typing import Any, Literal, TypeAlias
 
@@ -12,13 +13,14 @@ from ._builtins import address, decode, decode_batch, pack_ids, step
 from ._native import check, ffi, lib
 from ._state import State
 from ._threads import in_thread
+from .errors import UnknownIdError, UnknownIdWarning, warn
 
 Unknown: TypeAlias = Literal["warn", "skip", "error"]
 
 _WARN = lib.TL_DECODE_WARN
 _WARN_AND_KEEP = _WARN | lib.TL_DECODE_KEEP_SPECIAL_TOKENS
 _UNKNOWN = {"warn": 0, "skip": lib.TL_DECODE_IGNORE_UNKNOWN, "error": lib.TL_DECODE_REJECT_UNKNOWN}
-_HIGHEST = 2**63 - 1
+_INT64 = range(-(2**63), 2**63)
 
 
 def _flags(skip_special_tokens: object, unknown: object) -> int:
@@ -27,19 +29,30 @@ def _flags(skip_special_tokens: object, unknown: object) -> int:
     return int(_WARN | keep | _UNKNOWN[choice(unknown, "unknown", _UNKNOWN)])
 
 
-def _to_bytes(ids: Any, name: str) -> bytes:
-    """Ids as the memory of an `int64_t` array. One that does not fit stays an unknown id."""
-    if type(ids).__name__ == "ndarray" and ids.ndim == 1 and ids.dtype.kind in "iu":
+def _to_bytes(ids: Any, flags: int, name: str) -> bytes:
+    """Ids as the memory of an `int64_t` array, without those that do not fit in one."""
+    is_array = type(ids).__name__ == "ndarray" and ids.ndim == 1 and ids.dtype.kind in "iu"
+    if is_array and (ids.dtype.name != "uint64" or int(ids.max(initial=0)) in _INT64):
         return bytes(ids.astype("int64", copy=False).tobytes())
     ids = items(ids, name, "a list of ints")
-    if (packed := pack_ids(ids)) is None:
-        numbers = (integer(id, f"item {index} of {name}") for index, id in enumerate(ids))
-        return _to_bytes([max(-_HIGHEST, min(id, _HIGHEST)) for id in numbers], name)
-    return packed
+    if (packed := pack_ids(ids)) is not None:
+        return packed
+    numbers = [integer(id, f"item {index} of {name}") for index, id in enumerate(ids)]
+    if too_large := [id for id in numbers if id not in _INT64]:
+        _report_unknown(too_large[0], flags)
+    return array.array("q", (id for id in numbers if id in _INT64)).tobytes()
 
 
-def _pack(ids: Any, name: str = "ids") -> Any:
-    return ffi.from_buffer("int64_t[]", _to_bytes(ids, name))
+def _report_unknown(id: int, flags: int) -> None:
+    """Do as the engine would, for an id that cannot be handed to it."""
+    if flags & lib.TL_DECODE_REJECT_UNKNOWN:
+        raise UnknownIdError(f"id {id} is not in the vocabulary")
+    if not flags & lib.TL_DECODE_IGNORE_UNKNOWN:
+        warn(f"id {id} is not in the vocabulary and skipped", UnknownIdWarning)
+
+
+def _pack(ids: Any, flags: int, name: str = "ids") -> Any:
+    return ffi.from_buffer("int64_t[]", _to_bytes(ids, flags, name))
 
 
 def _is_single(id: object) -> bool:
@@ -49,15 +62,22 @@ def _is_single(id: object) -> bool:
 class TextStream:
     """Decodes ids as they arrive. The pieces and `finish()` join to what `decode` gives."""
 
-    __slots__ = ("_address", "_handle")
+    __slots__ = ("_address", "_flags", "_handle")
 
     def __init__(self, handle: Any) -> None:
-        self._handle, self._address = handle, address(handle)
+        self._handle, self._address, self._flags = handle, address(handle), _WARN
+
+    @classmethod
+    def _open(cls, flags: int, function: Callable[..., int], *arguments: object) -> TextStream:
+        """Call a C function that makes a `tl_stream` with these flags."""
+        stream = cls(read_object("stream", function, *arguments))
+        stream._flags = flags
+        return stream
 
     def step(self, id: int | Iterable[int]) -> str | None:
         """Feed one id, or several. Returns the new text, or None while there is none."""
         if type(id) is not int or (text := step(self._address, id)) is None:
-            ids = _pack([id] if _is_single(id) else id, "id")
+            ids = _pack([id] if _is_single(id) else id, self._flags, "id")
             text = read_bytes(lib.tl_stream_feed, self._handle, ids, len(ids)).decode()
         return text or None
 
@@ -66,7 +86,7 @@ class TextStream:
         return read_bytes(lib.tl_stream_finish, self._handle).decode()
 
     def __copy__(self) -> TextStream:
-        return TextStream(read_object("stream", lib.tl_stream_clone, self._handle))
+        return self._open(self._flags, lib.tl_stream_clone, self._handle)
 
     def __deepcopy__(self, memo: object) -> TextStream:
         return self.__copy__()
@@ -90,8 +110,8 @@ class Decoder(State):
         else:
             flags = _flags(skip_special_tokens, unknown)
         if (text := decode(self._address, ids, flags)) is None:
-            array = _pack(ids)
-            text = read_bytes(lib.tl_decode_i64, self._handle, array, len(array), flags).decode()
+            packed = _pack(ids, flags)
+            text = read_bytes(lib.tl_decode_i64, self._handle, packed, len(packed), flags).decode()
         return text
 
     def decode_batch(
@@ -105,7 +125,7 @@ class Decoder(State):
         if (texts := decode_batch(self._address, sequences, flags)) is not None:
             return texts
         listed = enumerate(items(sequences, "sequences", "a list of lists of ints"))
-        rows = [pack_ids(row) or _to_bytes(row, f"sequence {index}") for index, row in listed]
+        rows = [pack_ids(row) or _to_bytes(row, flags, f"sequence {at}") for at, row in listed]
         ids = ffi.from_buffer("int64_t[]", b"".join(rows))
         bounds = [size // 8 for size in accumulate(map(len, rows), initial=0)]
         arguments = (self._handle, ids, len(ids), bounds, len(rows), flags)
@@ -132,8 +152,8 @@ class Decoder(State):
         are those of `decode`.
         """
         flags = _flags(skip_special_tokens, unknown)
-        handle = read_object("stream", lib.tl_stream_new, self._handle, flags)
+        stream = TextStream._open(flags, lib.tl_stream_new, self._handle, flags)
         if ids is not None:
-            prompt = _pack(ids)
-            check(lib.tl_stream_prime(handle, prompt, len(prompt)))
-        return TextStream(handle)
+            prompt = _pack(ids, flags)
+            check(lib.tl_stream_prime(stream._handle, prompt, len(prompt)))
+        return stream

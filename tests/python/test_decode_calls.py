@@ -18,6 +18,7 @@ from tiny import CAT, CLS, THE, S
         tuple,
         iter,
         numpy.array,
+        lambda ids: numpy.array(ids, "uint64"),
         lambda ids: numpy.array(ids, ">u2"),
         lambda ids: numpy.repeat(ids, 2)[::2],
         lambda ids: [*numpy.array(ids)],
@@ -37,7 +38,7 @@ def test_a_batch_may_be_an_array_or_empty_or_hold_nul():
     assert tokenizer.decode_batch(tokenizer.encode_flat(texts)) == texts
 
 
-@pytest.mark.parametrize("id", [12, -100, 2**32])
+@pytest.mark.parametrize("id", [12, -100, 2**32, 2**63 - 1, 2**63, -(2**70)])
 @pytest.mark.parametrize(
     "decode",
     [
@@ -56,6 +57,11 @@ def test_an_unknown_id_warns_or_is_skipped_or_fails(decode, id):
         assert decode(tokenizer, [THE, id, 2**80, CAT], unknown="skip") == "the cat"
     with pytest.raises(tokenloom.UnknownIdError, match=str(id)):
         decode(tokenizer, [THE, id], unknown="error")
+
+
+def test_an_unsigned_array_s_highest_id_is_named_as_it_is():
+    with pytest.warns(tokenloom.UnknownIdWarning, match=f"id {2**64 - 1} is"):
+        assert tiny.bert().decode(numpy.array([CAT, 2**64 - 1], "uint64")) == "cat"
 
 
 @pytest.mark.parametrize(
