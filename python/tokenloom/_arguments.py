@@ -52,10 +52,17 @@ def path(value: Any, name: str = "path") -> bytes:
 
 
 def items(value: Any, name: str, expected: str) -> list[Any]:
-    """The items of a list, array or other iterable. A string is a mistake, not its letters."""
+    """The items of a list, array or other iterable.
+
+    A string would give its letters, a mapping or table its names, and a set another order in each
+    process. Those are mistakes.
+    """
     if type(value) is list:
         return value
-    if isinstance(value, (str, bytes, Mapping)) or not isinstance(value, Iterable):
+    kind = type(value)
+    is_mistake = issubclass(kind, (str, bytes, Mapping, set, frozenset)) or hasattr(kind, "columns")
+    is_indexed = hasattr(kind, "__getitem__") and hasattr(kind, "__len__")
+    if is_mistake or not (is_indexed or isinstance(value, Iterable)):
         raise wrong_type(value, name, expected) from None
     listed = value.tolist() if hasattr(value, "tolist") else list(value)
     if not isinstance(listed, list):  # An array with no dimensions.

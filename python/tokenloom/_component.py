@@ -26,6 +26,15 @@ C = TypeVar("C", bound="Component")
 Check = Callable[[Any, str], T]
 
 
+def ask_once(handle: Any, method: str) -> Any:
+    """What a method of an engine object returns. The call is slow, and the object never changes."""
+    try:
+        return handle.answers[method]
+    except (AttributeError, KeyError):
+        answer = vars(handle).setdefault("answers", {})[method] = getattr(handle, method)()
+        return answer
+
+
 class Option(Generic[T]):
     """A constructor argument that can also be read and set as an attribute."""
 
@@ -98,15 +107,11 @@ class Component:
 
     def _call(self, builtin: Callable[..., Any], *arguments: object) -> Any:
         """Call a built-in function on the engine's object."""
-        handle = self._handle
-        try:
-            address = handle.known_address
-        except AttributeError:
-            address = handle.known_address = handle.address()
-        return builtin(address, *arguments)
+        handle = self._handle  # Keeps the object alive, should another thread replace it.
+        return builtin(ask_once(handle, "address"), *arguments)
 
     def _json(self) -> str:
-        return str(self._handle.json())
+        return str(ask_once(self._handle, "json"))
 
     def _fields(self) -> dict[str, Any]:
         return dict(json.loads(self._json()))

@@ -51,8 +51,7 @@ class Encoding:
 
     @property
     def _handle(self) -> Any:
-        capsule = self._capsule
-        return holding(ffi.cast("tl_encoding *", encoding_address(capsule)), capsule)
+        return handle_of(self, "self")
 
     @property
     def ids(self) -> list[int]:
@@ -210,11 +209,17 @@ class Encoding:
         self._become(lib.tl_encoding_from_json, state, len(state))
 
 
-def handle_of(encoding: object, name: str) -> Any:
-    """The C ABI's pointer to an argument that must be an Encoding."""
+def capsule_of(encoding: object, name: str) -> object:
+    """The capsule of an argument that must be an Encoding."""
     if not isinstance(encoding, Encoding):
         raise wrong_type(encoding, name, "a tokenloom.Encoding")
-    return encoding._handle
+    return encoding._capsule
+
+
+def handle_of(encoding: object, name: str) -> Any:
+    """The C ABI's pointer to the same, which keeps it alive."""
+    capsule = capsule_of(encoding, name)
+    return holding(ffi.cast("tl_encoding *", encoding_address(capsule)), capsule)
 
 
 def adopt(capsule: object, source: object = None) -> Encoding:

@@ -55,6 +55,9 @@ def size(value: object, name: str) -> int:
     return _arguments.natural(value, name, bits=64)
 
 
+optional_size, optional_text = optional(size), optional(_arguments.text)
+
+
 def number(value: object, name: str) -> float:
     if not isinstance(value, numbers.Real):
         raise _arguments.wrong_type(value, name, "a number")
@@ -100,5 +103,5 @@ class PatternOption(Option[Any]):
 
 def ignore(owner: object, options: Mapping[str, object]) -> None:
     """Some constructors take any keyword, so that they can be given a component's saved state."""
-    if unknown := sorted(options.keys() - {"type"}):
+    if options and (unknown := sorted(options.keys() - {"type"})):
         errors.warn(f"{type(owner).__name__} ignores the unknown option(s) {', '.join(unknown)}")

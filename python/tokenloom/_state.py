@@ -40,7 +40,7 @@ class Stage(Generic[C]):
             return self
         if self not in owner._stages:
             text = owner._native.part(self.part)
-            self._hold(owner, None if text is None else self.family._from_json(text))
+            self._hold(owner, None if text is None else self.family._from_json(text), text)
         return owner._stages[self][0]
 
     def __set__(self, owner: State, value: C | None) -> None:
@@ -50,11 +50,16 @@ class Stage(Generic[C]):
         if component is None:
             owner._stages.pop(self, None)
         else:
-            self._hold(owner, component)
-        owner._edited()
+            self._hold(owner, component, owner._native.part(self.part))
+        owner._component_replaced()
 
-    def _hold(self, owner: State, component: C | None) -> None:
-        owner._stages[self] = (component, owner._native.part(self.part))
+    def drop_if_outdated(self, owner: State) -> None:
+        """Let go of the component if the engine has another by now."""
+        if (held := owner._stages.get(self)) and owner._native.part(self.part) != held[1]:
+            owner._stages.pop(self, None)
+
+    def _hold(self, owner: State, component: C | None, text: str | None) -> None:
+        owner._stages[self] = (component, text)
         if component is not None:
             component._watch(owner._component_changed)
 
@@ -82,10 +87,14 @@ class State:
     def _edited(self) -> None:
         """Drop whatever an edit of the engine's tokenizer outdated, and give its warnings."""
         self._facts = {}
-        for stage, (_, held) in list(self._stages.items()):
-            if self._native.part(stage.part) != held:
-                self._stages.pop(stage, None)
+        for stage in list(self._stages):
+            stage.drop_if_outdated(self)
         self._warn()
+
+    def _component_replaced(self) -> None:
+        """As `_edited`, in less time: of the other stages, only the decoder can follow."""
+        self._facts = {}
+        State.decoder.drop_if_outdated(self)
 
     def _refresh(self) -> None:
         """As `_edited`, when the model may have changed too. Its object follows, as in training."""
@@ -130,7 +139,7 @@ class State:
         self._native.set_model(model._handle)
         self._model = model
         model._watch(self._component_changed)
-        self._edited()
+        self._component_replaced()
 
     normalizer = Stage(Normalizer, objects.Part.NORMALIZER, "Rewrites the text first, if set.")
     pre_tokenizer = Stage(PreTokenizer, objects.Part.PRE_TOKENIZER, "Splits it into words, if set.")
@@ -146,7 +155,7 @@ class State:
     def _set_default_decoder(self, decoder: Decoder) -> None:
         """Set a decoder that gives way when the pipeline calls for another."""
         self._native.set_preset_decoder(decoder._json())
-        self._edited()
+        self._component_replaced()
 
     @property
     def encode_special_tokens(self) -> bool:

@@ -13,6 +13,9 @@ from ._native import failure, ffi, lib
 from ._state import State
 from .errors import UnknownIdError
 
+#: By `special`. Making an AddedToken of each string would take longer than adding it.
+_USUAL_FLAGS = {special: AddedToken(special=special).__getstate__() for special in (False, True)}
+
 
 class Vocabulary(State):
     __slots__ = ()
@@ -81,16 +84,14 @@ class Vocabulary(State):
 
     def _add(self, tokens: Iterable[str | AddedToken], special: bool) -> int:
         given = items(tokens, "tokens", "a list of str or AddedToken")
-        # Making an AddedToken of each string would take longer than all the rest.
-        usual = AddedToken(special=special).__getstate__()
         fields = [
-            usual | {"content": text(token, "a token")}
+            _USUAL_FLAGS[special] | {"content": text(token, "a token")}
             if isinstance(token, str)
             else AddedToken._adopt(token, special).__getstate__()
             for token in given
         ]
         count: int = self._native.add_tokens(json.dumps(fields))
-        self._edited()
+        self._facts = {}
         return count
 
     def num_special_tokens_to_add(self, is_pair: bool) -> int:

@@ -51,6 +51,18 @@ class WordCounts:
         limit = len(self) if n is None else _options.size(n, "n")
         return [(word, count) for word, count in json.loads(self._native.most_common(limit))]
 
+    def items(self) -> list[tuple[str, int]]:
+        """Every word with its count, commonest first."""
+        return self.most_common()
+
+    def keys(self) -> list[str]:
+        """Every word, in the same order."""
+        return [word for word, _ in self.most_common()]
+
+    def values(self) -> list[int]:
+        """Every count, in the same order."""
+        return [count for _, count in self.most_common()]
+
     def __len__(self) -> int:
         return int(self._native.distinct())
 
@@ -61,7 +73,7 @@ class WordCounts:
         return isinstance(word, str) and self[word] > 0
 
     def __iter__(self) -> Iterator[str]:
-        return (word for word, _ in self.most_common())
+        return iter(self.keys())
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, WordCounts):

@@ -129,7 +129,7 @@ class DecodeStream:
     def __init__(
         self, ids: abc.Iterable[int] | None = None, skip_special_tokens: bool | None = False
     ) -> None:
-        self._prompt = None if ids is None else list(ids)
+        self._prompt = None if ids is None else [*_arguments.items(ids, "ids", "a list of ints")]
         self._skip = bool(skip_special_tokens)
         self._stream: Any = None
 

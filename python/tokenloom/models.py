@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from . import _arguments, _builtins, _options, errors
 from ._arguments import StrPath
-from ._component import Component, Option
+from ._component import Component, Option, ask_once
 from ._native import objects
+from ._options import optional_size, optional_text
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
     from .trainers import Trainer
 
-_optional_text = _options.optional(_arguments.text)
 _UNKNOWN = "The token for what the vocabulary cannot spell."
 _PREFIX = "Marks every token of a word but the first."
 
@@ -78,8 +78,11 @@ class Model(Component):
     _engine = objects.Model
     _trainer: ClassVar[str]
 
+    def _json(self) -> str:
+        return str(self._handle.json())  # Too large to keep.
+
     def _fields(self) -> dict[str, Any]:
-        return dict(json.loads(self._handle.options()))
+        return dict(json.loads(ask_once(self._handle, "options")))
 
     def _rebuilt(self, fields: dict[str, Any]) -> Any:
         return self._handle.with_options(json.dumps(fields))
@@ -106,7 +109,7 @@ class Model(Component):
 
         With a `prefix` (once called `name`), each file's name starts with it and a hyphen.
         """
-        prefix = _optional_text(name if prefix is None else prefix, "prefix")
+        prefix = optional_text(name if prefix is None else prefix, "prefix")
         return list(map(os.fsdecode, self._handle.save(_arguments.path(folder, "folder"), prefix)))
 
     def get_trainer(self) -> Trainer:
@@ -133,9 +136,9 @@ class BPE(Model):
     _trainer = "BpeTrainer"
 
     dropout = Option(_options.optional(_probability), "The chance of skipping each merge.")
-    unk_token = Option(_optional_text, f"{_UNKNOWN} If None, such characters are dropped.")
-    continuing_subword_prefix = Option(_optional_text, _PREFIX)
-    end_of_word_suffix = Option(_optional_text, "Marks the last token of a word.")
+    unk_token = Option(optional_text, f"{_UNKNOWN} If None, such characters are dropped.")
+    continuing_subword_prefix = Option(optional_text, _PREFIX)
+    end_of_word_suffix = Option(optional_text, "Marks the last token of a word.")
     fuse_unk = Option(_arguments.flag, "Give one unknown token for a run of unknown characters.")
     byte_fallback = Option(_arguments.flag, "Spell an unknown character with `<0xNN>` tokens.")
     ignore_merges = Option(_arguments.flag, "Take a word that is in the vocabulary whole.")
@@ -265,9 +268,7 @@ class Unigram(Model):
         _options.optional(_options.number),
         "If set and not 0, tokens are sampled, with scores scaled by it. It is not saved.",
     )
-    nbest_size = Option(
-        _options.optional(_options.size), "Sample among this many best sequences. It is not saved."
-    )
+    nbest_size = Option(optional_size, "Sample among this many best sequences. It is not saved.")
 
     def __init__(
         self,

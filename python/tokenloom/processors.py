@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _arguments, _builtins, errors
 from ._component import Component, Option, Steps
-from ._encoding import Encoding, adopt
+from ._encoding import Encoding, adopt, capsule_of
 from ._native import objects
 from ._shared_stages import ByteLevelOptions
 
@@ -52,12 +52,6 @@ def _spelled(template: list[dict[str, Any]]) -> list[str]:
     ]
 
 
-def _capsule(encoding: object, name: str) -> object:
-    if not isinstance(encoding, Encoding):
-        raise _arguments.wrong_type(encoding, name, "an Encoding")
-    return encoding._capsule
-
-
 class PostProcessor(Component):
     """The base of all post-processors."""
 
@@ -71,8 +65,8 @@ class PostProcessor(Component):
         self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True
     ) -> Encoding:
         """One new Encoding, made of those given and the special tokens."""
-        first = _capsule(encoding, "encoding")
-        second = None if pair is None else _capsule(pair, "pair")
+        first = capsule_of(encoding, "encoding")
+        second = None if pair is None else capsule_of(pair, "pair")
         specials = _arguments.flag(add_special_tokens, "add_special_tokens")
         return adopt(self._call(_builtins.process, first, second, specials))
 
@@ -148,10 +142,12 @@ class TemplateProcessing(PostProcessor):
         pair: str | abc.Sequence[str] | None = None,
         special_tokens: abc.Iterable[_SpecialToken] | None = None,
     ) -> None:
+        given = [] if special_tokens is None else special_tokens
+        tokens = map(_special_token, _arguments.items(given, "special_tokens", "a list"))
         self._build(
             single="$A" if single is None else single,
             pair="$A $B:1" if pair is None else pair,
-            special_tokens={t["id"]: t for t in map(_special_token, special_tokens or ())},
+            special_tokens={token["id"]: token for token in tokens},
         )
         if not {"$A:", "$B:"} <= {piece[:3] for piece in _spelled(self._fields()["pair"])}:
             raise errors.OptionError(f"the template for a pair must use both $A and $B: {pair!r}")

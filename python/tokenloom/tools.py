@@ -7,5 +7,5 @@ from ._omitted import omitted
 
 def __getattr__(name: str) -> NoReturn:
     if name in ("Annotation", "EncodingVisualizer"):
-        raise omitted(f"tools.{name}", "An Encoding's offsets give each token's place in the text")
+        raise omitted(f"tools.{name}", "A notebook draws an Encoding, and so does `tokenloom show`")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

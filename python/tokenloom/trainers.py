@@ -14,6 +14,7 @@ from . import _arguments, _options, errors
 from ._added_token import AddedToken
 from ._component import Check, comes_from_tokenizers
 from ._omitted import omitted
+from ._options import optional_size, optional_text
 from ._word_counts import WordCounts
 
 if TYPE_CHECKING:
@@ -64,10 +65,8 @@ class _ListOption(_Option[list[_T]]):
 
 
 def _tokens(value: Any, name: str) -> list[AddedToken]:
-    # A set has no order, and the order decides the ids.
-    if isinstance(value, (str, bytes, set, frozenset)) or not isinstance(value, Iterable):
-        raise _arguments.wrong_type(value, name, "a list of str or AddedToken")
-    return [AddedToken._adopt(token, special=True) for token in value]
+    tokens = _arguments.items(value, name, "a list of str or AddedToken")
+    return [AddedToken._adopt(token, special=True) for token in tokens]
 
 
 def _alphabet(value: Any, name: str) -> Any:
@@ -82,8 +81,6 @@ def _format(value: object, name: str) -> str:
     return _arguments.choice(value, name, _FORMATS)
 
 
-_optional_size = _options.optional(_options.size)
-_optional_text = _options.optional(_arguments.text)
 _INITIAL_ALPHABET: _ListOption[str] = _ListOption(
     _alphabet,
     "Characters to have even if the corpus lacks them; of a longer string, the first. "
@@ -172,10 +169,10 @@ class _MergingTrainer(Trainer):
     """What the two trainers that learn by merging pairs share."""
 
     min_frequency = _Option(_options.size, "The fewest times that a pair must occur to be merged.")
-    limit_alphabet = _Option(_optional_size, "Keep only this many characters, the commonest.")
+    limit_alphabet = _Option(optional_size, "Keep only this many characters, the commonest.")
     initial_alphabet = _INITIAL_ALPHABET
-    continuing_subword_prefix = _Option(_optional_text, "Marks every token but a word's first.")
-    end_of_word_suffix = _Option(_optional_text, "Marks a word's last token.")
+    continuing_subword_prefix = _Option(optional_text, "Marks every token but a word's first.")
+    end_of_word_suffix = _Option(optional_text, "Marks a word's last token.")
 
 
 class BpeTrainer(_MergingTrainer):
@@ -187,7 +184,7 @@ class BpeTrainer(_MergingTrainer):
     _model = "BPE"
 
     max_token_length = _Option(
-        _optional_size, "Tokens stay shorter than this many characters, though two are allowed."
+        optional_size, "Tokens stay shorter than this many characters, though two are allowed."
     )
     progress_format = _Option(
         _format, '"indicatif" for bars, "json" for lines of JSON on standard error, or "silent".'
@@ -267,7 +264,7 @@ class UnigramTrainer(Trainer):
 
     initial_alphabet = _INITIAL_ALPHABET
     shrinking_factor = _Option(_options.number, "The share of pieces that survives each round.")
-    unk_token = _Option(_optional_text, "The unknown token. It comes first, unless it is special.")
+    unk_token = _Option(optional_text, "The unknown token. It comes first, unless it is special.")
     max_piece_length = _Option(_options.size, "The most characters in a piece.")
     n_sub_iterations = _Option(_arguments.natural, "How often each round estimates the scores.")
     seed_size = _Option(_options.size, "The most pieces to start from.")

@@ -10,7 +10,7 @@ import pytest
 import data
 import shards
 import tiny
-from tokenloom import ArgumentTypeError, TextError
+from tokenloom import ArgumentTypeError, TextError, _batch
 from tokenloom.ray import Encode
 
 TEXTS = shards.texts(50)
@@ -24,8 +24,10 @@ ARRAYS = {
 }
 
 
+@pytest.mark.parametrize("slab", [9, _batch.SLAB_CHARACTERS], ids=["many slabs", "one slab"])
 @pytest.mark.parametrize("kind", ARRAYS)
-def test_every_kind_of_string_array(kind):
+def test_every_kind_of_string_array(kind, slab, monkeypatch):
+    monkeypatch.setattr(_batch, "SLAB_CHARACTERS", slab)
     tokenizer = tiny.byte_level()
     flat, expected = (tokenizer.encode_flat(x, offsets=True) for x in (ARRAYS[kind], TEXTS))
     assert flat.to_arrow().to_pylist() == [*map(tokenizer.encode_ids, TEXTS)]

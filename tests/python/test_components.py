@@ -216,6 +216,8 @@ def test_the_references_own_objects_are_accepted(reference, tokenizer):
         (lambda: processors.BertProcessing("a", "b"), ArgumentTypeError, "sep"),
         (lambda: processors.TemplateProcessing("$C"), FormatError, r"\$C"),
         (lambda: processors.TemplateProcessing(pair="$A"), OptionError, "both"),
+        (lambda: processors.TemplateProcessing(special_tokens=1), ArgumentTypeError, "a list"),
+        (lambda: decoders.DecodeStream(1), ArgumentTypeError, "ids must be a list"),
         (lambda: decoders.Fuse().decode("ab"), ArgumentTypeError, "list of str"),
         (lambda: models.BPE(VOCAB), OptionError, "both"),
         (lambda: models.BPE(VOCAB, [("a", "é")]), FormatError, "aé"),

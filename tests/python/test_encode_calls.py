@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy
+import pandas
 import pyarrow
 import pytest
 
@@ -48,6 +49,13 @@ def test_every_call_gives_the_same_ids(tokenizer, slabs):
         assert [encoding.ids for encoding in tokenizer.encode_batch_fast(texts)] == expected
         assert rows(tokenizer.encode_flat(texts)) == expected
     assert rows(tokenizer.encode_flat(iter(TEXTS))) == expected
+
+
+def test_a_batch_may_be_a_data_set_that_only_has_indices(tokenizer):
+    class Texts:
+        __len__, __getitem__ = TEXTS.__len__, TEXTS.__getitem__
+
+    assert [e.ids for e in tokenizer.encode_batch(Texts())] == [*map(tokenizer.encode_ids, TEXTS)]
 
 
 def test_pairs_and_words_match_the_reference(tokenizer, reference, slabs):
@@ -149,22 +157,6 @@ def test_flat_results_are_views_with_offsets(tokenizer, slabs):
     assert arrow.values.buffers()[1].address == flat.ids.ctypes.data
 
 
-@pytest.mark.parametrize(
-    "texts",
-    [
-        pyarrow.array(TEXTS),
-        pyarrow.array(TEXTS, pyarrow.large_string()),
-        pyarrow.array(TEXTS, pyarrow.string_view()),
-        pyarrow.array(TEXTS).dictionary_encode(),
-        pyarrow.array([None, *TEXTS, "after"]).slice(1, len(TEXTS)),
-        pyarrow.chunked_array([TEXTS[:2], [], TEXTS[2:]]),
-    ],
-    ids=["string", "large", "view", "dictionary", "slice", "chunked"],
-)
-def test_arrow_arrays_are_read(tokenizer, texts, slabs):
-    assert rows(tokenizer.encode_flat(texts)) == rows(tokenizer.encode_flat(TEXTS))
-
-
 @pytest.mark.parametrize("letter", ["a", "é", "雨", "😁"])
 @pytest.mark.parametrize("length", [1, 31, 32, 33, 2047, 2048, 300_000])
 def test_text_crosses_whole_however_python_stores_it(letter, length):
@@ -250,6 +242,8 @@ def test_a_bad_item_is_named(tokenizer, call, slabs):
         (lambda t: t.encode_batch([("a", "\udc00")]), ValueError, "second sequence of item 0 has"),
         (lambda t: t.encode_batch([[], ["a", "\udc00"]], True), ValueError, "word 1 of item 1 has"),
         (lambda t: t.encode("a", "b", True), TypeError, "first sequence must be a list of words"),
+        (lambda t: t.encode_batch({"a", "b"}), TypeError, "must be a list .*not set"),
+        (lambda t: t.encode_flat(pandas.DataFrame({"text": []})), TypeError, "not DataFrame"),
         (lambda t: t.encode_flat([("a", "b")]), TypeError, "item 0 must be a str, not tuple"),
         (lambda t: t.encode("a", 3), TypeError, "the second sequence must be a str, not int"),
         (lambda t: t.encode("a", is_pretokenized=True), TypeError, "must be a list of words"),

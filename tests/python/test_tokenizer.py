@@ -67,6 +67,7 @@ def test_malformed_json_names_the_file(tmp_path):
         (lambda t: Tokenizer.from_str(b"{}"), "json must be a str, not bytes"),
         (lambda t: Tokenizer.from_buffer("{}"), "buffer must be bytes, not str"),
         (lambda t: t.add_tokens("cat"), "tokens must be a list"),
+        (lambda t: t.add_tokens({"a", "b"}), "tokens must be a list .*not set"),
         (lambda t: t.add_tokens([3]), "a token must be a str or an AddedToken, not int"),
         (lambda t: t.token_to_id(["cat"]), "token must be a str, not list"),
         (lambda t: t.id_to_token("cat"), "id must be an int, not str"),

@@ -248,6 +248,8 @@ class TestWordCounts:
     def test_they_read_like_a_counter(self, counts):
         assert (len(counts), counts.total(), counts["the"], counts["dog"]) == (5, 6, 2, 0)
         assert (list(counts), counts.most_common(1)) == (list(WORDS), [("the", 2)])
+        assert dict(counts) == dict(counts.items()) == WORDS
+        assert counts.values() == list(WORDS.values())
         assert ("on" in counts, "dog" in counts) == (True, False)
 
     @pytest.mark.parametrize("model", trained.MODELS)
