@@ -109,6 +109,16 @@ final class EncodeTests: TokenizersTestCase {
         assertThrows(TokenizerError.cannotEncode, "item 5") { try tokenizer.encodeFlat(texts[..<5] + ["c"] + texts) }
     }
 
+    func testAFlatBatchOfManyMegabytesIsPaddedToItsLongestText() throws {
+        let tokenizer = try Tokenizer(model: WordLevel(vocab: ["a", "b"]))
+        tokenizer.preTokenizer = WhitespaceSplit()
+        let texts = ["b b" + String(repeating: " ", count: 5 << 20), "b"]
+        let padded = try tokenizer.encodeFlat(texts, options: EncodeOptions(padding: .custom(Padding())))
+        XCTAssertEqual(Array(padded), [[1, 1], [1, 0]])
+        try tokenizer.setPadding(Padding(direction: .left))
+        XCTAssertEqual(Array(try tokenizer.encodeFlat(texts)), [[1, 1], [0, 1]])
+    }
+
     func testSpecialTokensCanStayText() throws {
         let tokenizer = try tinyBert()
         XCTAssertEqual(try tokenizer.encodeIds("[SEP]", addSpecialTokens: false), [2])

@@ -28,6 +28,11 @@ struct Batch {
 
     var isEmpty: Bool { bounds.count == 1 }
 
+    /// Takes all that is left of `texts`.
+    mutating func add(restOf texts: inout ArraySlice<String>) {
+        while let text = texts.popFirst() { append(text) }
+    }
+
     /// Replaces the contents with the next few megabytes of `texts`, and reuses the memory.
     mutating func refill(from texts: inout ArraySlice<String>) {
         bytes.removeAll(keepingCapacity: true)

@@ -36,14 +36,19 @@ extension Tokenizer {
     public func encodeFlat(
         _ texts: [String], addSpecialTokens: Bool = true, options: EncodeOptions = .init()
     ) throws -> FlatEncoding {
+        var (rest, current, next, options) = (texts[...], Batch(), Batch(), options)
+        current.refill(from: &rest)
+        if !rest.isEmpty {
+            // Padding to the longest text has to see them all at once.
+            if case .stored = options.padding { options.padding = padding.map { .custom($0) } ?? .off }
+            if case .custom(let padding) = options.padding, padding.length == nil { current.add(restOf: &rest) }
+        }
         let job = try Handle(free: tl_flat_free) { out in
             try options.withPointer(addSpecialTokens: addSpecialTokens) { options in
                 handle.with { tl_flat_new($0, options, out) }
             }
         }
         var view = tl_flat_view()
-        var (rest, current, next) = (texts[...], Batch(), Batch())
-        current.refill(from: &rest)
         try job.with { flat in
             repeat {
                 // The library's threads encode one batch while this one copies the next.
