@@ -50,7 +50,7 @@ def main() -> None:
             requests = cases.own(scratch, file, text)
         else:
             if not tokenizer_folder("gpt2").exists():
-                print("To add real tokenizers: .venv/bin/python -m benchmarks.data tokenizers")
+                print("To check real tokenizers too, run `make test-data` first.")
             requests = cases.builtin(scratch)
         report = compare(PROGRAMS, list(requests))
     print(report)

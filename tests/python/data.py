@@ -42,7 +42,7 @@ def need_swift() -> None:
 
 def tokenizer_folder(name: str) -> Path:
     folder = cache.tokenizer_folder(name)
-    need(folder.is_dir(), "no real tokenizers: run `python -m benchmarks.data tokenizers`")
+    need(folder.is_dir(), "no real tokenizers: run `make test-data`")
     return folder
 
 
@@ -52,7 +52,7 @@ def tokenizer_file(name: str) -> Path:
 
 def documents(corpus: str, size: int) -> list[str]:
     """About `size` bytes of a corpus, in documents of 1 to 20 KB."""
-    need(cache.corpus_file(corpus).exists(), "no corpora: run `python -m benchmarks.data corpora`")
+    need(cache.corpus_file(corpus).exists(), "no corpora: run `make test-data`")
     return cache.documents(corpus, size)
 
 
@@ -60,7 +60,7 @@ def shared(relative: str) -> Path:
     path = ROOT.parent / "shared" / relative
     if os.environ.get("TOKENLOOM_WITHOUT_SHARED"):
         pytest.skip("this machine is not given ../shared")
-    need(path.exists(), f"../shared/{relative} is absent")
+    need(path.exists(), "../shared, which has text and templates by others, is absent")
     return path
 
 

@@ -51,6 +51,7 @@ def example(prefix):
 
 @pytest.mark.parametrize(("compiler", "static"), [(C, False), (CPLUSPLUS, False), (C, True)])
 def test_the_example(prefix, tmp_path, compiler, static):
+    data.need(shutil.which(compiler[0]), f"{compiler[0]} is not installed")
     program = build(prefix, compiler, EXAMPLE, tmp_path / "example", static)
     lines = run(program, CORPUS, tmp_path / "saved.json", " the License é").stdout.splitlines()
     assert lines[0] == "learned 1000 tokens"

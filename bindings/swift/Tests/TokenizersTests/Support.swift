@@ -41,7 +41,7 @@ func realFolder(_ name: String) throws -> URL {
     let folder = URL(fileURLWithPath: "\(data)/tokenizers/\(name)")
     try XCTSkipUnless(
         FileManager.default.fileExists(atPath: folder.path) || environment["CI"] != nil,
-        "no real tokenizers: run `python -m benchmarks.data tokenizers`")
+        "no real tokenizers: run `make test-data`")
     return folder
 }
 
