@@ -55,6 +55,11 @@ def untrained(model: str, size: int) -> tuple[Tokenizer, trainers.Trainer]:
 class Session:
     """One method for each command."""
 
+    def __init__(self) -> None:
+        # What a command finds if the one before it has failed.
+        self.loaded = self.tokenizer = Tokenizer(models.BPE())
+        self.encode("0", "")
+
     def load(self, path: str) -> list[object]:
         self.loaded = self.tokenizer = Tokenizer.from_file(path)
         return [self.tokenizer.get_vocab_size()]

@@ -68,6 +68,12 @@ def test_a_failure_in_every_language_is_no_agreement():
     assert not compare({"C": C}, [cases.Request("loading", "a page", "parse", ["<html>"])]).passed
 
 
+def test_a_failure_is_named_and_stops_no_program(tmp_path):
+    report = compare(LANGUAGES, list(cases.own(tmp_path, None, "")))
+    assert report.not_run == {}
+    assert "failed with training: 'the corpus is empty" in report.faults[0]
+
+
 def parity(*arguments):
     command = [sys.executable, "-m", "tests.parity", *arguments]
     return subprocess.run(command, cwd=data.ROOT, capture_output=True, encoding="utf-8")
