@@ -52,7 +52,8 @@ jobs:
       - name: Tag the wheel with the C library that it needs
         if: runner.os == 'Linux'
         run: |
-          pipx run auditwheel repair --wheel-dir dist dist/*.whl
+          python -m pip install auditwheel patchelf  # Ubuntu 22.04's patchelf is too old for it.
+          auditwheel repair --wheel-dir dist dist/*.whl
           rm dist/*-linux_*.whl
       - name: Train, save, load, encode and decode with the wheel
         run: |
