@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import os
 import sys
 import warnings
 from typing import Any
@@ -45,7 +47,9 @@ class Bars(Display):
                 from tqdm.auto import tqdm
 
             unit = "B" if unit == "bytes" else f" {unit}"
-            self._bar = tqdm(desc=f"{phase:14}", total=total or None, unit=unit, unit_scale=True)
+            self._bar = tqdm(
+                desc=f"{phase:14}", total=total or None, unit=unit, unit_scale=True, **_size()
+            )
             self._phase = phase
         self._bar.total = max(total, done) if total else None
         self._bar.update(done - self._bar.n)
@@ -53,6 +57,14 @@ class Bars(Display):
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+def _size() -> dict[str, int]:
+    """A size for a terminal that reports none, as a container's may. tqdm would draw nothing."""
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        if 0 in os.get_terminal_size(sys.stderr.fileno()):
+            return {"ncols": 80, "nrows": 24}
+    return {}
 
 
 def _is_watched() -> bool:

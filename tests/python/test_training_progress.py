@@ -12,6 +12,7 @@ import pytest
 import data
 import tiny
 import trained
+from command_line import on_terminal
 from tokenloom import Tokenizer, _buffers
 from tokenloom._native import ffi, lib, objects
 
@@ -48,6 +49,11 @@ def test_a_terminal_gets_a_finished_bar_for_each_phase(monkeypatch, corpus, mode
     bars = [line.rpartition("\r")[2] for line in screen.getvalue().split("\n")[:-1]]
     assert [bar.partition(":")[0].strip() for bar in bars] == PHASES[model]
     assert all("100%" in bar and "<00:00" in bar and "/s]" in bar for bar in bars)
+
+
+def test_a_terminal_that_reports_no_size_gets_bars(tmp_path, corpus):
+    shown = on_terminal("train", corpus, "-o", tmp_path)
+    assert all(f"{phase:14}: 100%" in shown for phase in BPE_PHASES)
 
 
 def test_a_notebook_gets_bars(monkeypatch, capsys):
