@@ -15,6 +15,8 @@ StrPath: TypeAlias = "str | os.PathLike[str]"
 def wrong_type(value: object, name: str, expected: str) -> ArgumentTypeError:
     """The error for a `value` that is not what `expected` describes."""
     found = "None" if value is None else type(value).__name__
+    if isinstance(value, type):  # As when its parentheses were forgotten.
+        found = f"the class {value.__name__}"
     return ArgumentTypeError(f"{name} must be {expected}, not {found}")
 
 

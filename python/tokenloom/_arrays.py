@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+from ._arguments import integer
 from ._batch import Slab
 from ._buffers import read_object, view
 from ._native import check, ffi, lib
@@ -39,7 +40,9 @@ class FlatEncoding:
         return len(self.bounds) - 1
 
     def __getitem__(self, index: int) -> NDArray[numpy.uint32]:
-        index = range(len(self))[index]
+        if not -len(self) <= (index := integer(index, "an index")) < len(self):
+            raise IndexError(f"no text {index} in a batch of {len(self)}")
+        index %= len(self)
         return self.ids[self.bounds[index] : self.bounds[index + 1]]
 
     def __iter__(self) -> Iterator[NDArray[numpy.uint32]]:

@@ -138,9 +138,8 @@ class Component:
         if isinstance(value, cls):
             return value
         if not comes_from_tokenizers(value, cls.__name__):
-            wanted = f"{cls.__module__.rpartition('.')[2]}.{cls.__name__}"
-            got = f"the class {value.__name__}" if isinstance(value, type) else type(value).__name__
-            raise errors.ArgumentTypeError(f"expected an instance of {wanted}, not {got}")
+            wanted = f"an instance of {cls.__module__.rpartition('.')[2]}.{cls.__name__}"
+            raise _arguments.wrong_type(value, "the component", wanted)
         try:
             state = operator.methodcaller("__getstate__")(value)
         except Exception as error:  # Only custom components fail here, and with no finer type.

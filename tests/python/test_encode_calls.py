@@ -103,6 +103,12 @@ def test_an_encodings_methods_match_the_reference(tokenizer, reference):
     assert trace(tokenizer, Encoding) == trace(theirs, reference.Encoding)
 
 
+def test_fields_that_the_reference_leaves_empty_are_filled(tokenizer):
+    assert tokenizer.encode_batch_fast(["cats"])[0].tokens == ["[CLS]", "cat", "##s", "[SEP]"]
+    pair = (tokenizer.encode(text, add_special_tokens=False) for text in ("the", "cat"))
+    assert tokenizer.post_process(*pair).sequence_ids == [None, 0, None, 1, None]
+
+
 def test_changing_a_list_leaves_its_encoding_alone(tokenizer):
     encoding = tokenizer.encode("cat")
     encoding.ids.clear()
@@ -152,6 +158,9 @@ def test_flat_results_are_views_with_offsets(tokenizer, slabs):
     offsets = [[*span] for text in TEXTS for span in tokenizer.encode(text).offsets]
     assert (flat.ids.dtype, flat.ids.flags.owndata) == (numpy.uint32, False)
     assert (flat.offsets.tolist(), flat.bounds[:3].tolist()) == (offsets, [0, 7, 9])
+    assert flat[-1].tolist() == flat[5].tolist() == tokenizer.encode_ids(TEXTS[5])
+    with pytest.raises(IndexError, match="no text 6 in a batch of 6"):
+        flat[6]
     arrow = flat.to_arrow()
     assert arrow.to_pylist() == rows(flat)
     assert arrow.values.buffers()[1].address == flat.ids.ctypes.data
@@ -255,6 +264,7 @@ def test_a_bad_item_is_named(tokenizer, call, slabs):
         (lambda t: t.encode_arrays(["a"], ["b", "c"]), ValueError, "1 texts, but 2 pairs"),
         (lambda t: t.encode_flat(pyarrow.array(["a", None])), TypeError, "item 1 must be a str"),
         (lambda t: t.encode_flat(pyarrow.array([1])), TypeError, "strings, not of int64"),
+        (lambda t: t.encode_flat(["a"])[:1], TypeError, "an index must be an int, not slice"),
         (lambda t: t.encode("a").char_to_token("0"), TypeError, "index must be an int"),
     ],
 )

@@ -221,8 +221,8 @@ def test_other_bad_arguments_are_explained(write, unchanged):
         unchanged.train(write(TEXT), encoding="klingon")
     with pytest.raises(TypeError, match=r"files\[1\] must be"):
         unchanged.train([write(TEXT), 7])
-    with pytest.raises(TypeError, match="trainer must be a trainer"):
-        unchanged.train(write(TEXT), "bpe")
+    with pytest.raises(TypeError, match=r"trainer must be a trainer.*not the class BpeTrainer"):
+        unchanged.train(write(TEXT), trainers.BpeTrainer)
     with pytest.raises(ValueError, match=r"vocab_size must be .* not -1"):
         trainers.BpeTrainer(vocab_size=-1)
     with pytest.raises(ValueError, match="only a BPE model can be extended"):
