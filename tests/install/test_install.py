@@ -22,10 +22,15 @@ CRATES = {
 
 WITHOUT_EXTRAS = """
 import tokenloom
-try:
-    tokenloom.Tokenizer(tokenloom.BPE()).encode_flat([]).to_arrow()
-except tokenloom.MissingDependencyError as error:
-    print(error)
+tokenizer = tokenloom.Tokenizer.from_file("tokenizer.json")
+for call in (
+    lambda: tokenizer.encode_flat([]).to_arrow(),
+    lambda: tokenloom.pack(tokenizer, "corpus.txt", "on-ray", ray=True),
+):
+    try:
+        call()
+    except tokenloom.MissingDependencyError as error:
+        print(error)
 print(tokenloom.__file__)
 """
 
@@ -50,8 +55,10 @@ def install_and_try(python, source, folder):
     subprocess.run([scripts / "pip", "install", "--no-cache-dir", source], check=True)
 
     pages.take_the_tour(folder, scripts)
-    output = subprocess.check_output([scripts / "python", "-c", WITHOUT_EXTRAS], text=True)
+    command = [scripts / "python", "-c", WITHOUT_EXTRAS]
+    output = subprocess.check_output(command, cwd=folder / "work", text=True)
     assert "tokenloom[arrow]" in output
+    assert "tokenloom[ray]" in output
     assert str(scripts.parent) in output
 
 

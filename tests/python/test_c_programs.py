@@ -10,11 +10,25 @@ import pytest
 
 import data
 import pages
+import tiny
 from benchmarks.programs import STRICT
+from tokenloom import Tokenizer
 
 EXAMPLE = data.ROOT / "examples/c/example.c"
 CORPUS = data.ROOT / "LICENSE"
 C, CPLUSPLUS = ["cc", "-std=c99"], ["c++", "-std=c++11", "-x", "c++"]
+AROUND_TRAINING = """
+#include <string.h>
+#include <tokenloom.h>
+int main(int argc, char **argv) {
+    const char *const *paths = (const char *const *)argv + 1;
+    size_t path_count = (size_t)argc - 1;
+    tl_tokenizer *tokenizer;
+    tl_tokenizer_from_file("tokenizer.json", &tokenizer);
+    SAMPLE
+    return tl_tokenizer_save(tokenizer, "tokenizer.json", false);
+}
+"""
 
 
 def run(*command, **options):
@@ -89,6 +103,15 @@ def test_the_manual(prefix, tmp_path):
     program = build(prefix, C, source, tmp_path / "manual")
     output = run(program, cwd=data.tokenizer_folder("gpt2")).stdout
     assert output == "15496\n995\nHello world\n"
+
+
+def test_the_manual_of_training(prefix, tmp_path):
+    (sample,) = pages.blocks(data.ROOT / "docs/training.md", "c")
+    (source := tmp_path / "manual.c").write_text(AROUND_TRAINING.replace("SAMPLE", sample))
+    tiny.byte_level().save(tmp_path / "tokenizer.json")
+    program = build(prefix, C, source, tmp_path / "manual")
+    assert run(program, CORPUS, cwd=tmp_path).returncode == 0
+    assert Tokenizer.from_file(tmp_path / "tokenizer.json").count("License") == 1
 
 
 @pytest.mark.parametrize(
