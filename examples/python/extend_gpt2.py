@@ -27,7 +27,8 @@ def report(when: str, tokenizer: Tokenizer) -> None:
     for line in lines(held_out=True):
         size += len(line.encode())
         tokens += tokenizer.count(line)
-    print(f"{when:6} {tokenizer.get_vocab_size():,} tokens: {size / tokens:.2f} bytes per token")
+    ratio = size / max(tokens, 1)
+    print(f"{when:6} {tokenizer.get_vocab_size():,} tokens: {ratio:.2f} bytes per token")
 
 
 tokenizer = Tokenizer.from_pretrained(arguments.base)
