@@ -35,7 +35,8 @@ pub fn typed_tokens(
     let cast = |text: &str| -> String {
         let cast = |c| match shadow::source(c) {
             Some(_) => char::REPLACEMENT_CHARACTER,
-            None if telltales.contains(&c) => shadow::of(c),
+            // Without a shadow the token is lost, so that the conversation is refused below.
+            None if telltales.contains(&c) => shadow::of(c).unwrap_or(char::REPLACEMENT_CHARACTER),
             None => c,
         };
         text.chars().map(cast).collect()
@@ -146,7 +147,8 @@ fn control_tokens(chat: &Chat, spec: &Spec, text: &str, encoding: &Encoding) -> 
 /// The characters that give away who wrote `token`: its punctuation, or else its first letter.
 fn telltales(token: &str) -> Vec<char> {
     let is_mark = |c: &char| !c.is_alphanumeric() && !c.is_whitespace() && *c != '_';
-    let marks: Vec<char> = token.chars().filter(is_mark).collect();
+    let marks: Vec<char> =
+        token.chars().filter(is_mark).filter(|&c| shadow::of(c).is_some()).collect();
     if marks.is_empty() { token.chars().take(1).collect() } else { marks }
 }
 

@@ -54,14 +54,15 @@ impl Conversation {
         !self.tools.is_none()
     }
 
-    /// Generous for any real template, some of which look at every message for each message, and
-    /// small enough that a runaway one ends within a second on a conversation of ordinary size.
+    /// Some real templates look at every message for each message, or copy all the text so far.
+    /// This is several times what they need, and ends a runaway one within seconds on a
+    /// conversation of ordinary size.
     pub(super) fn budget(&self) -> Budget {
         let (count, size) = (self.messages.len() as u64, self.size as u64);
-        let each_message = 200 * count + size / 4;
+        let each_message = 64 * count + size / 4;
         Budget {
             steps: (4_000_000 + 64 * size).saturating_add(count.saturating_mul(each_message)),
-            output: (16 << 20) + 16 * self.size,
+            bytes: Budget::LEAST_BYTES + 16 * self.size,
         }
     }
 

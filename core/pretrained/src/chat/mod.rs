@@ -148,7 +148,7 @@ impl<'a> Chat<'a> {
     fn generation_blocks(&self) -> Result<Vec<Range<usize>>> {
         let taken: foldhash::HashSet<char> =
             self.text.chars().filter(|&c| c > '\u{FFFF}').collect();
-        let mut unused = ('\u{F0000}'..).filter(|c| !taken.contains(c));
+        let mut unused = ('\u{10000}'..=char::MAX).rev().filter(|c| !taken.contains(c));
         let marks = [(); 2].map(|()| unused.next().unwrap_or_default());
         let marked = self.run(&self.conversation, Mode::Generations(marks))?;
 

@@ -6,11 +6,20 @@ use minijinja::{Environment, Error, State, Value, filters as builtin};
 use super::operators::{is_mutable, iterate};
 use super::print::{self, JsonStyle};
 use super::shadow::View;
-use super::{fault, methods};
+use super::{budget, fault, methods};
 
 type Arguments = Rest<ValueOrKwargs>;
 
+/// minijinja's own filters, which Jinja lacks, and `pprint`, which it lays out in another way.
+const FOREIGN: [&str; 5] = ["chain", "lines", "pprint", "split", "zip"];
+
+/// `map` can apply `map`, and so recurse once for each argument.
+const MAX_MAP_ARGUMENTS: usize = 16;
+
 pub fn register(environment: &mut Environment<'_>) {
+    for name in FOREIGN {
+        environment.remove_filter(name);
+    }
     for name in ["default", "d"] {
         environment.add_filter(name, default);
     }
@@ -29,6 +38,7 @@ pub fn register(environment: &mut Environment<'_>) {
         .add_filter("list", |state: &State, value: &Value| builtin::list(state, iterate(value)?));
     environment.add_filter("indent", indent);
     environment.add_filter("join", join);
+    environment.add_filter("map", map);
     environment.add_filter("replace", replace);
     environment.add_filter("tojson", tojson);
     environment.add_filter("trim", trim);
@@ -79,7 +89,7 @@ fn indentation(state: &State, width: &Value) -> Result<String, Error> {
         return Ok(text.to_owned());
     }
     let spaces = usize::try_from(i64::try_from(width.clone())?).unwrap_or(0);
-    state.consume_fuel(spaces as u64 / 64)?;
+    budget::reserve(state, spaces)?;
     Ok(" ".repeat(spaces))
 }
 
@@ -95,15 +105,14 @@ fn indent(state: &State, value: &Value, arguments: Arguments) -> Result<Value, E
     let (first, blank) = (is_set(first), is_set(blank));
     let text = value.as_str().ok_or_else(|| fault(format!("cannot indent {}", value.kind())))?;
     let mut out = String::new();
-    for (index, line) in methods::lines(&format!("{text}\n")).enumerate() {
-        state.consume_fuel(1 + margin.len() as u64 / 64)?;
+    for (index, line) in methods::lines(&format!("{text}\n"), false).enumerate() {
         if index > 0 {
             out.push('\n');
         }
         if if index == 0 { first } else { blank || !line.is_empty() } {
-            out.push_str(&margin);
+            budget::append(state, &mut out, &margin)?;
         }
-        out.push_str(line);
+        budget::append(state, &mut out, line)?;
     }
     Ok(like(value, out))
 }
@@ -119,11 +128,17 @@ fn join(state: &mut State, value: &Value, arguments: Arguments) -> Result<String
     }
     let mut out = String::new();
     for (index, item) in items.try_iter()?.enumerate() {
-        state.consume_fuel(1 + separator.len() as u64 / 64)?;
-        out.push_str(if index > 0 { &separator } else { "" });
-        out.push_str(&print::str(state, &item)?);
+        budget::append(state, &mut out, if index > 0 { &separator } else { "" })?;
+        budget::append(state, &mut out, &print::str(state, &item)?)?;
     }
     Ok(out)
+}
+
+fn map(state: &mut State, items: Value, arguments: Arguments) -> Result<Vec<Value>, Error> {
+    if arguments.len() > MAX_MAP_ARGUMENTS {
+        return Err(minijinja::ErrorKind::TooManyArguments.into());
+    }
+    builtin::map(state, items, arguments)
 }
 
 fn replace(state: &State, value: &Value, arguments: Arguments) -> Result<String, Error> {

@@ -6,7 +6,7 @@ use minijinja::{Error, State, Value};
 use minijinja_contrib::pycompat::unknown_method_callback;
 
 use super::shadow::View;
-use super::{fault, print};
+use super::{budget, fault, print};
 
 /// The methods, beside `isdigit` and its like, whose result holds none of the string's characters.
 const QUESTIONS: [&str; 5] = ["count", "endswith", "find", "rfind", "startswith"];
@@ -68,6 +68,16 @@ fn string_method(
             }
             parts.into()
         }
+        "splitlines" => {
+            let (keep_ends, kwargs): (Option<bool>, Kwargs) = from_args(args)?;
+            let keep_ends = keep_ends.or(kwargs.get("keepends")?).unwrap_or(false);
+            kwargs.assert_all_used()?;
+            list(&mut lines(text, keep_ends))?.into()
+        }
+        "title" => {
+            let () = from_args(args)?;
+            title(view.behind(text)).into()
+        }
         "removeprefix" | "removesuffix" => {
             let (affix,): (&str,) = from_args(args)?;
             let rest = match name {
@@ -83,14 +93,13 @@ fn string_method(
         "format" => {
             // The layer does not pay ahead for fields that are wide or repeated.
             let numbers = text.split(|c: char| !c.is_ascii_digit());
-            let fields = text.split('{').skip(1).count() as u64;
-            let widths =
-                numbers.filter(|_| fields > 0).filter_map(|digits| digits.parse::<u64>().ok());
+            let fields = text.split('{').skip(1).count();
+            let widths = numbers.filter(|_| fields > 0).filter_map(|digits| digits.parse().ok());
             let mut longest = 0;
             for argument in args {
-                longest = longest.max(print::str(state, argument)?.len() as u64);
+                longest = longest.max(print::str(state, argument)?.len());
             }
-            state.consume_fuel(widths.fold(fields * longest, u64::saturating_add) / 64)?;
+            budget::reserve(state, widths.fold(fields * longest, usize::saturating_add))?;
             return Ok(None);
         }
         _ => return Ok(None),
@@ -134,16 +143,31 @@ pub fn replace(
     let mut out = String::new();
     for (index, part) in view.seen().splitn(parts, old).enumerate() {
         if index > 0 {
-            state.consume_fuel(1 + new.len() as u64 / 64)?;
-            out.push_str(new);
+            budget::append(state, &mut out, new)?;
         }
         out.push_str(view.behind(part));
     }
     Ok(out)
 }
 
+/// Python's `title`, to which a word is a run of letters that have case.
+fn title(text: &str) -> String {
+    let (mut out, mut is_in_word) = (String::new(), false);
+    for c in text.chars() {
+        if is_in_word {
+            out.extend(c.to_lowercase());
+        } else {
+            // One letter may have two capitals, as `ß` does.
+            let mut capitals = c.to_uppercase();
+            out.extend(capitals.next().into_iter().chain(capitals.flat_map(char::to_lowercase)));
+        }
+        is_in_word = c.is_lowercase() || c.is_uppercase();
+    }
+    out
+}
+
 /// Python's `splitlines`.
-pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+pub fn lines(mut text: &str, keep_ends: bool) -> impl Iterator<Item = &str> {
     let ends_line =
         |c| matches!(c, '\n'..='\r' | '\u{1c}'..='\u{1e}' | '\u{85}' | '\u{2028}' | '\u{2029}');
     std::iter::from_fn(move || {
@@ -152,7 +176,7 @@ pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
             rest if rest.starts_with("\r\n") => 2,
             rest => rest.chars().next().map_or(0, char::len_utf8),
         };
-        let line = (!text.is_empty()).then(|| &text[..end]);
+        let line = (!text.is_empty()).then(|| &text[..if keep_ends { end + mark } else { end }]);
         text = &text[end + mark..];
         line
     })

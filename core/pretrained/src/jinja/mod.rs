@@ -4,6 +4,7 @@
 //! A template comes from a stranger. It has no loader and no `include`, so it reads no files, and
 //! every step and every byte that it makes is paid for from one [`Budget`].
 
+mod budget;
 mod filters;
 mod methods;
 mod operators;
@@ -19,6 +20,7 @@ use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::{Timestamp, tz::TimeZone};
 use minijinja::{Environment, ErrorKind, State, Value};
 
+pub use self::budget::Budget;
 use self::program::Program;
 use crate::{Error, Result};
 
@@ -33,17 +35,9 @@ const RAISED: ErrorKind = ErrorKind::EvalBlock;
 
 // Variables of ours. No template can spell these names.
 const NOW: &str = "$now";
+const MOST_BYTES: &str = "$bytes";
 const SHADOW: &str = "$shadow";
 const GENERATION_MARKS: &str = "$marks";
-
-/// What one rendering may spend.
-#[derive(Clone, Copy, Debug)]
-pub struct Budget {
-    /// A step is one instruction, or 64 bytes of text or items made or read.
-    pub steps: u64,
-    /// The length of the result, in bytes.
-    pub output: usize,
-}
 
 /// What a rendering is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,22 +79,12 @@ impl Template {
         };
         let ours = [
             (NOW, Value::from(self.now.as_microsecond())),
+            (MOST_BYTES, Value::from(budget.bytes)),
             (SHADOW, Value::from(mode == Mode::Shadow)),
             (GENERATION_MARKS, marks),
         ];
         let root = Value::from_pairs(variables.iter().cloned().chain(ours));
-        let text = self
-            .program
-            .run(&environment, root, mode == Mode::Shadow)
-            .map_err(|error| explain(&error))?;
-        if text.len() > budget.output {
-            return Err(Error::limit(format!(
-                "the chat template wrote {} bytes, past the limit of {} for this conversation",
-                text.len(),
-                budget.output
-            )));
-        }
-        Ok(text)
+        self.program.run(&environment, root, mode == Mode::Shadow).map_err(|error| explain(&error))
     }
 }
 
@@ -108,7 +92,11 @@ fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_recursion_limit(MAX_RECURSION);
     environment.set_unknown_method_callback(methods::call);
-    environment.set_formatter(|out, state, value| Ok(out.write_str(&print::str(state, value)?)?));
+    environment.set_formatter(|out, state, value| {
+        let text = print::str(state, value)?;
+        budget::count_written(state, text.len())?;
+        Ok(out.write_str(&text)?)
+    });
     environment.remove_global("debug");
     environment.add_function("raise_exception", raise_exception);
     environment.add_function("strftime_now", strftime_now);
@@ -125,7 +113,7 @@ fn raise_exception(state: &State, message: &Value) -> Result<Value, minijinja::E
 fn strftime_now(state: &State, format: &str) -> Result<String, minijinja::Error> {
     let microseconds = state.lookup(NOW).and_then(|now| now.as_i64()).unwrap_or_default();
     // No directive writes more than about 256 bytes.
-    state.consume_fuel(4 * format.matches('%').count() as u64)?;
+    budget::reserve(state, 256 * format.matches('%').count())?;
     let config = Config::new().custom(PosixCustom::new()).lenient(true);
     Timestamp::from_microsecond(microseconds)
         .map(|now| now.to_zoned_datetime(TimeZone::system()))
@@ -145,11 +133,6 @@ fn generation(
 /// An error of the template's making, where Python would raise one.
 fn fault(message: impl Into<String>) -> minijinja::Error {
     minijinja::Error::new(ErrorKind::InvalidOperation, message.into())
-}
-
-fn too_deep() -> minijinja::Error {
-    let message = format!("it nests values past the limit of {MAX_DEPTH} levels");
-    minijinja::Error::new(ErrorKind::OutOfFuel, message)
 }
 
 fn at_line(line: Option<usize>) -> String {

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use minijinja::value::ValueKind;
 use minijinja::{Error, State, Value};
 
-use super::{fault, shadow};
+use super::{budget, fault, shadow};
 
 /// Python's `str(value)`.
 pub fn str<'a>(state: &State, value: &'a Value) -> Result<Cow<'a, str>, Error> {
@@ -72,9 +72,7 @@ impl<'a, 'template, 'env> Printer<'a, 'template, 'env> {
     }
 
     fn write(&mut self, text: &str) -> Result<(), Error> {
-        self.state.consume_fuel(1 + text.len() as u64 / 64)?;
-        self.out.push_str(text);
-        Ok(())
+        budget::append(self.state, &mut self.out, text)
     }
 
     fn value(&mut self, value: &Value, depth: usize) -> Result<(), Error> {

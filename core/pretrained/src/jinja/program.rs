@@ -95,7 +95,7 @@ fn rewrite<'a>(original: &Instructions<'a>, shadow: bool) -> Instructions<'a> {
     let mut program = Instructions::new(NAME, original.source());
     let mut moved_to = Vec::new();
     let mut length = 0;
-    let mut previous = None;
+    let (mut previous, mut open) = (None, Vec::new());
     for (index, instruction) in (0..).map_while(|index| Some((index, original.get(index)?))) {
         moved_to.push(length);
         let line = original.get_line(index).unwrap_or_default() as u16;
@@ -109,6 +109,7 @@ fn rewrite<'a>(original: &Instructions<'a>, shadow: bool) -> Instructions<'a> {
         {
             add(&captures(original, start..index));
         }
+        add(&leave_blocks(&mut open, index, instruction));
         expand(instruction.clone(), previous, shadow, &mut add);
         previous = Some(instruction);
     }
@@ -141,6 +142,39 @@ fn captures<'a>(program: &Instructions<'a>, body: Range<u32>) -> Vec<Instruction
     names.into_iter().map(Instruction::Enclose).collect()
 }
 
+/// A block that the program is inside of.
+enum Block {
+    /// With the targets of `continue` and `break`.
+    Loop([u32; 2]),
+    With,
+    Capture,
+}
+
+/// Keeps track of the blocks that are `open`. If `it` is a `continue` or a `break`, gives the
+/// instructions that close those inside its loop, which minijinja would leave open.
+fn leave_blocks<'a>(open: &mut Vec<Block>, index: u32, it: &Instruction) -> Vec<Instruction<'a>> {
+    use Instruction::*;
+    match *it {
+        Iterate(end) => open.push(Block::Loop([index, end])),
+        PushWith => open.push(Block::With),
+        BeginCapture(_) => open.push(Block::Capture),
+        PopLoopFrame | PopFrame | EndCapture => drop(open.pop()),
+        Jump(target) => {
+            let mut closers = Vec::new();
+            for block in open.iter().rev() {
+                match block {
+                    Block::Loop(targets) if targets.contains(&target) => return closers,
+                    Block::Loop(_) => break,
+                    Block::With => closers.push(PopFrame),
+                    Block::Capture => closers.extend([EndCapture, DiscardTop]),
+                }
+            }
+        }
+        _ => {}
+    }
+    Vec::new()
+}
+
 /// Adds the instructions that stand for `it`.
 fn expand<'a>(
     it: Instruction<'a>,
@@ -151,19 +185,24 @@ fn expand<'a>(
     use Instruction::*;
     // An id of all ones has the filter looked up by name.
     let apply = |name, operands| ApplyFilter(name, Some(operands), !0);
-    let settle = || apply(hook::SETTLE, 1);
+    let (settle, tick) = (|| apply(hook::SETTLE, 1), || apply(hook::TICK, 1));
     let key_is_method = || matches!(previous, Some(LoadConst(key)) if key.as_str().is_some_and(operators::is_method));
     match it {
+        // Only what is emitted as a value can be counted.
+        EmitRaw(text) => add(&[LoadConst(text.into()), Emit]),
         Add => add(&[apply(hook::ADD, 2)]),
         StringConcat => add(&[apply(hook::CONCAT, 2)]),
         GetAttr(name) if operators::is_method(name) => {
             add(&[LoadConst(name.into()), apply(hook::ATTRIBUTE, 2)]);
         }
         GetItem if key_is_method() => add(&[apply(hook::ITEM, 2)]),
-        PushLoop(_) => add(&[apply(hook::ITERATE, 1), it]),
+        PushLoop(_) => add(&[apply(hook::ITERATE, 1), tick(), it]),
         SetAttr(_) => add(&[Swap, apply(hook::STORE, 1), Swap, it]),
         Eq | Ne | In if shadow => {
-            add(&[Swap, apply(hook::REVEAL, 1), Swap, apply(hook::REVEAL, 1), it]);
+            add(&[Swap, apply(hook::REVEAL, 1), Swap, apply(hook::REVEAL, 1), it, tick()]);
+        }
+        Eq | Ne | Lt | Lte | Gt | Gte | In | CompareAndPreserve(_) | GetItem | PerformTest(..) => {
+            add(&[it, tick()]);
         }
         ApplyFilter(name, ..) if GENERATORS.contains(&name) => {
             add(&[it, settle(), apply(hook::GENERATOR, 1)]);

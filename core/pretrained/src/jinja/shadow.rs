@@ -13,9 +13,9 @@ const PLANE: u32 = 0x10_0000;
 /// The first byte of every character of that plane, and of no other.
 const LEAD_BYTE: u8 = 0xF4;
 
-/// The shadow of `c`, or `c` itself if it has none.
-pub fn of(c: char) -> char {
-    if u32::from(c) <= 0xFFFF { char::from_u32(PLANE + u32::from(c)).unwrap_or(c) } else { c }
+/// The shadow of `c`, if it is of the first plane.
+pub fn of(c: char) -> Option<char> {
+    char::from_u32(PLANE + u32::from(c))
 }
 
 /// The character that casts `c`, if that is a shadow.

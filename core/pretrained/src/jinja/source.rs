@@ -14,6 +14,8 @@ const MAX_BYTES: usize = 1 << 20;
 /// The compiler recurses once for each operator of a tag, and the parser once for each `elif`.
 const MAX_OPERATORS_IN_TAG: usize = 500;
 const MAX_ELIFS_IN_FORCE: usize = 200;
+/// The compiler reads the body of a macro or a call again for each one around it.
+const MAX_MACRO_NESTING: usize = 8;
 
 /// White space around tags, as transformers sets it.
 pub fn syntax() -> Result<SyntaxConfig, minijinja::Error> {
@@ -33,7 +35,7 @@ pub fn prepare(source: &str) -> Result<String> {
     let syntax = syntax().map_err(|error| Error::Template(error.to_string()))?;
 
     let (mut prepared, mut copied) = (String::new(), 0);
-    let (mut opens_block, mut operators) = (false, 0);
+    let (mut opens_block, mut operators, mut macros) = (false, 0, 0_usize);
     let mut elifs_by_level = Vec::new();
     // The compiler stops at the same bad token, and reports it with its line.
     for (token, span) in tokenize(&source, false, syntax).map_while(Result::ok) {
@@ -42,6 +44,13 @@ pub fn prepare(source: &str) -> Result<String> {
             prepared.push_str(spelling);
             copied = span.end_offset as usize;
         };
+        match token {
+            Token::Ident("macro" | "call" | "generation") if opens_block => macros += 1,
+            Token::Ident("endmacro" | "endcall" | "endgeneration") if opens_block => {
+                macros = macros.saturating_sub(1);
+            }
+            _ => {}
+        }
         match token {
             Token::Ident(keyword) if opens_block => match keyword {
                 "generation" => respell(&format!("call {GENERATION}()")),
@@ -69,11 +78,13 @@ pub fn prepare(source: &str) -> Result<String> {
         }
         opens_block = matches!(token, Token::BlockStart);
         let elifs = elifs_by_level.len() + elifs_by_level.iter().sum::<usize>();
-        if operators > MAX_OPERATORS_IN_TAG || elifs > MAX_ELIFS_IN_FORCE {
-            let message = format!(
-                "it is past the limit of {MAX_OPERATORS_IN_TAG} operators in one tag, \
-                 or of {MAX_ELIFS_IN_FORCE} branches in one `if`"
-            );
+        let limits = [
+            (operators, MAX_OPERATORS_IN_TAG, "operators in one tag"),
+            (elifs, MAX_ELIFS_IN_FORCE, "branches in one `if`"),
+            (macros, MAX_MACRO_NESTING, "macros written inside each other"),
+        ];
+        if let Some((_, limit, what)) = limits.iter().find(|(count, limit, _)| count > limit) {
+            let message = format!("it is past the limit of {limit} {what}");
             return Err(Error::limit(message).at(at_line(Some(span.start_line.into()))));
         }
     }
