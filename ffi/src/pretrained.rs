@@ -203,7 +203,13 @@ impl Config {
     /// The config with some settings changed. A special token that `tokenizer` lacks is added to it.
     pub fn edit(&self, tokenizer: &Tokenizer, changes: &str) -> Result<Self> {
         let changes = Settings::from_json(changes)?;
-        Ok(Self(tokenizer.edit(|tokenizer| Ok(self.0.edited(tokenizer, changes)))??))
+        Ok(Self(tokenizer.edit(|tokenizer| Ok(self.0.edited(tokenizer, &changes)))??))
+    }
+
+    /// Whether `tokenizer` puts the BOS token before a sequence, and then whether it puts the EOS
+    /// token after it.
+    pub fn adds_ends(&self, tokenizer: &Tokenizer) -> Vec<bool> {
+        tokenizer.read(|tokenizer| self.0.adds_ends(tokenizer)).into()
     }
 
     /// Writes a folder that transformers also loads, and returns the paths of its files.

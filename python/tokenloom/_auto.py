@@ -129,8 +129,28 @@ class AutoTokenizer(Tokenizer):
             self._configure(name.removesuffix("_id"), token)
         elif name in self._config.tokens:
             self._configure(name, value)
+        elif name in ("add_prefix_space", "split_special_tokens"):
+            raise OptionError(f"{name} cannot be assigned: give it to from_pretrained")
         else:
             super().__setattr__(name, value)
+
+    @property
+    def add_bos_token(self) -> bool:
+        """Whether the BOS token is put before each sequence."""
+        return bool(self._config.native.adds_ends(self._native)[0])
+
+    @add_bos_token.setter
+    def add_bos_token(self, wanted: bool) -> None:
+        self._configure("add_bos_token", flag(wanted, "add_bos_token"))
+
+    @property
+    def add_eos_token(self) -> bool:
+        """Whether the EOS token is put after each sequence."""
+        return bool(self._config.native.adds_ends(self._native)[1])
+
+    @add_eos_token.setter
+    def add_eos_token(self, wanted: bool) -> None:
+        self._configure("add_eos_token", flag(wanted, "add_eos_token"))
 
     @property
     def tokenizer_class(self) -> str | None:

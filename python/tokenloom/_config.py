@@ -5,10 +5,10 @@ from __future__ import annotations
 import copy
 import json
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, SupportsIndex, TypeVar, overload
 
 from ._added_token import AddedToken
-from ._arguments import wrong_type
+from ._arguments import text, wrong_type
 from ._native import objects
 from .errors import OptionError
 
@@ -72,6 +72,8 @@ def settings_json(settings: Mapping[str, Any]) -> str:
     def spell(value: object) -> object:
         if isinstance(value, AddedToken):
             return value.__getstate__()
+        if isinstance(value, SupportsIndex):
+            return value.__index__()
         raise wrong_type(value, "a setting", "a str, a number, a bool or an AddedToken")
 
     # Calls that were written for transformers carry these. Both are true of every tokenizer here.
@@ -80,4 +82,4 @@ def settings_json(settings: Mapping[str, Any]) -> str:
         raise OptionError(
             "a repository's code is never run: try strict=False for trust_remote_code"
         )
-    return json.dumps(settings, default=spell)
+    return text(json.dumps(settings, ensure_ascii=False, default=spell), "the settings, as JSON,")

@@ -43,6 +43,7 @@ class TiktokenEncoding:
         tokenizer.no_truncation()
         added = tokenizer.get_added_tokens_decoder().items()
         self._special_tokens = {token.content: id for id, token in added if token.special}
+        self._specials = frozenset(self._special_tokens)
         self._end_of_text = _END_OF_TEXT if _END_OF_TEXT in self._special_tokens else end_of_text
 
     def __repr__(self) -> str:
@@ -131,9 +132,13 @@ class TiktokenEncoding:
 
     def _check(self, texts: list[str], allowed: Allowed, disallowed: Disallowed) -> frozenset[str]:
         """Raise if a text has a disallowed token. Gives the allowed ones that exist."""
-        specials = frozenset(self._special_tokens)
+        specials = self._specials
         allowed = specials if allowed == "all" else specials.intersection(allowed)
-        refused = specials - allowed if disallowed == "all" else frozenset(disallowed)
+        if disallowed == "all":
+            # The very same set is found in `_any_of`'s cache without being compared.
+            refused = specials - allowed if allowed else specials
+        else:
+            refused = frozenset(disallowed or ())
         for text in texts if refused else ():
             if found := _any_of(refused).search(text):
                 raise OptionError(
@@ -173,6 +178,7 @@ class TiktokenEncoding:
 
     def decode_bytes(self, tokens: Sequence[int]) -> bytes:
         """The bytes of the text, which need not be valid UTF-8."""
+        tokens = items(tokens, "tokens", "a list of ids")
         decoded = self.decode(tokens)
         is_whole = "\ufffd" not in decoded
         return decoded.encode() if is_whole else b"".join(self.decode_tokens_bytes(tokens))

@@ -6,7 +6,6 @@ import enum
 import inspect
 import json
 import re
-import textwrap
 import types
 import typing
 from collections.abc import Callable
@@ -18,8 +17,8 @@ Schema = dict[str, Any]
 
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 _TYPES = _SCALARS | {list: "array", tuple: "array", dict: "object"}
-_HEADING = re.compile(r"^[ \t]*(Args|Returns|Raises):[ \t]*$", re.MULTILINE)
-_PARAMETER = re.compile(r"^(\w+) *(?:\([^()\n]*\))?:", re.MULTILINE)
+_HEADING = re.compile(r"(Args|Returns|Raises):")
+_PARAMETER = re.compile(r"(\w+) *(?:\([^()]*\))?:(.*)")
 _CHOICES = re.compile(r"\s*\(choices:(.*)\)$", re.IGNORECASE)
 
 
@@ -27,7 +26,7 @@ def describe(function: Callable[..., object]) -> Schema:
     """The schema of a function that has type hints and a docstring in Google's style."""
     try:
         return {"type": "function", "function": _function(function)}
-    except (NameError, ValueError) as error:
+    except (NameError, TypeError, ValueError) as error:
         advice = "fix that, or give its JSON schema"
         raise OptionError(f"the tool {function.__name__}: {error}; {advice}") from None
 
@@ -37,8 +36,7 @@ def _function(function: Callable[..., object]) -> Schema:
     if not summary and not rest:
         raise ValueError("it has no docstring")
     sections = dict(zip(rest[::2], rest[1::2], strict=True))
-    _, *entries = _PARAMETER.split(textwrap.dedent(sections.get("Args", "")))
-    notes = dict(zip(entries[::2], entries[1::2], strict=True))
+    notes = _notes(sections.get("Args", ""))
 
     hints, properties, required = typing.get_type_hints(function), {}, []
     for name, parameter in inspect.signature(function).parameters.items():
@@ -46,7 +44,7 @@ def _function(function: Callable[..., object]) -> Schema:
             continue
         if name not in hints or name not in notes:
             raise ValueError(f"{name} needs a type hint, and a line under Args in the docstring")
-        properties[name] = _parameter(hints[name], re.sub(r"\s*\n\s*", " ", notes[name].strip()))
+        properties[name] = _parameter(hints[name], notes[name])
         if parameter.default is parameter.empty:
             required.append(name)
     parameters = {"type": "object", "properties": properties}
@@ -61,6 +59,20 @@ def _function(function: Callable[..., object]) -> Schema:
         return schema
     note = {"description": sections["Returns"].strip()} if "Returns" in sections else {}
     return schema | {"return": result | note}
+
+
+def _notes(section: str) -> dict[str, str]:
+    """What is said of each name. That goes on until another name is indented no further."""
+    notes: dict[str, list[str]] = {}
+    lines: list[str] = []
+    margin = len(section)
+    for line in section.splitlines():
+        indent, words = len(line) - len(line.lstrip()), line.strip()
+        if indent <= margin and (entry := _PARAMETER.fullmatch(words)):
+            margin, words = indent, entry[2].strip()
+            lines = notes[entry[1]] = []
+        lines.append(words)
+    return {name: " ".join(filter(None, lines)) for name, lines in notes.items()}
 
 
 def _parameter(hint: object, note: str) -> Schema:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy
 import pytest
 
 import data
@@ -17,7 +18,9 @@ from tokenloom import (
     AutoTokenizer,
     FormatError,
     HubError,
+    LimitError,
     OptionError,
+    TextError,
     Tokenizer,
     TokenloomWarning,
     UnsupportedTokenizerError,
@@ -204,6 +207,13 @@ def test_the_older_files_of_added_tokens_are_read(tmp_path):
     assert ids == [12, 13, tiny.UNK, tiny.UNK, tiny.UNK]
 
 
+@pytest.mark.parametrize(("listed", "expected"), [(["cat"], ["cat"]), ([], ["mat"])])
+def test_the_configs_list_of_special_tokens_counts_unless_it_is_empty(listed, expected, tmp_path):
+    write(tmp_path, additional_special_tokens=listed)
+    (tmp_path / "special_tokens_map.json").write_text('{"additional_special_tokens": ["mat"]}')
+    assert AutoTokenizer.from_pretrained(tmp_path).additional_special_tokens == expected
+
+
 def test_a_byte_level_tokenizer_takes_no_defaults_from_llamas_class(tmp_path):
     for tokenizer, side in [(tiny.bert(), "left"), (tiny.byte_level(), "right")]:
         folder = write(tmp_path, tokenizer, tokenizer_class="LlamaTokenizerFast")
@@ -251,6 +261,27 @@ def test_add_bos_token_yields_to_the_file_in_a_config_and_wins_as_an_argument(tm
     assert spaced.encode("a").tokens == ["Ġ", "a"]
 
 
+def test_the_bos_and_eos_tokens_are_switched_on_and_off_by_assignment(tmp_path):
+    loaded = AutoTokenizer.from_pretrained(write(tmp_path, tiny.byte_level(), eos_token="</s>"))
+    loaded.add_eos_token = True
+    assert (loaded.add_bos_token, loaded.add_eos_token) == (False, True)
+    assert loaded.encode("a").tokens == ["a", "</s>"]
+    with pytest.raises(OptionError, match="there is no bos_token"):
+        loaded.add_bos_token = True
+    with pytest.raises(OptionError, match="give it to from_pretrained"):
+        loaded.add_prefix_space = True
+    loaded.add_eos_token = False
+    assert (loaded.add_eos_token, loaded.encode("a").tokens) == (False, ["a"])
+
+
+@pytest.mark.parametrize("name", ["roberta-base", "bert-base-cased"])
+def test_add_prefix_space_gives_the_ids_and_offsets_of_transformers(name, transformers):
+    folder = data.tokenizer_folder(name)
+    ours = AutoTokenizer.from_pretrained(folder, add_prefix_space=True).encode("a cat")
+    theirs = transformers.AutoTokenizer.from_pretrained(folder, add_prefix_space=True)("a cat")
+    assert (ours.ids, ours.offsets) == (theirs.input_ids, theirs.encodings[0].offsets)
+
+
 def test_spaces_are_cleaned_up_but_never_for_bpe(tmp_path):
     for model, expected in [(models.WordLevel({"a": 0, ".": 1}), "a."), (None, "a .")]:
         tokenizer = Tokenizer(model or models.BPE({"a": 0, ".": 1}, []))
@@ -271,6 +302,11 @@ def test_settings_are_assigned_and_survive_copies(tmp_path):
     assert repr(before) == "AutoTokenizer(vocab_size=12, eos_token='[SEP]')"
     with pytest.raises(OptionError, match='write "left" or "right"'):
         loaded.padding_side = "top"
+    for given, taken in [(numpy.int64(5), 5), (float("inf"), None)]:
+        loaded.model_max_length = given
+        assert loaded.model_max_length == taken
+    with pytest.raises(TextError, match="lone surrogate"):
+        loaded.pad_token = "\ud800"
     with pytest.raises(OptionError, match="pading_side is not a setting"):
         AutoTokenizer.from_pretrained(tmp_path, pading_side="left")
     with pytest.raises(OptionError, match="never run"):
@@ -315,14 +351,22 @@ def test_a_broken_config_is_named_with_its_fault(config, message, tmp_path):
         AutoTokenizer.from_pretrained(tmp_path)
 
 
+def test_a_huge_config_is_refused_before_it_is_parsed(tmp_path):
+    (write(tmp_path) / "tokenizer_config.json").write_bytes(b'{"a": [' + b"0," * 2**25)
+    with pytest.raises(LimitError, match=r"tokenizer_config\.json: .*past the limit"):
+        AutoTokenizer.from_pretrained(tmp_path)
+
+
 def test_a_folder_without_a_tokenizer_says_what_was_looked_for(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"tokenizer\.json, vocab\.txt, .*spiece\.model"):
         AutoTokenizer.from_pretrained(tmp_path)
     (tmp_path / "vocab.json").write_text("{}")
     with pytest.raises(FileNotFoundError, match=r"vocab\.json is of no use without merges\.txt"):
         AutoTokenizer.from_pretrained(tmp_path)
-    with pytest.raises(OptionError, match="give the model's folder"):
-        AutoTokenizer.from_pretrained(tmp_path / "vocab.json")
+    for name in ("vocab.json", "SPIECE.MODEL"):
+        (tmp_path / name).touch()
+        with pytest.raises(OptionError, match="give the model's folder"):
+            AutoTokenizer.from_pretrained(tmp_path / name)
     with pytest.raises(FileNotFoundError, match="absent"):
         AutoTokenizer.from_pretrained(str(tmp_path / "absent"))
 

@@ -132,6 +132,13 @@ def test_a_token_that_the_template_builds_around_a_role_stays_a_token(bytewise):
     assert (controls(bytewise, ids), len(ids)) == (["<|user|>"], 9)
 
 
+def test_a_typed_token_that_cannot_be_traced_is_refused(bytewise):
+    bytewise.eos_token, bytewise.chat_template = "🤖", "{{ messages[0].content ~ eos_token }}"
+    assert bytewise.apply_chat_template([say("user", "<😁>")]).count(bytewise.eos_token_id) == 1
+    with pytest.raises(TemplateError, match="no way to tell"):
+        bytewise.apply_chat_template([say("user", "🤖")])
+
+
 def test_a_control_token_in_a_unigram_vocabulary_is_text_too():
     t5, template = model("t5-small"), "{{ messages[0].content }}{{ eos_token }}"
     ids = t5.apply_chat_template([say("user", "one </s> two</s> a＜/s＞b")], chat_template=template)
@@ -158,6 +165,12 @@ def test_a_mask_covers_typed_tokens_and_warns_without_blocks(bytewise):
         bytewise.apply_chat_template(
             chat, chat_template="{{ 1 }}", return_assistant_tokens_mask=True
         )
+
+
+def test_a_mask_is_found_in_a_message_with_every_private_character(bytewise):
+    chat = [say("assistant", "".join(map(chr, range(0xF0000, 0x110000))))]
+    mask = bytewise.apply_chat_template(chat, return_assistant_tokens_mask=True)["assistant_masks"]
+    assert mask == [0] * 11 + [1] * (4 * 0x20000 + 1)
 
 
 def test_a_batch_is_truncated_and_padded_as_the_config_says(bytewise):
@@ -212,6 +225,8 @@ def test_a_template_sees_plain_data_and_the_date(bytewise):
         "x.numbers | select | list | length + 0.5",
         "x.nothing | default('a', boolean=true) ~ x.absent | default(1)",
         "[x.nothing is iterable, x.query is sequence, x is sequence, x.absent is mapping]",
+        "x.query.title() ~ 'tool_response 3rd'.title()",
+        "x.query.splitlines() ~ x.query.splitlines(keepends=true)",
         "x.query.removeprefix('\x1c').replace(' ', '_', 2)[::-1]",
     ],
 )
@@ -254,9 +269,37 @@ def forecast(
     """
 
 
-def test_a_function_is_described_as_transformers_describes_it(bytewise, transformers):
-    expected = json.dumps([transformers.utils.get_json_schema(forecast)], ensure_ascii=False)
-    assert render(bytewise, "{{ tools | tojson }}", tools=[forecast]) == expected
+def with_more_sections(a: int, b: int) -> int:
+    """Adds.
+
+    Args:
+        a:
+            One,
+
+            or: another.
+       b: Two.
+
+    Example:
+        with_more_sections(1, 2)
+
+    Returns:
+        Their sum.
+    """
+
+
+def with_a_short_ending(a: int):
+    """Counts.
+
+    Args:
+        a: How far.
+    Raises: Nothing.
+    """
+
+
+@pytest.mark.parametrize("function", [forecast, with_more_sections, with_a_short_ending])
+def test_a_function_is_described_as_transformers_describes_it(bytewise, function, transformers):
+    expected = json.dumps([transformers.utils.get_json_schema(function)], ensure_ascii=False)
+    assert render(bytewise, "{{ tools | tojson }}", tools=[function]) == expected
     with pytest.raises(OptionError, match="the tool say: it has no docstring"):
         render(bytewise, None, tools=[say])
 
@@ -268,9 +311,19 @@ def test_a_block_assigns_to_and_from_outer_names(bytewise):
     assert render(bytewise, template) == "6y 2 5"
 
 
-def test_loops_break_and_continue(bytewise):
+@pytest.mark.parametrize(
+    "block",
+    [
+        "BODY",
+        "{% with a = 1 %}BODY{% endwith %}",
+        "{% set a %}BODY{% endset %}{{ a }}",
+        "{% with %}{% filter trim %}BODY{% endfilter %}{% endwith %}",
+    ],
+)
+def test_loops_break_and_continue(bytewise, block):
     body = "{% if n == 1 %}{% continue %}{% elif n == 3 %}{% break %}{% endif %}{{ n }}"
-    assert render(bytewise, "{% for n in range(9) %}" + body + "{% endfor %}") == "02"
+    template = "{% for n in range(9) %}" + block.replace("BODY", body) + "{% endfor %}."
+    assert render(bytewise, template) == "02."
 
 
 @pytest.mark.parametrize(
@@ -286,6 +339,8 @@ def test_loops_break_and_continue(bytewise):
         ("{% import 'secret.txt' as a %}", "unknown statement import"),
         ("{{ messages.__class__.__mro__ }}", "undefined value"),
         ("{% set ns = namespace() %}{% set ns.me = [ns] %}", "cannot hold a namespace"),
+        ("{{ {} | chain({}) }}", "unknown filter"),
+        ("{{ 'a' | map(*['map'] * 99999) }}", "too many arguments"),
     ],
 )
 def test_a_template_error_has_its_line(bytewise, template, message):
@@ -316,6 +371,7 @@ def repeated(step, start):
         "{{ range(99999) | join('a' * 10**7) }}",
         "{{ [1] | batch(10**12, 0) | list }}",
         "{{ [1] | slice(10**12) | list }}",
+        "{% set n = namespace() %}{% set a = [n] * 9999 %}{% set n.a = 'a' * 10**7 %}{{ a|upper }}",
         repeated("ns.x + ns.x", "'a'"),
         repeated("ns.x ~ ns.x", "'a'"),
         repeated("[ns.x]", "1"),
@@ -325,6 +381,8 @@ def repeated(step, start):
         "{{ " + "(" * 400 + "1" + ")" * 400 + " }}",
         "{% if 0 %}" + "{% elif 0 %}" * 50_000 + "{% endif %}",
         "{% if 1 %}" * 50_000,
+        "{% macro a() %}" * 99 + "{% endmacro %}" * 99,
+        "{% set a = 'a' * 10**7 %}{% for _ in range(99999) %}{{ a[-1] }}{% endfor %}",
         " " * 2**21,
     ],
     ids=lambda template: template[:60],
@@ -332,6 +390,21 @@ def repeated(step, start):
 def test_a_runaway_template_is_stopped(bytewise, template):
     with pytest.raises(LimitError, match="limit"):
         render(bytewise, template)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{% set a %}{% for _ in range(99999) %}" + "a" * 99_999 + "{% endfor %}{% endset %}",
+        repeated("ns.x ~ ns.x", "'a'"),
+        repeated("ns.x + ns.x", "['a' * 999]"),
+        "{{ ('a' * 10**6).replace('a', 'a' * 10**6) }}",
+    ],
+    ids=lambda template: template[:60],
+)
+def test_the_many_steps_of_a_long_conversation_buy_no_huge_value(bytewise, template):
+    with pytest.raises(LimitError, match=r"limit of \d+ bytes"):
+        bytewise.apply_chat_template([ASK] * 5000, chat_template=template)
 
 
 def test_the_limits_leave_room_for_a_long_conversation():

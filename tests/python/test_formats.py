@@ -17,6 +17,7 @@ import data
 from tokenloom import (
     AutoTokenizer,
     FormatError,
+    LimitError,
     OptionError,
     Tokenizer,
     TokenloomWarning,
@@ -159,6 +160,9 @@ def test_a_sentencepiece_model_that_is_cut_or_of_another_kind_is_refused(tmp_pat
         path.write_bytes(whole[:length])
         with pytest.raises(FormatError, match=r"m\.model: .*cut short"):
             Tokenizer.from_sentencepiece(path)
+    path.write_bytes(whole + b"\n\0" * 2**25)  # Empty pieces.
+    with pytest.raises(LimitError, match="past the limit"):
+        Tokenizer.from_sentencepiece(path)
     with pytest.raises(UnsupportedTokenizerError, match="whole words"):
         Tokenizer.from_sentencepiece(train_pieces(path, model_type="word")[0])
 
@@ -240,6 +244,7 @@ IDS = [37239, 101, 200_000, 257, 37239]
         lambda e: e.encode(MIXED, allowed_special={"<|fim|>"}),
         lambda e: e.encode(MIXED, allowed_special={"<|fim|>", "b"}, disallowed_special=()),
         lambda e: e.encode(MIXED, disallowed_special=()),
+        lambda e: e.encode(MIXED, disallowed_special=None),
         lambda e: e.encode("a b", disallowed_special={"b"}),
         lambda e: e.encode_to_numpy("a<|fim|>", allowed_special="all").tolist(),
         lambda e: e.encode_ordinary_batch([MIXED, "", "b"], num_threads=2),
@@ -271,6 +276,11 @@ def test_as_tiktoken_stands_in_for_an_encoding(encodings, call):
             call(ours)
     else:
         assert call(ours) == expected
+
+
+def test_as_tiktoken_reads_an_iterator_of_ids_once(encodings):
+    ours, theirs = encodings
+    assert ours.decode_bytes(iter(IDS)) == theirs.decode_bytes(IDS)
 
 
 def write_gguf(path, model, tokens, *, order=gguf.GGUFEndian.LITTLE, **fields):
@@ -345,6 +355,42 @@ def test_a_gguf_file_of_byte_level_bpe(name, tmp_path):
     assert_same_ids(ours, lambda text: source.encode_ids(text, False, encode_special_tokens=True))
     assert ours.get_added_tokens_decoder().keys() == source.get_added_tokens_decoder().keys()
     assert is_fast(ours)
+
+
+def test_a_gguf_file_of_gemma_4s_kind_follows_its_merges(tmp_path):
+    model, _ = train_pieces(tmp_path / "m.model", **RECIPES["gemma"])
+    source = Tokenizer.from_sentencepiece(model)
+    tokens, types = tokens_and_types(source)
+    types = [6 if token[:3] == "<0x" else kind for token, kind in zip(tokens, types, strict=True)]
+    merges = [" ".join(pair) for pair in json.loads(source.to_str())["model"]["merges"]]
+    fields = {"token_types": types, "token_merges": merges, "bos_token_id": 1}
+    ours = Tokenizer.from_gguf(write_gguf(tmp_path / "m.gguf", "gemma4", tokens, **fields))
+    encode = functools.partial(source.encode_ids, encode_special_tokens=True)
+    assert_same_ids(ours, lambda text: [1, *encode(text)], True)
+    assert is_fast(ours)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("olmo", "I|'|M| 1234| naïve|,| iPhone|+=|1"),
+        ("command-r", "I|'|M| |1|2|3|4| naïve|,| iPhone|+=|1"),
+        ("falcon", "I|'|M| |123|4| nai|\u0308|ve|,| iPhone|+=|1"),
+        ("dbrx", "I|'M| |123|4| nai|\u0308ve|,| iPhone|+=|1"),
+        ("hunyuan", "I|'M| |1|2|3|4| nai|\u0308ve|,| iPhone|+=|1"),
+        ("qwen35", "I|'M| |1|2|3|4| naïve|,| iPhone|+=|1"),
+        ("minimax-m2", "I'M| |123|4| nai\u0308ve|,| i|Phone|+=|1"),
+        ("tekken", "I|'M| |1|2|3|4| nai\u0308ve|,| i|Phone|+=|1"),
+        ("bloom", "I'M| 1234| nai\u0308ve|,| iPhone+=1"),
+    ],
+)
+def test_a_gguf_file_names_its_way_of_splitting(name, words, tmp_path):
+    fields = {"tokenizer_pre": name, "token_merges": ["a b"]}
+    ours = Tokenizer.from_gguf(write_gguf(tmp_path / "m.gguf", "gpt2", ["a", "b", "ab"], **fields))
+    text = "I'M 1234 nai\u0308ve, iPhone+=1"
+    text = ours.normalizer.normalize_str(text) if ours.normalizer else text
+    spans = [span for _, span in ours.pre_tokenizer.pre_tokenize_str(text)]
+    assert "|".join(text[start:end] for start, end in spans) == words
 
 
 def test_a_gguf_file_of_word_pieces(tmp_path):

@@ -1,5 +1,7 @@
 //! What a `tokenizer_config.json` says about using a tokenizer.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -7,7 +9,7 @@ use serde_json::{Map, Value, json};
 use tokenloom_engine::spec::{AddedToken, Direction, Model};
 use tokenloom_engine::{Tokenizer, files};
 
-use crate::{Error, Result};
+use crate::{Error, Result, frame, prefix_space, tokens};
 
 /// The special tokens that every tokenizer has a name for, in the order in which new ones get ids.
 const STANDARD_TOKENS: [&str; 7] =
@@ -30,6 +32,9 @@ const ARGUMENTS: [&str; 10] = [
     "truncation_side",
 ];
 
+/// Over fifty times Gemma 3's. A config is read as a tree, which takes many times the memory.
+const MAX_CONFIG_BYTES: usize = 64 << 20;
+
 /// The keys of a config file as they stand. Null counts as absent.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Settings(pub(crate) Map<String, Value>);
@@ -37,7 +42,7 @@ pub struct Settings(pub(crate) Map<String, Value>);
 impl Settings {
     /// Reads a JSON object.
     pub fn from_json(json: &str) -> Result<Self> {
-        Ok(files::parse_json(json)?)
+        parse_json(json)
     }
 
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
@@ -143,6 +148,32 @@ impl Settings {
     }
 }
 
+/// Reads a config's JSON, in which Python writes `Infinity` and `NaN` too. Those become null.
+pub(crate) fn parse_json<T: DeserializeOwned>(json: &str) -> Result<T> {
+    if json.len() > MAX_CONFIG_BYTES {
+        let size = json.len();
+        return Err(Error::limit(format!(
+            "the config has {size} bytes, past the limit of {MAX_CONFIG_BYTES}"
+        )));
+    }
+    let (mut standard, mut is_string) = (String::with_capacity(json.len()), false);
+    for part in json.split_inclusive('"') {
+        if is_string {
+            let backslashes = part.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count();
+            is_string = backslashes % 2 == 1;
+            standard.push_str(part);
+        } else {
+            let words =
+                ["-Infinity", "Infinity", "NaN"].into_iter().filter(|word| part.contains(word));
+            standard.push_str(
+                &words.fold(Cow::from(part), |part, word| part.replace(word, "null").into()),
+            );
+            is_string = true;
+        }
+    }
+    Ok(files::parse_json(&standard)?)
+}
+
 /// Whether `key` is one like `image_token`. A password that was given under such a key, as older
 /// transformers took it, must not end up in the vocabulary.
 fn names_a_token(key: &str) -> bool {
@@ -217,13 +248,34 @@ impl Config {
         })
     }
 
-    /// This config with a caller's `changes`. A special token that `tokenizer` lacks is added to it.
-    pub fn edited(&self, tokenizer: &mut Tokenizer, changes: Settings) -> Result<Self> {
+    /// This config with a caller's `changes`. A special token that `tokenizer` lacks is added to
+    /// it, and settings such as `add_bos_token` edit its pipeline. After a failure it is as it was.
+    pub fn edited(&self, tokenizer: &mut Tokenizer, changes: &Settings) -> Result<Self> {
         changes.check_arguments()?;
-        crate::tokens::add_special_tokens(tokenizer, &changes)?;
         let mut settings = self.to_settings();
-        settings.overlay(changes);
-        Ok(Self::new(&settings)?.fitted_to(tokenizer))
+        settings.overlay(changes.clone());
+        let config = Self::new(&settings)?.fitted_to(tokenizer);
+
+        let mut edited = tokenizer.clone();
+        tokens::add_special_tokens(&mut edited, changes)?;
+        let (bos, eos) = (changes.get("add_bos_token")?, changes.get("add_eos_token")?);
+        frame::set_ends(&mut edited, &config, bos, eos)?;
+        if let Some(wanted) = changes.get("add_prefix_space")? {
+            prefix_space::set(&mut edited, wanted)?;
+        }
+        if let Some(as_text) = changes.get("split_special_tokens")? {
+            edited.set_encode_special_tokens(as_text);
+        }
+        *tokenizer = edited;
+        Ok(config)
+    }
+
+    /// Whether `tokenizer` puts the BOS token before a sequence, and the EOS token after it.
+    pub fn adds_ends(&self, tokenizer: &Tokenizer) -> [bool; 2] {
+        let [before, after] = frame::current(tokenizer);
+        [("bos_token", before), ("eos_token", after)].map(|(name, tokens)| {
+            self.named_tokens.get(name).is_some_and(|token| tokens.contains(token))
+        })
     }
 
     /// BPE keeps every space, so that cleaning up would only corrupt its text.

@@ -61,7 +61,7 @@ pub fn set_ends(
 }
 
 /// The tokens that now go before and after one sequence.
-fn current(tokenizer: &Tokenizer) -> [Vec<String>; 2] {
+pub fn current(tokenizer: &Tokenizer) -> [Vec<String>; 2] {
     let (mut before, mut after) = (Vec::new(), Vec::new());
     for step in tokenizer.spec().post_processor.iter().flat_map(PostProcessor::steps) {
         match step {

@@ -109,6 +109,7 @@ pub unsafe extern "C" fn tl_training_save_counts(
 }
 
 /// Ends the corpus and starts learning. Only a caller that wants to step through it needs this.
+/// Fails if the work under way did.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_training_learn(training: *mut Training) -> Status {
     // SAFETY: the shared contract.
@@ -117,6 +118,7 @@ pub unsafe extern "C" fn tl_training_learn(training: *mut Training) -> Status {
 
 /// Waits at most a twentieth of a second for the work that was started, and fills in `*out`.
 /// To show progress, or to be able to give up, call it until `out->busy` is false.
+/// Fails if that work did.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_training_step(training: *mut Training, out: *mut Progress) -> Status {
     let lend = |text: &'static str| Str { data: text.as_ptr().cast(), len: text.len() };

@@ -8,7 +8,9 @@ use crate::c::encoding::{self as c, Encoding};
 #[inline]
 pub(super) fn read_ids(py: Python, list: Object, most: usize) -> Option<Vec<i64>> {
     let items = py.items(list, 0).filter(|items| items.len() <= most)?;
-    let mut ids = Vec::with_capacity(items.len());
+    let mut ids = Vec::new();
+    // A subclass of `list` may claim any length.
+    ids.try_reserve_exact(items.len()).ok()?;
     for item in items {
         ids.push(py.to_i64(item?.borrow())?);
     }
@@ -93,7 +95,9 @@ pub fn encoding_field(py: Python, [capsule, field]: [Object; 2]) -> Outcome {
         }
         c::TL_FIELD_WORD_IDS => optional(py.attempt(|| Ok(encoding.word_ids()))?),
         c::TL_FIELD_SEQUENCE_IDS => optional(py.attempt(|| Ok(encoding.sequence_ids()))?),
-        c::TL_FIELD_OFFSETS => py.list(encoding.offsets().iter().map(|&span| py.span(span))),
+        c::TL_FIELD_OFFSETS => {
+            py.list(py.attempt(|| Ok(encoding.offsets()))?.iter().map(|&span| py.span(span)))
+        }
         _ => py.none(),
     }
 }

@@ -10,7 +10,7 @@ mod vocabulary;
 use std::path::Path;
 
 use tokenloom_engine::Tokenizer;
-use tokenloom_engine::spec::{Metaspace, PreTokenizer, PrependScheme};
+use tokenloom_engine::spec::PreTokenizer;
 
 pub use save::save;
 
@@ -61,29 +61,16 @@ pub fn files_to_download(tried: &[String], found: &[String]) -> Vec<String> {
 pub fn load(path: &Path, options: &LoadOptions) -> Result<Pretrained> {
     options.arguments.check_arguments()?;
     let metadata = path.metadata().map_err(tokenloom_engine::Error::io(path))?;
+    let ends_with = |end: &&str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(end));
     let mut pretrained = match metadata.is_dir() {
         true => load_folder(path, options)?,
-        false if path.extension().is_some_and(|end| end == "json") => {
+        false if ["json", "model", "tiktoken", "txt"].iter().any(ends_with) => {
             let advice = "give the model's folder, or load this one file as a plain Tokenizer";
             return Err(Error::option(advice).at(path.display()));
         }
         false => formats::read_gguf(path)?,
     };
-    let Pretrained { tokenizer, config, .. } = &mut pretrained;
-    let arguments = &options.arguments;
-    *config = config.edited(tokenizer, arguments.clone())?;
-    frame::set_ends(
-        tokenizer,
-        config,
-        arguments.get("add_bos_token")?,
-        arguments.get("add_eos_token")?,
-    )?;
-    if let Some(wanted) = arguments.get("add_prefix_space")? {
-        set_prefix_space(tokenizer, wanted)?;
-    }
-    if let Some(as_text) = arguments.get("split_special_tokens")? {
-        tokenizer.set_encode_special_tokens(as_text);
-    }
+    pretrained.config = pretrained.config.edited(&mut pretrained.tokenizer, &options.arguments)?;
     Ok(pretrained)
 }
 
@@ -185,32 +172,4 @@ fn defaults(class: &Class, tokenizer: &Tokenizer) -> Result<Settings> {
         set("truncation_side", config::side_name(truncation.direction));
     }
     Ok(defaults)
-}
-
-fn set_prefix_space(tokenizer: &mut Tokenizer, wanted: bool) -> Result<()> {
-    let steps = tokenizer.spec().pre_tokenizer.iter().flat_map(PreTokenizer::steps);
-    let mut steps: Vec<PreTokenizer> = steps.cloned().collect();
-    let is_first = steps.len() == 1;
-    let step = steps
-        .iter_mut()
-        .find(|step| matches!(step, PreTokenizer::ByteLevel(_) | PreTokenizer::Metaspace(_)));
-    match step {
-        Some(PreTokenizer::ByteLevel(options)) if is_first || !wanted => {
-            options.add_prefix_space = wanted
-        }
-        Some(PreTokenizer::Metaspace(Metaspace { prepend_scheme, .. })) => {
-            match (wanted, *prepend_scheme) {
-                (false, _) => *prepend_scheme = PrependScheme::Never,
-                (true, PrependScheme::Never) => *prepend_scheme = PrependScheme::First,
-                (true, _) => {}
-            }
-        }
-        _ => {
-            return Err(Error::option(
-                "add_prefix_space needs a ByteLevel pre-tokenizer on its own, or a Metaspace one: \
-                 for this tokenizer, edit the normalizer or the text",
-            ));
-        }
-    }
-    Ok(tokenizer.set_pre_tokenizer(formats::in_sequence(steps))?)
 }

@@ -1,11 +1,10 @@
 //! Gathers a folder's settings from the several files that transformers has kept them in.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokenloom_engine::spec::AddedToken;
 use tokenloom_engine::{Error as EngineError, Tokenizer, files};
 
@@ -13,7 +12,7 @@ use super::{
     ADDED_TOKENS, CONFIG, MODEL_CONFIG, MORE_TEMPLATES, PROCESSOR_TEMPLATE, SPECIAL_TOKENS,
     TEMPLATE, exists,
 };
-use crate::{Config, Result, Settings, registry};
+use crate::{Config, Result, Settings, config, registry};
 
 /// The config, with the special tokens and chat templates that are in files of their own.
 pub fn read(folder: &Path) -> Result<Settings> {
@@ -25,7 +24,13 @@ pub fn read(folder: &Path) -> Result<Settings> {
     let mut settings = checked(CONFIG)?;
     // A config that lists its added tokens is newer than the files that used to.
     if !settings.0.contains_key("added_tokens_decoder") {
-        settings.overlay(checked(SPECIAL_TOKENS)?);
+        let mut older = checked(SPECIAL_TOKENS)?;
+        // Its named tokens count for more than the config's, and its list for less.
+        const LIST: &str = "additional_special_tokens";
+        if settings.get::<Vec<Value>>(LIST)?.is_some_and(|tokens| !tokens.is_empty()) {
+            older.0.remove(LIST);
+        }
+        settings.overlay(older);
     }
     let templates = template_files(folder)?;
     if !templates.is_empty() {
@@ -72,28 +77,8 @@ fn read_json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<Option<T>
     if !exists(&path) {
         return Ok(None);
     }
-    let json = without_infinities(&files::read_text(&path)?);
-    Ok(Some(files::parse_json(&json).map_err(|error| error.at(path.display()))?))
-}
-
-/// Python writes `Infinity` and `NaN` into configs, though JSON has neither. They become null.
-fn without_infinities(json: &str) -> String {
-    let (mut out, mut is_string) = (String::with_capacity(json.len()), false);
-    for part in json.split_inclusive('"') {
-        if is_string {
-            let backslashes = part.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count();
-            is_string = backslashes % 2 == 1;
-            out.push_str(part);
-        } else {
-            let words =
-                ["-Infinity", "Infinity", "NaN"].into_iter().filter(|word| part.contains(word));
-            out.push_str(
-                &words.fold(Cow::from(part), |part, word| part.replace(word, "null").into()),
-            );
-            is_string = true;
-        }
-    }
-    out
+    let parsed = config::parse_json(&files::read_text(&path)?);
+    parsed.map(Some).map_err(|error| error.at(path.display()))
 }
 
 fn template_files(folder: &Path) -> Result<BTreeMap<String, String>> {

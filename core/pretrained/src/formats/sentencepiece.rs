@@ -8,6 +8,9 @@ use tokenloom_engine::{Tokenizer, files};
 use super::pieces::{Algorithm, Kind, Piece, PieceModel, Prefix};
 use crate::{Error, Result, Settings};
 
+/// Several times the size of a model of a million pieces. It takes twenty times as much to decode.
+const MAX_BYTES: usize = 64 << 20;
+
 // The fields of `sentencepiece_model.proto` that bear on encoding.
 
 #[derive(Message)]
@@ -71,6 +74,12 @@ pub fn read(path: &Path) -> Result<(PieceModel, Settings)> {
 }
 
 fn parse(bytes: &[u8]) -> Result<(PieceModel, Settings)> {
+    if bytes.len() > MAX_BYTES {
+        let size = bytes.len();
+        return Err(Error::limit(format!(
+            "the file has {size} bytes, past the limit of {MAX_BYTES} for a SentencePiece model"
+        )));
+    }
     // The pieces come first and the rest after, so a file that is cut anywhere lacks something.
     let Ok(ModelProto { pieces, trainer: Some(trainer), normalizer: Some(normalizer) }) =
         ModelProto::decode(bytes)
