@@ -46,6 +46,8 @@ pub const MAX_PADDING: usize = 1 << 24;
 pub const MAX_PADDED_TOKENS: usize = 1 << 28;
 /// The overflow windows of one encoding.
 pub const MAX_OVERFLOW_WINDOWS: usize = 1 << 20;
+/// How deep overflow windows lie within others, as merging makes them.
+pub const MAX_OVERFLOW_DEPTH: usize = 32;
 /// The tokens in all the overflow windows of one encoding.
 pub const MAX_OVERFLOW_TOKENS: usize = 1 << 26;
 

@@ -141,7 +141,13 @@ impl Caller {
                 14 => tl_stream_feed(self.stream, ids.as_ptr(), len, &mut self.text),
                 _ => tl_stream_finish(self.stream, &mut self.text),
             };
-            if !made.is_null() {
+            // Each merge can square the number of overflow windows. A million are within the limit,
+            // and only slow, so a large result is not used again.
+            let is_whole = tl_encoding_to_json(made, &mut self.text) == Status::Ok;
+            let [_, json_len, ..] = self.text;
+            if !is_whole || json_len > 8192 {
+                tl_encoding_free(made);
+            } else {
                 tl_encoding_free(before);
                 self.recent = [made, last];
             }
@@ -166,8 +172,7 @@ impl Drop for Caller {
 
 libfuzzer_sys::fuzz_target!(init: allow_caught_panics(), |bytes: &[u8]| {
     let (mut input, mut caller) = (Unstructured::new(bytes), Caller::default());
-    // Each merge can square the number of overflow windows, so a few calls are enough.
-    for _ in 0..6 {
+    for _ in 0..12 {
         let Ok(status) = caller.call(&mut input) else { break };
         assert_ne!(status, Status::Internal);
     }

@@ -4,8 +4,8 @@ use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::overflow::{Extent, check_overflow};
 use super::{Encoding, NO_WORD, Role, roles, spell};
-use crate::limits::{self, MAX_OVERFLOW_TOKENS, MAX_OVERFLOW_WINDOWS};
 use crate::spec::{Direction, Padding};
 use crate::{Error, Result};
 
@@ -22,6 +22,7 @@ impl Encoding {
         check_stride(len, max_length, stride)?;
         if max_length == 0 && len > 0 {
             self.settle()?;
+            Extent::of(self).check_nesting()?;
             *self = Self { overflowing: vec![take(self)], ..Self::default() };
         } else if max_length < len {
             let step = max_length - stride;
@@ -36,7 +37,9 @@ impl Encoding {
     /// Pads this encoding and its overflow windows to `length`, whatever `padding`'s strategy.
     pub fn pad(&mut self, length: usize, padding: &Padding) -> Result<()> {
         Padding::check_size(1, length)?;
-        check_overflow(self.extent().0 - 1, length)?;
+        if !self.overflowing.is_empty() {
+            check_overflow(Extent::of(self).windows(), length)?;
+        }
         if let Some(pending) = &mut self.pending {
             pending.pad(length, padding);
         }
@@ -64,10 +67,7 @@ impl Encoding {
         let mut merged = Self::default();
         for mut next in encodings {
             next.settle()?;
-            let [(ours, our_len), (theirs, their_len)] = [&merged, &next].map(Self::extent);
-            // Where both overflow, each pair of windows also recurs inside two others.
-            let copies = if ours > 1 && theirs > 1 { 3 } else { 1 };
-            check_overflow(ours.saturating_mul(theirs * copies) - 1, our_len + their_len)?;
+            Extent::of(&merged).check_join(&Extent::of(&next))?;
             merged.absorb(next, growing_offsets);
         }
         Ok(merged)
@@ -94,12 +94,6 @@ impl Encoding {
         }
         self.append(next);
         self.overflowing = windows;
-    }
-
-    /// The number of encodings in this one and its overflow, and the length of the longest.
-    fn extent(&self) -> (usize, usize) {
-        let windows = self.overflowing.iter().map(Self::extent);
-        windows.fold((1, self.len()), |(count, len), more| (count + more.0, len.max(more.1)))
     }
 
     /// Builds the overflow windows now.
@@ -224,11 +218,4 @@ pub(crate) fn check_stride(len: usize, width: usize, stride: usize) -> Result<()
         )));
     }
     Ok(())
-}
-
-fn check_overflow(windows: usize, width: usize) -> Result<()> {
-    let advice = "use a larger max_length, a smaller stride or a shorter input";
-    limits::check("the number of overflow windows", windows, MAX_OVERFLOW_WINDOWS, advice)?;
-    let tokens = windows.saturating_mul(width);
-    limits::check("the number of tokens in overflow windows", tokens, MAX_OVERFLOW_TOKENS, advice)
 }

@@ -4,6 +4,7 @@
 //! kept as runs, token texts are looked up in the spec, and overflow windows are built when asked for.
 
 mod edit;
+mod overflow;
 mod query;
 mod state;
 
