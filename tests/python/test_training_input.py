@@ -1,9 +1,12 @@
 """The forms that a corpus may take, and what is said when it or an option is bad."""
 
+import bz2
 import collections
 import gzip
+import lzma
 import os
 import pickle
+import tarfile
 import threading
 import warnings
 
@@ -146,8 +149,21 @@ def test_texts_may_come_singly_or_in_batches(form):
         (gzip.compress(TEXT.encode())[:-9], "damaged or cut short"),
         (zstd(TEXT.encode())[:-3], "damaged or cut short"),
         (zstd(TEXT.encode()) + SKIPPABLE[:-1], "damaged or cut short"),
+        (lzma.compress(TEXT.encode()), "compressed with xz"),
+        (bz2.compress(TEXT.encode()), "compressed with bzip2"),
+        (gzip.compress(tarfile.TarInfo("a.txt").tobuf() + bytes(1024)), "a tar archive"),
     ],
-    ids=["latin-1", "cut character", "utf-16", "cut gzip", "cut zstd", "cut skippable frame"],
+    ids=[
+        "latin-1",
+        "cut character",
+        "utf-16",
+        "cut gzip",
+        "cut zstd",
+        "cut skippable frame",
+        "xz",
+        "bzip2",
+        "tar",
+    ],
 )
 def test_a_bad_file_is_named(write, unchanged, content, message):
     with pytest.raises(errors.TokenloomError, match=f"bad.txt.*{message}"):

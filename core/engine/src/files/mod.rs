@@ -26,6 +26,6 @@ pub use model_files::{
 };
 pub use rust_regex::to_oniguruma;
 pub(crate) use stage::{read_stage, type_name};
-pub(crate) use text::as_text;
+pub(crate) use text::{as_text, packaging};
 pub use text::{read_bytes, read_text, reject_impostor};
 pub(crate) use write::SpecJson;

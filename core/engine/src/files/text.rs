@@ -15,12 +15,27 @@ const UTF_16: &str = "is UTF-16; save it as UTF-8";
 const IMPOSTORS: &[(&[u8], &str)] = &[
     (b"\xFF\xFE", UTF_16),
     (b"\xFE\xFF", UTF_16),
-    (b"\x1F\x8B", "is compressed with gzip; unpack it"),
-    (b"PK\x03\x04", "is a zip archive; unpack it"),
     (b"version https://git-lfs", "is a Git LFS pointer; fetch the real file with `git lfs pull`"),
     (b"<!doctype html", "is an HTML page; download the raw file"),
     (b"<html", "is an HTML page; download the raw file"),
 ];
+
+/// What a file that begins with `bytes` is, if it holds others or is compressed.
+pub(crate) fn packaging(bytes: &[u8]) -> Option<&'static str> {
+    Some(match bytes {
+        [0x1F, 0x8B, ..] => "is compressed with gzip; unpack it",
+        [0x28, 0xB5, 0x2F, 0xFD, ..] => "is compressed with Zstandard; unpack it",
+        [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => "is compressed with xz; unpack it",
+        [b'B', b'Z', b'h', _, rest @ ..] if rest.starts_with(b"1AY&SY") => {
+            "is compressed with bzip2; unpack it"
+        }
+        [b'P', b'K', 3, 4, ..] => "is a zip archive; unpack it",
+        _ if matches!(bytes.get(257..263), Some(b"ustar\0" | b"ustar ")) && bytes[99] == 0 => {
+            "is a tar archive; unpack it"
+        }
+        _ => return None,
+    })
+}
 
 /// Reads a file, unless it is too large or is plainly something else, such as an HTML page.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
@@ -69,7 +84,7 @@ pub fn reject_impostor(bytes: &[u8]) -> Result<()> {
         [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => Some(UTF_16),
         _ => IMPOSTORS.iter().find(|(magic, _)| begins(magic)).map(|&(_, what)| what),
     };
-    what.map_or(Ok(()), |what| {
+    what.or(packaging(bytes)).map_or(Ok(()), |what| {
         Err(Error::Format(format!("the file {what} {}", first_bytes(bytes))))
     })
 }

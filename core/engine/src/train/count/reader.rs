@@ -9,7 +9,7 @@ use super::{BLOCK, compressed};
 use crate::encode::{Found, SplitScratch, WordSplitter};
 use crate::limits::{self, MAX_RECORD_BYTES};
 use crate::train::watch::Watch;
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// How much of a long line must be read past a cut, so that no later text can change it.
 const LOOK_AHEAD: usize = 1 << 14;
@@ -176,6 +176,10 @@ impl<'a> Source<'a> {
             }
         });
         let bytes = bytes.map_err(Error::io(self.path))?;
+        let is_start = self.line == 1 && self.starts_line && self.text.is_empty();
+        if let Some(what) = is_start.then(|| files::packaging(bytes)).flatten() {
+            return Err(Error::Text(format!("the file {what}")).at(self.path.display()));
+        }
         let len = bytes.len();
         self.decoder.decode(bytes, &mut self.text).map_err(|error| {
             let line = self.line + newlines(&self.text);
