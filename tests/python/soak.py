@@ -1,17 +1,19 @@
 """Makes mixed calls from several threads for a while, and fails unless memory stays flat.
 
-Texts never repeat, but their words do, so the word caches soon settle and any growth is a leak.
-The caches' own bound has a benchmark row. Each result is checked too.
+Floods of words that never repeat soon fill every word cache, so any growth after that is a leak.
+A small one could hide among the full caches, so memory must also fall back once they are freed.
+Each result is checked too.
 
 Usage: python soak.py [MINUTES], or `make soak`
 """
 
 import contextlib
 import copy
-import functools
+import gc
 import pickle
 import random
 import statistics
+import string
 import sys
 import tempfile
 import time
@@ -28,24 +30,25 @@ from tokenloom import Regex, Tokenizer, models, normalizers, pre_tokenizers, tra
 THREADS, SAMPLES = 4, 30
 #: Caches fill during the first third. After it, the allocator's noise stays below this.
 ALLOWED_GROWTH = 1.05
-SHORT = Regex(r"\w{1,5}")
+#: What the allocator may keep of all that was freed, in megabytes.
+ALLOWED_REST = 100
+GENERAL = pre_tokenizers.Sequence(
+    [pre_tokenizers.Split(Regex(r"\w{1,20}"), "isolated"), pre_tokenizers.UnicodeScripts()]
+)
 ALPHABETS = ("etaoinshrdlu", "etaoin_.(){}09", "éèàüßøabc", "абвгдежз", "雨の日本語한글", "😁🌧a")
-
-
-@functools.cache
-def lexicon(letters):
-    rng = random.Random(letters)
-    return ["".join(rng.choices(letters, k=rng.randint(1, 12))) for _ in range(60)]
+#: Turns random bytes into words of about eight letters.
+FLOOD_LETTERS = (string.ascii_lowercase * 9)[:224].ljust(256).encode()
 
 
 def make_text(rng, words):
-    return " ".join(rng.choices(lexicon(rng.choice(ALPHABETS)), k=words))
+    letters = rng.choice(ALPHABETS)
+    return " ".join("".join(rng.choices(letters, k=rng.randint(1, 12))) for _ in range(words))
 
 
 def train(rng, kind):
     model, splitter, trainer = {
         "bytes": (models.BPE(), pre_tokenizers.ByteLevel(False), trainers.BpeTrainer),
-        "general": (models.BPE(), pre_tokenizers.Split(SHORT, "isolated"), trainers.BpeTrainer),
+        "general": (models.BPE(), GENERAL, trainers.BpeTrainer),
         "wordpiece": (models.WordPiece(), pre_tokenizers.Whitespace(), trainers.WordPieceTrainer),
         "unigram": (models.Unigram(), pre_tokenizers.Metaspace(), trainers.UnigramTrainer),
     }[kind]
@@ -72,6 +75,11 @@ def encode_many(rng, tokenizer):
     flat = tokenizer.encode_flat(texts, offsets=rng.random() < 0.5)
     assert [ids.tolist() for ids in flat] == [each.ids for each in tokenizer.encode_batch(texts)]
     assert tokenizer.encode_arrays(texts, texts, max_length=32).input_ids.shape == (len(texts), 32)
+
+
+def flood(rng, tokenizer):
+    texts = [rng.randbytes(20_000).translate(FLOOD_LETTERS).decode() for _ in range(25)]
+    assert tokenizer.encode_flat(texts)[-1].tolist() == tokenizer.encode_ids(texts[-1])
 
 
 def decode(rng, tokenizer):
@@ -105,7 +113,16 @@ def retrain(rng, tokenizer):
     assert train(rng, "bytes").get_vocab_size() == 400
 
 
-CALLS = {encode_one: 40, encode_many: 10, decode: 20, edit: 4, reload: 2, fail: 4, retrain: 1}
+CALLS = {
+    encode_one: 40,
+    encode_many: 10,
+    flood: 10,
+    decode: 20,
+    edit: 4,
+    reload: 2,
+    fail: 4,
+    retrain: 1,
+}
 
 
 def work(seed, tokenizers, deadline):
@@ -115,6 +132,10 @@ def work(seed, tokenizers, deadline):
         call(rng, rng.choice(tokenizers))
         count += 1
     return count
+
+
+def megabytes():
+    return psutil.Process().memory_info().rss / 1e6
 
 
 def soak(seconds):
@@ -127,7 +148,7 @@ def soak(seconds):
         workers = [pool.submit(work, seed, tokenizers, deadline) for seed in range(THREADS)]
         while len(sizes) < SAMPLES and not any(w.done() and w.exception() for w in workers):
             time.sleep(seconds / SAMPLES)
-            sizes.append(psutil.Process().memory_info().rss / 1e6)
+            sizes.append(megabytes())
             print(f"{sizes[-1]:.0f}", end=" ", flush=True)
     print(f"MB, over {sum(worker.result() for worker in workers):,} rounds of calls")
     return sizes
@@ -135,8 +156,11 @@ def soak(seconds):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", tokenloom.TokenloomWarning)
+    before = megabytes()
     sizes = soak(60 * float(sys.argv[1] if sys.argv[1:] else 10))
-    third = SAMPLES // 3
+    gc.collect()
+    third, rest = SAMPLES // 3, megabytes() - before
     middle, last = statistics.median(sizes[third:-third]), statistics.median(sizes[-third:])
     print(f"The middle third took {middle:.0f} MB, and the last third {last:.0f} MB.")
-    sys.exit("Memory grows." if last > ALLOWED_GROWTH * middle else 0)
+    print(f"Without the tokenizers, {rest:.0f} MB more is in use than at the start.")
+    sys.exit("Memory grows." if last > ALLOWED_GROWTH * middle or rest > ALLOWED_REST else 0)
