@@ -144,7 +144,7 @@ def write_tiktoken(out: Path) -> None:
 def write_texts(out: Path) -> None:
     """The first byte chooses a pipeline."""
     text = " It's the  1234 <s>X y <m> 中文\r\n\te\u0301 É😁▁ﬁ aaaaa/\n" * 2
-    for choice in range(48):
+    for choice in range(68):
         (out / f"text-{choice}").write_bytes(bytes([choice]) + text.encode())
 
 

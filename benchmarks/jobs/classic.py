@@ -14,20 +14,23 @@ from .calls import snippets
 
 #: BERT's vocabulary behind stages that have no fast form.
 GENERAL = "general-path"
+#: The same, less the one step that needs that path: a pattern of the user's own is left.
+OWN_PATTERN = "own-pattern"
 
 
 class Program:
     """Each public method prepares its input, and returns the calls to time."""
 
     def __init__(self, library: ModuleType, name: str, size: int) -> None:
-        self._library = library
-        self._path = str(tokenizer_file("bert-base-cased" if name == GENERAL else name))
+        self._library, is_made_up = library, name in (GENERAL, OWN_PATTERN)
+        self._path = str(tokenizer_file("bert-base-cased" if is_made_up else name))
         self._tok = tok = library.Tokenizer.from_file(self._path)
-        if name == GENERAL:
+        if is_made_up:
             normalizers, splitters = library.normalizers, library.pre_tokenizers
             tok.normalizer = normalizers.Sequence([normalizers.NFKD(), normalizers.Nmt()])
             words = splitters.Split(library.Regex(r"\p{L}{1,9}|\d\d?|\S"), "removed", invert=True)
-            tok.pre_tokenizer = splitters.Sequence([words, splitters.UnicodeScripts()])
+            rest = [splitters.UnicodeScripts()] if name == GENERAL else []
+            tok.pre_tokenizer = splitters.Sequence([words, *rest])
         tok.decode(tok.encode_batch(["ready", "steady"])[0].ids)
         self._documents, self._lines = documents("english", size), snippets(200, size // 2)
 
@@ -97,7 +100,7 @@ def rows(limit: int) -> Iterator[Row]:
         for tokenizer in ("gpt2", "mistral-7b", "bert-base-uncased", "t5-small"):
             yield row(method, tokenizer, 5)
     for method in (*headline, "every_field"):
-        yield row(method, GENERAL, 1)
+        yield from (row(method, made_up, 1) for made_up in (OWN_PATTERN, GENERAL))
     for method in vars(Program):
         if not method.startswith("_") and method not in headline:
             yield row(method, "gpt2", 1)

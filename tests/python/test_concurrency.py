@@ -134,6 +134,24 @@ print(codes)
 
 
 @posix_only
+def test_a_child_works_though_its_parent_was_building_a_table():
+    program = """
+vocab, ids, codes = {f"w{id}": id for id in range(100_000)}, [5] * 5000, set()
+for delay in (0.001, 0.003, 0.01):
+    large = tokenloom.Tokenizer(tokenloom.models.WordLevel(vocab, "w0"))
+    large.encode("w1")
+    threading.Thread(target=large.decode, args=[ids * 20]).start()
+    time.sleep(delay)
+    if not (child := os.fork()):
+        signal.alarm(20)
+        os._exit(large.decode(ids).split() != ["w5"] * 5000)
+    codes.add(os.waitpid(child, 0)[1])
+print(codes)
+"""
+    assert run(program) == "{0}"
+
+
+@posix_only
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_multiprocessing_takes_tokenizers_and_returns_encodings(method):
     program = f"""

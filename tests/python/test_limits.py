@@ -19,6 +19,7 @@ MODEL = {"vocab": {"a": 0}, "unk_token": "a"}
 DOUBLE = {"type": "Replace", "pattern": {"String": "a"}, "content": "aa"}
 SWELL, ANY, FUSE = DOUBLE | {"content": "b" * 1024}, {"pattern": {"Regex": "."}}, {"type": "Fuse"}
 WORDS = {"pre_tokenizer": {"type": "WhitespaceSplit"}}
+SCRIPTS = {"pre_tokenizer": {"type": "UnicodeScripts"}}
 FLAGS = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized", "special"], False)
 PREFIXED = {
     "normalizer": {"type": "Prepend", "prepend": "b" * 1024},
@@ -69,7 +70,7 @@ PAST_A_LIMIT = {
     "one general step": ({"normalizer": SWELL | ANY}, "a" * 500_000, "rewritten text"),
     "one decoder step": (WORDS | steps("decoder", FUSE, SWELL | ANY), "a " * 10**6, "rewritten"),
     "a prefix on each piece": (PREFIXED, "ax" * 2_000_000, "rewritten text"),
-    "the same, general": (PREFIXED | splitting_at("c"), "ax" * 10_000, "rewritten text"),
+    "the same, general": (PREFIXED | SCRIPTS, "ax" * 10_000, "rewritten text"),
     "character map": (mapping_a_to(1024), "a" * 500_000, "rewritten text"),
     "replacement in a map": (mapping_a_to(1025), "a", "inserted text"),
     "unknown token": ({"model": MODEL | {"unk_token": "u" * 1025}}, "a", "unk_token: the inserted"),
@@ -134,6 +135,11 @@ def test_a_file_past_a_limit_fails_within_the_memory_cap(outcomes, name):
 def test_a_deep_pattern_does_not_overflow_a_small_stack(tmp_path, regex):
     (tmp_path / "file").write_text(json.dumps({"model": MODEL} | splitting_at(regex)))
     assert capped.outcomes([(tmp_path / "file", "b")]) == [{"ids": [0], "warnings": []}]
+
+
+def test_a_pattern_that_would_find_one_match_for_ever_is_refused():
+    with pytest.raises(tokenloom.FormatError, match=r"both \\K and a look-behind"):
+        tokenloom.normalizers.Replace(tokenloom.Regex(r"(?<=\Ka)"), "b")
 
 
 def test_a_file_that_is_too_large_is_not_read(tmp_path):

@@ -14,6 +14,7 @@ mod encoding;
 mod error;
 pub mod files;
 pub mod json_lines;
+pub mod lazy;
 pub mod limits;
 pub mod memory;
 pub mod model;

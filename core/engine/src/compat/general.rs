@@ -9,6 +9,7 @@ use tokenizers::tokenizer::normalizer::Range::Normalized;
 use tokenizers::{NormalizedString, PreTokenizedString};
 
 use super::{Normalizer, PreTokenizer};
+use crate::encode::OffsetUnit;
 use crate::limits::Growth;
 use crate::normalize::{Mark, gaps};
 use crate::{Error, Result, spec};
@@ -37,9 +38,12 @@ impl Fragment<'_> {
 
 impl General {
     pub fn new(spec: &spec::Spec) -> Result<Self> {
+        let pre_tokenizer = spec.pre_tokenizer.as_ref().map(PreTokenizer::new).transpose()?;
+        // The crate compiles some patterns on first use, under a lock that a fork could catch.
+        let _ = pre_tokenizer.as_ref().map(|it| it.split("a", OffsetUnit::Bytes));
         Ok(Self {
             normalizer: spec.normalizer.as_ref().map(Normalizer::new).transpose()?,
-            pre_tokenizer: spec.pre_tokenizer.as_ref().map(PreTokenizer::new).transpose()?,
+            pre_tokenizer,
         })
     }
 

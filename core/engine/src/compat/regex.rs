@@ -1,5 +1,7 @@
 //! Regular expressions, as Oniguruma matches them, within bounds that it does not set itself.
 
+use std::ops::Range;
+
 use tokenizers::utils::SysRegex;
 
 use super::guard;
@@ -27,28 +29,34 @@ impl Regex {
         .map(Self)
     }
 
-    /// `text` with every match replaced. Empty text has no matches.
+    /// The matches in `text`, in order. Empty text has none.
+    pub(crate) fn matches(&self, text: &str) -> impl Iterator<Item = Result<Range<usize>>> {
+        let mut found = self.0.find_iter(text).take_while(|_| !text.is_empty());
+        let mut next = move || match found.next() {
+            Some((start, end)) if text.get(start..end).is_none() => {
+                Err("it split a character".into())
+            }
+            next => Ok(next.map(|(start, end)| start..end)),
+        };
+        std::iter::from_fn(move || {
+            guard(Error::Encode, "a regular expression failed", &mut next).transpose()
+        })
+    }
+
+    /// `text` with every match replaced.
     pub fn replace_all(&self, text: &str, with: &str) -> Result<String> {
         let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
-        self.each_match(text, |start, end| {
+        for found in self.matches(text) {
+            let Range { start, end } = found?;
             out.extend([&text[copied..start], with]);
             copied = end;
-        })?;
+        }
         Ok(out + &text[copied..])
     }
 
     /// The size of what [`replace_all`](Self::replace_all) gives, if `with` has that many bytes.
     pub(crate) fn replaced_size(&self, text: &str, with: usize) -> Result<usize> {
-        let mut size = text.len();
-        self.each_match(text, |start, end| size = size + with - (end - start)).map(|()| size)
-    }
-
-    fn each_match(&self, text: &str, mut each: impl FnMut(usize, usize)) -> Result<()> {
-        guard(Error::Encode, "a regular expression failed", || {
-            let matches = self.0.find_iter(text).take_while(|_| !text.is_empty());
-            matches.for_each(|(start, end)| each(start, end));
-            Ok(())
-        })
+        self.matches(text).try_fold(text.len(), |size, found| Ok(size + with - found?.len()))
     }
 }
 
@@ -62,6 +70,11 @@ pub(super) fn compile<T>(
     if let Pattern::Regex(_) = pattern {
         let (what, calls) = (r"the pattern's number of \g calls", source.matches(r"\g").count());
         limits::check(what, calls, MAX_SUBPATTERN_CALLS, "write them out")?;
+        if source.contains(r"\K") && source.contains("(?<=") {
+            // A match could then start before the last one ended, and be found again for ever.
+            let fault = r"a pattern cannot have both \K and a look-behind; use one or the other";
+            return Err(Error::Format(fault.to_owned()));
+        }
     }
     bound_backtracking();
     let (shown, rest) = source.split_at(source.floor_char_boundary(SHOWN));

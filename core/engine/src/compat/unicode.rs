@@ -3,12 +3,14 @@
 //! The sources follow different versions of Unicode, and models were trained on the differences.
 //! These functions are slow: callers keep the answers in a `CharTable`.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use unicode_categories::UnicodeCategories;
 use unicode_normalization_alignments::char::{canonical_combining_class, decompose_compatible};
 use unicode_normalization_alignments::{IsNormalized, is_nfc_quick};
 use unicode_segmentation::UnicodeSegmentation;
+
+use crate::lazy::GetOrMake;
 
 /// The general categories that split patterns name.
 #[derive(Clone, Copy)]
@@ -29,7 +31,8 @@ pub enum Category {
 
 /// The category according to Oniguruma, which runs `Split` and `ByteLevel`.
 pub fn category(c: char) -> Option<Category> {
-    static PATTERNS: LazyLock<[(Category, onig::Regex); 6]> = LazyLock::new(|| {
+    static PATTERNS: OnceLock<[(Category, onig::Regex); 6]> = OnceLock::new();
+    let patterns = PATTERNS.get_or_make(|| {
         let patterns = [
             (Category::Uncased, r"[\p{Lm}\p{Lo}]"),
             (Category::Lower, r"\p{Ll}"),
@@ -42,7 +45,7 @@ pub fn category(c: char) -> Option<Category> {
     });
     let text = &mut [0; 4];
     let text = c.encode_utf8(text);
-    PATTERNS.iter().find_map(|(category, class)| class.is_match(text).then_some(*category))
+    patterns.iter().find_map(|(category, class)| class.is_match(text).then_some(*category))
 }
 
 /// `\w` according to the `regex` crate, which runs `Whitespace` and `single_word`.

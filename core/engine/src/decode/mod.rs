@@ -31,6 +31,7 @@ use unknown::Unknown;
 pub use unknown::UnknownIds;
 
 use crate::encode::Stage;
+use crate::lazy::GetOrMake;
 use crate::spec::{Decoder, Spec};
 use crate::{Error, Result, files, pool};
 
@@ -190,7 +191,7 @@ impl Decoding {
     }
 
     fn table(&self) -> Option<&Table> {
-        self.table.get_or_init(|| Table::build(&self.lexicon, &self.steps)).as_ref()
+        self.table.get_or_make(|| Table::build(&self.lexicon, &self.steps)).as_ref()
     }
 
     /// Takes ids, and appends the text that is now certain.

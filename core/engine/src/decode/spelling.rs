@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
+use crate::lazy::GetOrMake;
 use crate::limits::{self, MAX_TEXT_BYTES};
 use crate::spec::{Model, Normalizer, Spec};
 use crate::{Result, byte_alphabet, compat};
@@ -18,7 +19,7 @@ impl Speller {
             return spec.model.vocab().token(id).map(Cow::from);
         };
         let compile = || compat::Normalizer::new(spec.normalizer.as_ref()?).ok();
-        let normalize = || self.0.get_or_init(compile).as_ref()?.normalize(&added.content).ok();
+        let normalize = || self.0.get_or_make(compile).as_ref()?.normalize(&added.content).ok();
         Some(
             added.normalized.then(normalize).flatten().map_or(Cow::from(&added.content), Cow::from),
         )
@@ -90,6 +91,6 @@ impl Lexicon {
         };
         model.ignore_merges
             || token.chars().count() == 1
-            || self.merged.get_or_init(merged)[position as usize]
+            || self.merged.get_or_make(merged)[position as usize]
     }
 }

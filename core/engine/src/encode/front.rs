@@ -11,7 +11,7 @@ use crate::model::Spelling;
 use crate::normalize::{Draft, Mark, gaps, origin};
 use crate::spec::Spec;
 use crate::split::Words;
-use crate::{Result, limits, simd};
+use crate::{Result, limits};
 
 /// How normalizing and splitting are done. They always go the same way.
 pub enum Route {
@@ -218,29 +218,20 @@ fn split(
     consumer: &mut impl Consumer,
 ) -> Result<()> {
     let SplitScratch { draft, words, breaks, .. } = scratch;
-    let (text, level) = (draft.text(input), simd::level());
-    let mut marks = &draft.marks[..];
+    let (text, mut marks) = (draft.text(input), &draft.marks[..]);
+    // A text that failed midway may have left some.
+    words.clear();
+    breaks.clear();
     let mut flush = |words: &mut Words, breaks: &mut Vec<u32>| {
         let marks = marks.split_off(..breaks.len()).unwrap_or_default();
-        let done = consumer.batch(&Batch {
-            plan,
-            input,
-            draft,
-            text,
-            words: words.spans(),
-            marks,
-            breaks,
-        });
+        consumer.batch(&Batch { plan, input, draft, text, words: words.spans(), marks, breaks })?;
         words.clear();
         breaks.clear();
-        done
+        Ok(())
     };
-    for (mut gap, mark) in gaps(&draft.marks, text.len()) {
-        while !gap.is_empty() {
-            gap.start = plan.splitter.split(level, text, gap.clone(), words);
-            if words.is_full() {
-                flush(words, breaks)?;
-            }
+    for (gap, mark) in gaps(&draft.marks, text.len()) {
+        if !gap.is_empty() {
+            plan.splitter.split(text, gap, words, |words| flush(words, breaks))?;
         }
         breaks.extend(mark.map(|_| words.spans().len() as u32));
     }

@@ -7,8 +7,8 @@ use crate::spec::{
     ByteLevel, Metaspace, Model, Normalizer, Pattern, PreTokenizer, PrependScheme, Spec,
     SplitBehavior,
 };
-use crate::split::Splitter;
 use crate::split::class::{Classes, WORD};
+use crate::split::{Passes, Splitter};
 
 /// Each fast step keeps a table and a copy of the text, which the general path does not.
 const MOST_STEPS: usize = 64;
@@ -51,7 +51,10 @@ impl Plan {
             (Splitter::Whole, Spelling::Spaces(marker), steps.len())
         } else {
             let normalizing = steps.len();
-            let Some((splitter, spelling)) = recognize(&splits, &mut steps) else {
+            let recognized = recognize(&splits, &mut steps).map(Ok);
+            let Some((splitter, spelling)) =
+                recognized.or_else(|| in_passes(&splits).transpose()).transpose()?
+            else {
                 return Ok(None);
             };
             (splitter, spelling, normalizing)
@@ -72,6 +75,11 @@ impl Plan {
             }
             _ => true,
         }
+    }
+
+    /// Whether it splits by a grammar's masks, rather than step by step.
+    pub fn has_grammar(&self) -> bool {
+        !matches!(self.splitter, Splitter::Passes(_))
     }
 
     /// Whether ids depend on where normalized text came from.
@@ -151,7 +159,18 @@ fn recognize(splits: &[&PreTokenizer], steps: &mut Vec<Step>) -> Option<(Splitte
     })
 }
 
-/// The splitter for steps that rewrite nothing.
+/// The same for any steps that only split, with the byte alphabet after them or not.
+fn in_passes(splits: &[&PreTokenizer]) -> Result<Option<(Splitter, Spelling)>> {
+    let (splits, then_gpt2, spelling) = match splits {
+        [before @ .., PreTokenizer::ByteLevel(last)] if !last.add_prefix_space => {
+            (before, last.use_regex, Spelling::Bytes)
+        }
+        _ => (splits, false, Spelling::Plain),
+    };
+    Ok(Passes::new(splits, then_gpt2)?.map(|passes| (Splitter::Passes(passes), spelling)))
+}
+
+/// The grammar for steps that rewrite nothing.
 fn only_splitting(splits: &[&PreTokenizer]) -> Option<Splitter> {
     match splits {
         [] => Some(Splitter::Whole),

@@ -41,12 +41,32 @@ fn normalizer(random: &mut Rng) -> serde_json::Value {
     json!({"type": "Sequence", "normalizers": steps})
 }
 
+fn splitting_step(random: &mut Rng) -> serde_json::Value {
+    let behaviors = ["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"];
+    let (behavior, flag) = (pick(random, &behaviors), random.bool());
+    let regex = pick(random, &[r"\s+", r"\p{N}{1,3}", r"\b", "e*", r"^\S|(?<=t)h", r"t\Kh|.$"]);
+    match random.u8(..6) {
+        0 => json!({"type": "Digits", "individual_digits": flag}),
+        1 => json!({"type": "Punctuation", "behavior": behavior}),
+        2 => json!({"type": "CharDelimiterSplit", "delimiter": pick(random, &[' ', 'e', '中'])}),
+        3 => json!({"type": pick(random, &["Whitespace", "WhitespaceSplit", "BertPreTokenizer"])}),
+        _ => {
+            json!({"type": "Split", "pattern": {"Regex": regex}, "behavior": behavior, "invert": flag})
+        }
+    }
+}
+
 fn pre_tokenizer(random: &mut Rng) -> serde_json::Value {
     let named = |name| json!({"type": name});
     let bytes = |prefix: bool, regex: bool| json!({"type": "ByteLevel", "add_prefix_space": prefix, "trim_offsets": true, "use_regex": regex});
     let metaspace = |scheme, split: bool| json!({"type": "Metaspace", "replacement": "▁", "prepend_scheme": scheme, "split": split});
-    let steps = match random.u8(..9) {
+    let steps = match random.u8(..12) {
         0 | 1 => vec![],
+        9.. => {
+            let mut steps = Vec::from_iter((0..random.u8(1..4)).map(|_| splitting_step(random)));
+            steps.extend(random.bool().then(|| bytes(false, random.bool())));
+            steps
+        }
         2 | 3 => vec![bytes(random.bool(), random.bool())],
         4 => vec![named("Whitespace"), bytes(false, false)],
         5 => vec![named(pick(random, &["Whitespace", "WhitespaceSplit", "BertPreTokenizer"]))],
@@ -181,7 +201,7 @@ fn the_fast_path_gives_what_the_general_path_gives() {
     for seed in 0..rounds(600) {
         let (spec, texts) = case(seed);
         let (fast, general) = (Encoder::compile(&spec, None).unwrap(), plain_twin(&spec));
-        assert!(fast.explain().iter().all(|stage| stage.fast), "{spec:?}");
+        assert!(matches!(fast.front.route, Route::Fast(_)), "{spec:?}");
         for (index, text) in texts.iter().enumerate() {
             let typed = [(2, 9), (30, 50)]
                 .map(|(a, b)| text.floor_char_boundary(a)..text.floor_char_boundary(b));

@@ -19,7 +19,7 @@ pub enum Found<'a> {
 pub struct WordSplitter {
     front: Front,
     added: AddedTokens,
-    /// The last steps of the pre-tokenizer, when the fast path has only the first. They wait for
+    /// The last steps of the pre-tokenizer, when a grammar has only the first. They wait for
     /// [`spell`](Self::spell), so they run once for many occurrences of a word.
     rest: Option<compat::PreTokenizer>,
 }
@@ -31,15 +31,20 @@ impl WordSplitter {
         let mut first: Vec<_> = spec.pre_tokenizer.iter().flat_map(PreTokenizer::steps).collect();
         let mut last = Vec::new();
         loop {
-            if let Some(plan) =
-                Plan::new(&Spec { pre_tokenizer: sequence(&first), ..spec.clone() })?
-            {
+            let plan = Plan::new(&Spec { pre_tokenizer: sequence(&first), ..spec.clone() })?;
+            if let Some(plan) = plan.filter(Plan::has_grammar) {
                 let rest = sequence(&last).as_ref().map(compat::PreTokenizer::new).transpose()?;
                 return Ok(Self { front: Front::new(spec, Some(plan))?, added, rest });
             }
             match first.pop() {
                 Some(step) if !first.is_empty() && !asks_for_place(step) => last.insert(0, step),
-                _ => return Ok(Self { front: Front::new(spec, None)?, added, rest: None }),
+                _ => {
+                    return Ok(Self {
+                        front: Front::new(spec, Plan::new(spec)?)?,
+                        added,
+                        rest: None,
+                    });
+                }
             }
         }
     }

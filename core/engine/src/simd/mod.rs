@@ -11,7 +11,9 @@ mod scalar;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
+
+use crate::lazy::GetOrMake;
 
 /// The number of bytes in a block.
 pub const WIDTH: usize = 64;
@@ -87,13 +89,14 @@ enum Set {
 }
 
 /// The level in use: the best available, unless `TOKENLOOM_SIMD` names another of them.
+#[inline]
 pub fn level() -> Level {
-    static LEVEL: LazyLock<Level> = LazyLock::new(|| {
+    static LEVEL: OnceLock<Level> = OnceLock::new();
+    *LEVEL.get_or_make(|| {
         let asked = std::env::var("TOKENLOOM_SIMD").unwrap_or_default();
         let named = Level::available().find(|level| level.name().eq_ignore_ascii_case(&asked));
         named.or(Level::available().last()).unwrap_or(Level(Set::Scalar))
-    });
-    *LEVEL
+    })
 }
 
 impl Level {

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::sync::OnceLock;
 
 use super::index::Index;
+use crate::lazy::GetOrMake;
 
 /// The look-ups that wait for memory together.
 const BATCH: usize = 32;
@@ -150,7 +151,7 @@ impl Vocab {
 
     #[inline]
     fn by_token(&self) -> &Index {
-        self.by_token.get_or_init(|| self.index(self.len()))
+        self.by_token.get_or_make(|| self.index(self.len()))
     }
 
     fn index(&self, capacity: usize) -> Index {
@@ -166,7 +167,7 @@ impl Vocab {
     }
 
     fn positions_by_id(&self) -> &[u32] {
-        self.by_id.get_or_init(|| {
+        self.by_id.get_or_make(|| {
             let mut positions: Vec<u32> = (0..self.len() as u32).collect();
             positions.sort_by_key(|&position| self.ids[position as usize]);
             positions

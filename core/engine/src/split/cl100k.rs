@@ -1,6 +1,6 @@
-//! The pattern of GPT-4 and Llama 3, and Qwen's, which takes digits one at a time.
+//! The pattern of GPT-4 and Llama 3, and Qwen's, which differ from it in little.
 
-use super::class::{Classes, LETTER, NUMBER, SPACE};
+use super::class::{Class, Classes, LETTER, MARK, NUMBER, SPACE};
 use super::clauses::{
     contraction, digit_triples, digits, is_newline, line_starts, lines, make_word, next_char,
     others, spaced_starts,
@@ -17,16 +17,26 @@ pub const LONE_DIGITS_PATTERN: &str = concat!(
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}",
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
 );
+pub const MARKS_PATTERN: &str = concat!(
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}",
+    r"| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+);
 
-#[derive(Clone, Copy, Debug)]
+pub const LLAMA3: Cl100k = Cl100k { lone_digits: false, letter: LETTER };
+pub const QWEN2: Cl100k = Cl100k { lone_digits: true, letter: LETTER };
+pub const QWEN35: Cl100k = Cl100k { lone_digits: true, letter: LETTER | MARK };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cl100k {
-    pub lone_digits: bool,
+    lone_digits: bool,
+    /// What counts as a letter.
+    letter: Class,
 }
 
 impl Grammar for Cl100k {
     #[inline(always)]
     fn scan<B: Block>(self, window: &Window<B>) -> Scan {
-        let [wide_letters, rare] = window.wide_classes([LETTER, NUMBER | SPACE]);
+        let [wide_letters, rare] = window.wide_classes([self.letter, NUMBER | SPACE]);
         let letters = window.ascii_letters() | wide_letters;
         let (digits, white) = (window.ascii_digits(), window.ascii_white_space());
         let others = window.valid & !(letters | digits | white);
@@ -50,14 +60,16 @@ impl Grammar for Cl100k {
     fn first(self, text: &[u8], classes: Classes) -> First {
         let letters = || {
             let (first, first_end) = char_at(text, 0);
-            let is_prefix = !is_newline(first) && !classes.is(first, LETTER | NUMBER);
+            let is_prefix = !is_newline(first) && !classes.is(first, self.letter | NUMBER);
             let start = if is_prefix { first_end } else { 0 };
-            Some(run_end(text, start, |c| classes.is(c, LETTER))).filter(|&end| end > start)
+            Some(run_end(text, start, |c| classes.is(c, self.letter))).filter(|&end| end > start)
         };
         let word = contraction(text, true)
             .or_else(letters)
             .or_else(|| digits(text, if self.lone_digits { 1 } else { 3 }, classes))
-            .or_else(|| others(text, classes).map(|end| run_end(text, end, is_newline)));
+            .or_else(|| {
+                others(text, self.letter, classes).map(|end| run_end(text, end, is_newline))
+            });
         First::Word(word.unwrap_or_else(|| lines(text, |_| false)))
     }
 }

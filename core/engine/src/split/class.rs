@@ -1,9 +1,10 @@
 //! The classes of characters that the grammars tell apart.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use crate::char_table::CharTable;
 use crate::compat::unicode::{self, Category};
+use crate::lazy::GetOrMake;
 
 /// A set of the flags below.
 pub type Class = u32;
@@ -39,8 +40,8 @@ pub struct Classes(&'static CharTable);
 
 impl Classes {
     pub fn get() -> Self {
-        static TABLE: LazyLock<CharTable> = LazyLock::new(CharTable::default);
-        Self(&TABLE)
+        static TABLE: OnceLock<CharTable> = OnceLock::new();
+        Self(TABLE.get_or_make(CharTable::default))
     }
 
     #[inline(always)]

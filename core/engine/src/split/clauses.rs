@@ -1,6 +1,6 @@
 //! Clauses that the GPT family of patterns share, each as a plain function and as mask logic.
 
-use super::class::{Classes, LETTER, NUMBER, SPACE};
+use super::class::{Class, Classes, NUMBER, SPACE};
 use super::window::{run_from, run_starts};
 use crate::utf8::{char_at, char_start, run_end};
 
@@ -28,9 +28,9 @@ pub fn make_word(starts: u64, at: usize, len: usize) -> u64 {
     starts & !(((1 << len) - 2) << at) | 1 << len << at
 }
 
-/// ` ?[^\s\p{L}\p{N}]+`: its length at the start of `text`.
-pub fn others(text: &[u8], classes: Classes) -> Option<usize> {
-    spaced_run(text, |c| !classes.is(c, SPACE | LETTER | NUMBER))
+/// ` ?[^\s\p{L}\p{N}]+`, with `letter` for `\p{L}`: its length at the start of `text`.
+pub fn others(text: &[u8], letter: Class, classes: Classes) -> Option<usize> {
+    spaced_run(text, |c| !classes.is(c, SPACE | letter | NUMBER))
 }
 
 /// ` ?X+`: its length at the start of `text`.

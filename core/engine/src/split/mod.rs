@@ -7,6 +7,7 @@ mod clauses;
 mod deepseek;
 mod gpt2;
 mod o200k;
+mod passes;
 mod spaces;
 #[cfg(test)]
 mod tests;
@@ -15,10 +16,12 @@ mod window;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use passes::Passes;
 use window::{Grammar, Split};
 
+use crate::Result;
 use crate::model::Junctions;
-use crate::simd::{Block, Level, WIDTH};
+use crate::simd::{self, Block, WIDTH};
 
 /// The regular expressions that run on the fast path. They are recognized by their spelling.
 pub mod patterns {
@@ -28,22 +31,23 @@ pub mod patterns {
     pub const LLAMA3: &str = super::cl100k::PATTERN;
     /// Qwen 2's: the same, with each digit alone.
     pub const QWEN2: &str = super::cl100k::LONE_DIGITS_PATTERN;
+    /// Qwen 3.5's: the same again, with combining marks as letters.
+    pub const QWEN35: &str = super::cl100k::MARKS_PATTERN;
     /// GPT-4o's.
     pub const O200K: &str = super::o200k::PATTERN;
+    /// Mistral's: the same, with each digit alone and no contractions.
+    pub const TEKKEN: &str = super::o200k::TEKKEN_PATTERN;
     /// DeepSeek V3's three, which apply one after another.
     pub const DEEPSEEK3: [&str; 3] = super::deepseek::PATTERNS;
 }
 
 /// A way to split text into words.
-#[derive(Clone)]
 pub enum Splitter {
     Gpt2 {
         lone_digits: bool,
     },
-    Cl100k {
-        lone_digits: bool,
-    },
-    O200k,
+    Cl100k(cl100k::Cl100k),
+    O200k(o200k::O200k),
     DeepSeek,
     Whitespace,
     Bert,
@@ -55,6 +59,8 @@ pub enum Splitter {
     Whole,
     /// Not at all as far as the result shows: only where BPE cannot merge.
     Unjoinable(Arc<Junctions>),
+    /// In any other way that rewrites nothing.
+    Passes(Passes),
 }
 
 impl Splitter {
@@ -62,9 +68,11 @@ impl Splitter {
     pub fn for_patterns(patterns: &[&str]) -> Option<Self> {
         Some(match patterns {
             [gpt2::PATTERN] => Self::Gpt2 { lone_digits: false },
-            [cl100k::PATTERN] => Self::Cl100k { lone_digits: false },
-            [cl100k::LONE_DIGITS_PATTERN] => Self::Cl100k { lone_digits: true },
-            [o200k::PATTERN] => Self::O200k,
+            [cl100k::PATTERN] => Self::Cl100k(cl100k::LLAMA3),
+            [cl100k::LONE_DIGITS_PATTERN] => Self::Cl100k(cl100k::QWEN2),
+            [cl100k::MARKS_PATTERN] => Self::Cl100k(cl100k::QWEN35),
+            [o200k::PATTERN] => Self::O200k(o200k::O200k { is_tekken: false }),
+            [o200k::TEKKEN_PATTERN] => Self::O200k(o200k::O200k { is_tekken: true }),
             _ if patterns == deepseek::PATTERNS => Self::DeepSeek,
             _ => return None,
         })
@@ -75,9 +83,10 @@ impl Splitter {
         match self {
             Self::Gpt2 { lone_digits: false } => "GPT-2 pattern",
             Self::Gpt2 { lone_digits: true } => "GPT-2 pattern, single digits",
-            Self::Cl100k { lone_digits: false } => "Llama 3 pattern",
-            Self::Cl100k { lone_digits: true } => "Qwen pattern",
-            Self::O200k => "o200k pattern",
+            Self::Cl100k(cl100k::LLAMA3) => "Llama 3 pattern",
+            Self::Cl100k(_) => "Qwen pattern",
+            Self::O200k(grammar) if grammar.is_tekken => "Tekken pattern",
+            Self::O200k(_) => "o200k pattern",
             Self::DeepSeek => "DeepSeek patterns",
             Self::Whitespace => "words and punctuation",
             Self::Bert => "white space and each punctuation mark",
@@ -85,6 +94,7 @@ impl Splitter {
             Self::Metaspace => "before each space",
             Self::Whole => "no splitting",
             Self::Unjoinable(_) => "cut where no merge applies",
+            Self::Passes(_) => "step by step",
         }
     }
 
@@ -93,38 +103,67 @@ impl Splitter {
         !matches!(self, Self::Unjoinable(_))
     }
 
-    /// Whether it always cuts between a letter that ends with the byte `last` and a space that has a letter after it.
+    /// Whether it always cuts between a letter that ends with the byte `last`, and a space that has
+    /// a letter after it.
     pub fn cuts_after(&self, last: u8) -> bool {
         match self {
             Self::Whole => false,
             Self::Unjoinable(junctions) => !junctions.may_join_bytes(last, b' '),
+            Self::Passes(passes) => passes.cut_at_spaces(),
             _ => true,
         }
     }
 
-    /// Adds the words in `span` of `text` until `words` is full, and gives the place to go on from.
-    pub fn split(&self, level: Level, text: &[u8], span: Range<usize>, words: &mut Words) -> usize {
-        fn run(grammar: impl Grammar, job: (Level, &[u8], Range<usize>, &mut Words)) -> usize {
-            let (level, text, span, words) = job;
-            level.run(Split { grammar, text, span, words })
-        }
-        let end = span.end;
-        let job = (level, text, span, words);
+    /// Adds the words in `span` of `text` to `words`, which `flush` empties whenever they are full.
+    pub fn split(
+        &self,
+        text: &[u8],
+        span: Range<usize>,
+        words: &mut Words,
+        flush: impl FnMut(&mut Words) -> Result<()>,
+    ) -> Result<()> {
+        let mut job = Job { text, span: span.clone(), words, flush };
         match *self {
-            Self::Gpt2 { lone_digits } => run(gpt2::Gpt2 { lone_digits }, job),
-            Self::Cl100k { lone_digits } => run(cl100k::Cl100k { lone_digits }, job),
-            Self::O200k => run(o200k::O200k, job),
-            Self::DeepSeek => run(deepseek::DeepSeek, job),
-            Self::Whitespace => run(blanks::Whitespace, job),
-            Self::Bert => run(blanks::Bert, job),
-            Self::WhitespaceSplit(marker) => run(blanks::WhitespaceSplit { marker }, job),
-            Self::Metaspace => run(spaces::Metaspace, job),
-            Self::Unjoinable(ref junctions) => run(spaces::Unjoinable(junctions), job),
-            Self::Whole => {
-                job.3.push(job.2);
-                end
-            }
+            Self::Gpt2 { lone_digits } => job.run(gpt2::Gpt2 { lone_digits }),
+            Self::Cl100k(grammar) => job.run(grammar),
+            Self::O200k(grammar) => job.run(grammar),
+            Self::DeepSeek => job.run(deepseek::DeepSeek),
+            Self::Whitespace => job.run(blanks::Whitespace),
+            Self::Bert => job.run(blanks::Bert),
+            Self::WhitespaceSplit(marker) => job.run(blanks::WhitespaceSplit { marker }),
+            Self::Metaspace => job.run(spaces::Metaspace),
+            Self::Unjoinable(ref junctions) => job.run(spaces::Unjoinable(junctions)),
+            Self::Whole => job.push(span),
+            Self::Passes(ref passes) => passes.split(text, span, &mut |word| job.push(word)),
         }
+    }
+}
+
+/// The arguments of [`Splitter::split`].
+struct Job<'a, F> {
+    text: &'a [u8],
+    span: Range<usize>,
+    words: &'a mut Words,
+    flush: F,
+}
+
+impl<F: FnMut(&mut Words) -> Result<()>> Job<'_, F> {
+    fn run(&mut self, grammar: impl Grammar) -> Result<()> {
+        while !self.span.is_empty() {
+            let (text, span) = (self.text, self.span.clone());
+            self.span.start = simd::level().run(Split { grammar, text, span, words: self.words });
+            self.flush_if_full()?;
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, word: Range<usize>) -> Result<()> {
+        self.words.push(word);
+        self.flush_if_full()
+    }
+
+    fn flush_if_full(&mut self) -> Result<()> {
+        if self.words.is_full() { (self.flush)(self.words) } else { Ok(()) }
     }
 }
 

@@ -1,4 +1,5 @@
-//! The pattern of GPT-4o and gpt-oss, which also splits where lower case turns to upper.
+//! The pattern of GPT-4o and gpt-oss, which also splits where lower case turns to upper, and
+//! Mistral's Tekken.
 
 use super::class::{Classes, LETTER, LOWER, MARK, NUMBER, SPACE, UNCASED, UPPER};
 use super::clauses::{
@@ -16,12 +17,20 @@ pub const PATTERN: &str = concat!(
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
     r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+",
 );
+pub const TEKKEN_PATTERN: &str = concat!(
+    r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+",
+    r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*",
+    r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+);
 
 /// These count as both upper and lower case.
 const CASELESS: u32 = UNCASED | MARK;
 
 #[derive(Clone, Copy, Debug)]
-pub struct O200k;
+pub struct O200k {
+    /// Whether each digit is alone, and no contraction joins the word before it.
+    pub is_tekken: bool,
+}
 
 impl Grammar for O200k {
     #[inline(always)]
@@ -42,10 +51,10 @@ impl Grammar for O200k {
         let mut starts = run_starts(letters) & !prefixed
             | upper & (letters & !upper) << 1
             | other_starts
-            | digit_triples(digits)
+            | if self.is_tekken { digits } else { digit_triples(digits) }
             | line_starts(white & !tails, newlines & !tails, !white & window.valid);
         let mut last_end = 0;
-        for at in positions(letters << 1 & window.equal(b'\'')) {
+        for at in positions(if self.is_tekken { 0 } else { letters << 1 & window.equal(b'\'') }) {
             if let Some(len) = contraction(&window.text[at..], true).filter(|_| at != last_end) {
                 starts = make_word(starts, at, len) & !(1 << at);
                 last_end = at + len;
@@ -71,10 +80,11 @@ impl Grammar for O200k {
             .or_else(|| classes.is(first, MARK).then_some(first_end))
             .or_else(|| Some(run(start, UPPER)).filter(|&end| end > start));
         let with_tail = |end| run_end(text, end, |c| is_newline(c) || c == '/');
+        let ending = |end| contraction(&text[end..], true).filter(|_| !self.is_tekken);
         let word = letters
-            .map(|end| end + contraction(&text[end..], true).unwrap_or(0))
-            .or_else(|| digits(text, 3, classes))
-            .or_else(|| others(text, classes).map(with_tail));
+            .map(|end| end + ending(end).unwrap_or(0))
+            .or_else(|| digits(text, if self.is_tekken { 1 } else { 3 }, classes))
+            .or_else(|| others(text, LETTER, classes).map(with_tail));
         First::Word(word.unwrap_or_else(|| lines(text, |_| false)))
     }
 }

@@ -6,6 +6,7 @@ use super::*;
 use crate::compat;
 use crate::encode::OffsetUnit;
 use crate::sample_text::sample_text;
+use crate::simd::Level;
 use crate::spec::{Pattern, PreTokenizer, SplitBehavior};
 
 fn isolating(patterns: &[&str]) -> Vec<PreTokenizer> {
@@ -73,17 +74,23 @@ fn gpt2_pattern_after_digits() {
 
 #[test]
 fn llama_3_pattern() {
-    check(cl100k::Cl100k { lone_digits: false }, isolating(&[cl100k::PATTERN]));
+    check(cl100k::LLAMA3, isolating(&[cl100k::PATTERN]));
 }
 
 #[test]
-fn qwen_pattern() {
-    check(cl100k::Cl100k { lone_digits: true }, isolating(&[cl100k::LONE_DIGITS_PATTERN]));
+fn qwen_patterns() {
+    check(cl100k::QWEN2, isolating(&[cl100k::LONE_DIGITS_PATTERN]));
+    check(cl100k::QWEN35, isolating(&[cl100k::MARKS_PATTERN]));
 }
 
 #[test]
 fn o200k_pattern() {
-    check(o200k::O200k, isolating(&[o200k::PATTERN]));
+    check(o200k::O200k { is_tekken: false }, isolating(&[o200k::PATTERN]));
+}
+
+#[test]
+fn tekken_pattern() {
+    check(o200k::O200k { is_tekken: true }, isolating(&[o200k::TEKKEN_PATTERN]));
 }
 
 #[test]

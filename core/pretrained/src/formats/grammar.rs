@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use tokenloom_engine::patterns::{DEEPSEEK3, LLAMA3, O200K, QWEN2};
+use tokenloom_engine::patterns::{DEEPSEEK3, LLAMA3, O200K, QWEN2, QWEN35, TEKKEN};
 use tokenloom_engine::spec::{
     Bpe, ByteLevel, Decoder, Merges, Model, Normalizer, Pattern, PreTokenizer, Spec, SplitBehavior,
     Vocab,
 };
 
 use super::in_sequence;
-
-const QWEN35: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
-const TEKKEN: &str = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 
 /// One pass over the pieces of the pass before.
 #[derive(Clone, Copy, Debug)]
