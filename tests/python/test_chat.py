@@ -192,6 +192,9 @@ def test_templates_are_chosen_by_name_or_by_the_tools(bytewise):
     assert chosen == ["default", "tool_use", "rag"]
     with pytest.raises(TemplateError, match=r'no chat template named "rga".*"rag"'):
         render(bytewise, "rga")
+    bytewise.chat_template = ""
+    with pytest.raises(TemplateError, match="is empty"):
+        render(bytewise, None)
     bytewise.chat_template = None
     with pytest.raises(TemplateError, match="has no chat template"):
         render(bytewise, None)

@@ -133,6 +133,16 @@ def test_a_real_sentencepiece_model(name):
     assert is_fast(ours)
 
 
+@pytest.mark.parametrize("kind", ["unigram", "bpe"])
+@pytest.mark.parametrize("prefix", [True, False])
+def test_a_user_defined_piece_is_not_normalized(kind, prefix, tmp_path):
+    options = {"normalization_rule_name": "nmt_nfkc_cf", "user_defined_symbols": ["\n", "[CLS]"]}
+    path, theirs = train_pieces(tmp_path / "m", model_type=kind, add_dummy_prefix=prefix, **options)
+    ours = Tokenizer.from_sentencepiece(path)
+    for text in ["\n", "[CLS] A\nB [CLS][cls]", " a  \n\n \tb\n "]:
+        assert ours.encode_ids(text) == theirs.encode(text)
+
+
 def test_a_character_map_differs_from_sentencepieces_as_the_references_does(reference):
     path = data.tokenizer_folder("xlm-roberta-base") / "sentencepiece.bpe.model"
     ours = Tokenizer.from_sentencepiece(path)

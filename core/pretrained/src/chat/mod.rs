@@ -201,6 +201,10 @@ fn choose<'a>(config: &'a Config, options: &'a ChatOptions, has_tools: bool) -> 
         Some(template) => named(template).or(Some(template.as_str()).filter(|text| !is_name(text))),
         None => named("tool_use").filter(|_| has_tools).or_else(|| named(Config::DEFAULT_TEMPLATE)),
     };
+    if chosen == Some("") {
+        let empty = "the chat template is empty: download it again, or give one as chat_template";
+        return Err(Error::Template(empty.to_owned()));
+    }
     chosen.ok_or_else(|| {
         let names: Vec<&String> = config.chat_templates.keys().collect();
         let wanted = options.template.as_deref().unwrap_or(Config::DEFAULT_TEMPLATE);

@@ -1,5 +1,6 @@
 //! A SentencePiece model as a spec, whether it came from a `.model` file or from a GGUF file.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -128,14 +129,17 @@ impl PieceModel {
         let replace =
             |pattern, content: &str| Normalizer::Replace { pattern, content: content.to_owned() };
         let regex = |pattern: &str| Pattern::Regex(pattern.to_owned());
+        let swap = |old: &str, new: &str| replace(Pattern::String(old.to_owned()), new);
         let space = SPACE.to_string();
-        let mut normalizers = Vec::new();
+        let (mut normalizers, mut stand_ins) = (Vec::new(), Vec::new());
         let mut has_only_spaces = false;
         if !self.charsmap.is_empty() {
             let map =
                 Normalizer::Precompiled { precompiled_charsmap: STANDARD.encode(&self.charsmap) };
-            let mapped = compat::Normalizer::new(&map)?
-                .normalize("\t.\n.\r.\u{C}.\u{A0}.\u{2028}.\u{3000}")?;
+            let compiled = compat::Normalizer::new(&map)?;
+            stand_ins = self.stand_ins(&compiled)?;
+            normalizers.extend(stand_ins.iter().map(|[piece, mark]| swap(piece, mark)));
+            let mapped = compiled.normalize("\t.\n.\r.\u{C}.\u{A0}.\u{2028}.\u{3000}")?;
             has_only_spaces = mapped.chars().all(|c| c == ' ' || c == '.');
             normalizers.push(map);
         }
@@ -150,6 +154,7 @@ impl PieceModel {
             });
             normalizers.push(replace(regex(" {2,}"), &space));
         }
+        normalizers.extend(stand_ins.iter().map(|[piece, mark]| swap(mark, piece)));
         let metaspace = |prepend_scheme, split| {
             vec![PreTokenizer::Metaspace(Metaspace { replacement: SPACE, prepend_scheme, split })]
         };
@@ -162,11 +167,26 @@ impl PieceModel {
             Prefix::Always | Prefix::Never => {
                 let prefix = (self.prefix == Prefix::Always).then(|| space.clone());
                 normalizers.extend(prefix.map(|prepend| Normalizer::Prepend { prepend }));
-                normalizers.push(replace(Pattern::String(" ".to_owned()), &space));
+                normalizers.push(swap(" ", &space));
                 Vec::new()
             }
         };
         Ok((normalizers, pre_tokenizers))
+    }
+
+    /// SentencePiece does not normalize a user-defined piece. So each that `map` would change, such
+    /// as a newline, gets a character for private use to stand in for it meanwhile.
+    fn stand_ins(&self, map: &compat::Normalizer) -> Result<Vec<[String; 2]>> {
+        let mut changed = Vec::new();
+        for piece in self.of_kind(Kind::UserDefined).filter(|_| !self.cuts_user_pieces_first) {
+            let spaced = piece.text.replace(SPACE, " ");
+            if map.normalize(&spaced)? != spaced {
+                changed.push(&piece.text);
+            }
+        }
+        changed.sort_by_key(|text| Reverse(text.len()));
+        let marks = ('\u{F0000}'..=char::MAX).rev();
+        Ok(changed.into_iter().zip(marks).map(|(text, mark)| [text.clone(), mark.into()]).collect())
     }
 
     /// Whether no piece reaches across a space.
@@ -177,7 +197,7 @@ impl PieceModel {
     fn user_piece_isolator(&self) -> Option<PreTokenizer> {
         let mut texts: Vec<&str> =
             self.of_kind(Kind::UserDefined).map(|piece| piece.text.as_str()).collect();
-        texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
+        texts.sort_by_key(|text| Reverse(text.len()));
         let escape = |c: char| [c.is_ascii_punctuation().then_some('\\'), Some(c)];
         let literal = |text: &&str| text.chars().flat_map(escape).flatten().collect::<String>();
         let literals: Vec<String> = texts.iter().map(literal).collect();
