@@ -352,7 +352,7 @@ def test_a_broken_config_is_named_with_its_fault(config, message, tmp_path):
 
 
 def test_a_huge_config_is_refused_before_it_is_parsed(tmp_path):
-    (write(tmp_path) / "tokenizer_config.json").write_bytes(b'{"a": [' + b"0," * 2**25)
+    (write(tmp_path) / "tokenizer_config.json").write_bytes(b'{"a": [' + b"0," * 2**21)
     with pytest.raises(LimitError, match=r"tokenizer_config\.json: .*past the limit"):
         AutoTokenizer.from_pretrained(tmp_path)
 

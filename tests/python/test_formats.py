@@ -170,7 +170,10 @@ def test_a_sentencepiece_model_that_is_cut_or_of_another_kind_is_refused(tmp_pat
         path.write_bytes(whole[:length])
         with pytest.raises(FormatError, match=r"m\.model: .*cut short"):
             Tokenizer.from_sentencepiece(path)
-    path.write_bytes(whole + b"\n\0" * 2**25)  # Empty pieces.
+    path.write_bytes(whole + b"\n\0")
+    with pytest.raises(FormatError, match=r"piece \d+ is empty"):
+        Tokenizer.from_sentencepiece(path)
+    path.write_bytes(whole + b"\n\0" * 2**24)
     with pytest.raises(LimitError, match="past the limit"):
         Tokenizer.from_sentencepiece(path)
     with pytest.raises(UnsupportedTokenizerError, match="whole words"):

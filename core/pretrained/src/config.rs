@@ -1,15 +1,13 @@
 //! What a `tokenizer_config.json` says about using a tokenizer.
 
-use std::borrow::Cow;
-
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
+use tokenloom_engine::Tokenizer;
 use tokenloom_engine::spec::{AddedToken, Direction, Model};
-use tokenloom_engine::{Tokenizer, files};
 
-use crate::{Error, Result, frame, prefix_space, tokens};
+use crate::{Error, Result, frame, json, prefix_space, tokens};
 
 /// The special tokens that every tokenizer has a name for, in the order in which new ones get ids.
 const STANDARD_TOKENS: [&str; 7] =
@@ -32,9 +30,6 @@ const ARGUMENTS: [&str; 10] = [
     "truncation_side",
 ];
 
-/// Over fifty times Gemma 3's. A config is read as a tree, which takes many times the memory.
-const MAX_CONFIG_BYTES: usize = 64 << 20;
-
 /// The keys of a config file as they stand. Null counts as absent.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Settings(pub(crate) Map<String, Value>);
@@ -42,7 +37,7 @@ pub struct Settings(pub(crate) Map<String, Value>);
 impl Settings {
     /// Reads a JSON object.
     pub fn from_json(json: &str) -> Result<Self> {
-        parse_json(json)
+        json::parse(json)
     }
 
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
@@ -146,32 +141,6 @@ impl Settings {
                 .collect(),
         })
     }
-}
-
-/// Reads a config's JSON, in which Python writes `Infinity` and `NaN` too. Those become null.
-pub(crate) fn parse_json<T: DeserializeOwned>(json: &str) -> Result<T> {
-    if json.len() > MAX_CONFIG_BYTES {
-        let size = json.len();
-        return Err(Error::limit(format!(
-            "the config has {size} bytes, past the limit of {MAX_CONFIG_BYTES}"
-        )));
-    }
-    let (mut standard, mut is_string) = (String::with_capacity(json.len()), false);
-    for part in json.split_inclusive('"') {
-        if is_string {
-            let backslashes = part.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count();
-            is_string = backslashes % 2 == 1;
-            standard.push_str(part);
-        } else {
-            let words =
-                ["-Infinity", "Infinity", "NaN"].into_iter().filter(|word| part.contains(word));
-            standard.push_str(
-                &words.fold(Cow::from(part), |part, word| part.replace(word, "null").into()),
-            );
-            is_string = true;
-        }
-    }
-    Ok(files::parse_json(&standard)?)
 }
 
 /// Whether `key` is one like `image_token`. A password that was given under such a key, as older

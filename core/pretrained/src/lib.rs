@@ -10,6 +10,7 @@ pub mod folder;
 pub mod formats;
 mod frame;
 mod jinja;
+mod json;
 mod prefix_space;
 mod registry;
 mod tokens;

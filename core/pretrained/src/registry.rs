@@ -4,9 +4,10 @@
 //! recipe for a folder that has only a vocabulary.
 
 use std::collections::BTreeMap;
-use std::sync::{LazyLock, PoisonError, RwLock};
+use std::sync::{OnceLock, PoisonError, RwLock};
 
 use serde::Deserialize;
+use tokenloom_engine::lazy::GetOrMake;
 
 use crate::{Error, Result, Settings};
 
@@ -52,7 +53,12 @@ struct Registry {
     model_types: BTreeMap<String, Vec<String>>,
 }
 
-static REGISTRY: LazyLock<RwLock<Registry>> = LazyLock::new(|| {
+fn registry() -> &'static RwLock<Registry> {
+    static REGISTRY: OnceLock<RwLock<Registry>> = OnceLock::new();
+    REGISTRY.get_or_make(|| read_table().into())
+}
+
+fn read_table() -> Registry {
     #[derive(Deserialize)]
     struct Table {
         classes: indexmap::IndexMap<String, Row>,
@@ -64,8 +70,8 @@ static REGISTRY: LazyLock<RwLock<Registry>> = LazyLock::new(|| {
     for (name, row) in classes {
         registry.insert(&name, row).expect("each class comes after the one that it is like");
     }
-    RwLock::new(registry)
-});
+    registry
+}
 
 impl Registry {
     fn get(&self, name: &str) -> Option<&Class> {
@@ -103,17 +109,17 @@ pub fn register(name: &str, like: Option<&str>, defaults: Settings) -> Result<()
     }
     defaults.check_arguments()?;
     let row = Row { like: like.map(str::to_owned), defaults, recipe: None };
-    REGISTRY.write().unwrap_or_else(PoisonError::into_inner).insert(name, row)
+    registry().write().unwrap_or_else(PoisonError::into_inner).insert(name, row)
 }
 
 /// The class with this name, if it is known.
 pub fn class(name: &str) -> Option<Class> {
-    REGISTRY.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
+    registry().read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
 }
 
 /// The name of the class that models of this type use.
 pub fn class_name_for(model_type: &str) -> Option<String> {
-    let registry = REGISTRY.read().unwrap_or_else(PoisonError::into_inner);
+    let registry = registry().read().unwrap_or_else(PoisonError::into_inner);
     let mut rows = registry.model_types.iter();
     rows.find(|(_, types)| types.iter().any(|known| known == model_type))
         .map(|(name, _)| name.clone())
@@ -126,7 +132,7 @@ mod tests {
 
     #[test]
     fn every_row_of_the_table_can_be_used() {
-        let classes = REGISTRY.read().unwrap().classes.clone();
+        let classes = registry().read().unwrap().classes.clone();
         for (name, class) in classes {
             assert!(crate::Config::new(&class.defaults).is_ok(), "{name}");
             assert!(class.recipe.grammar.is_none_or(|name| grammar::named(&name).is_some()));

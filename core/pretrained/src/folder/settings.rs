@@ -12,7 +12,7 @@ use super::{
     ADDED_TOKENS, CONFIG, MODEL_CONFIG, MORE_TEMPLATES, PROCESSOR_TEMPLATE, SPECIAL_TOKENS,
     TEMPLATE, exists,
 };
-use crate::{Config, Result, Settings, config, registry};
+use crate::{Config, Result, Settings, json, registry};
 
 /// The config, with the special tokens and chat templates that are in files of their own.
 pub fn read(folder: &Path) -> Result<Settings> {
@@ -77,7 +77,7 @@ fn read_json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<Option<T>
     if !exists(&path) {
         return Ok(None);
     }
-    let parsed = config::parse_json(&files::read_text(&path)?);
+    let parsed = json::parse(&files::read_text(&path)?);
     parsed.map(Some).map_err(|error| error.at(path.display()))
 }
 

@@ -16,8 +16,8 @@ const MAGIC: &[u8] = b"GGUF";
 const PREFIX: &str = "tokenizer.";
 /// Real files do not nest arrays at all.
 const MAX_ARRAY_DEPTH: usize = 8;
-/// Over ten times the largest vocabulary's tokens, scores, types and merges together.
-const MAX_ITEMS: u64 = 1 << 24;
+/// Three times Gemma 3's tokens, scores, types and merges together.
+const MAX_ITEMS: u64 = 1 << 22;
 
 /// A value of any of the format's types.
 #[derive(Clone, Debug)]

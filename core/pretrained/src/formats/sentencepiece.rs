@@ -8,8 +8,8 @@ use tokenloom_engine::{Tokenizer, files};
 use super::pieces::{Algorithm, Kind, Piece, PieceModel, Prefix};
 use crate::{Error, Result, Settings};
 
-/// Several times the size of a model of a million pieces. It takes twenty times as much to decode.
-const MAX_BYTES: usize = 64 << 20;
+/// Room for well over a million pieces. Decoding can take twenty times as much.
+const MAX_BYTES: usize = 32 << 20;
 
 // The fields of `sentencepiece_model.proto` that bear on encoding.
 
@@ -106,6 +106,11 @@ fn parse(bytes: &[u8]) -> Result<(PieceModel, Settings)> {
         4 => Algorithm::ListedBpe(Vec::new()),
         _ => return unsupported("of whole words"),
     };
+    if let Some(id) = pieces.iter().position(|piece| piece.text.is_empty()) {
+        return Err(Error::format(format!(
+            "this SentencePiece model is damaged: piece {id} is empty"
+        )));
+    }
     let piece = |piece: PieceProto| {
         Ok(Piece {
             kind: Kind::from_code(piece.kind().into())?,

@@ -14,11 +14,12 @@ pub mod shadow;
 mod source;
 
 use std::rc::Rc;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::{Timestamp, tz::TimeZone};
 use minijinja::{Environment, ErrorKind, State, Value};
+use tokenloom_engine::lazy::GetOrMake;
 
 pub use self::budget::Budget;
 use self::program::Program;
@@ -69,8 +70,8 @@ impl Template {
         mode: Mode,
         budget: Budget,
     ) -> Result<String> {
-        static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(environment);
-        let mut environment = ENVIRONMENT.clone();
+        static ENVIRONMENT: OnceLock<Environment> = OnceLock::new();
+        let mut environment = ENVIRONMENT.get_or_make(environment).clone();
         environment.set_fuel(Some(budget.steps));
 
         let marks = match mode {
