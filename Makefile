@@ -101,7 +101,7 @@ VALGRIND := valgrind --quiet --error-exitcode=1 --suppressions=$(CURDIR)/tests/v
 
 memcheck: build ## Run the tests of the unsafe modules under valgrind
 	$(call need,valgrind --version,valgrind. Run: apt install valgrind)
-	cargo --config "target.'cfg(unix)'.runner = '$(VALGRIND)'" test $(CRATES) --lib -- memory:: simd:: split::
+	cargo --config "target.'cfg(unix)'.runner = '$(VALGRIND)'" test $(CRATES) --lib -- memory:: simd:: split:: c::
 	PYTHONMALLOC=malloc $(VALGRIND) --undef-value-errors=no $(BIN)/python -m pytest \
 		$(addprefix tests/python/test_,c_abi.py encode_calls.py decode_calls.py)
 

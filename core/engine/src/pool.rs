@@ -5,9 +5,11 @@
 
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::lazy::GetOrMake;
 
 /// The most threads that the pool will have.
 pub const MAX_THREADS: usize = 1024;
@@ -26,9 +28,15 @@ pub fn set_threads(count: usize) {
 pub fn threads() -> usize {
     if THREADS.load(Relaxed) == 0 {
         let asked = std::env::var("TOKENLOOM_THREADS").ok().and_then(|n| n.trim().parse().ok());
-        set_threads(asked.or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get));
+        set_threads(asked.map_or_else(cores, NonZero::get));
     }
     THREADS.load(Relaxed).max(1)
+}
+
+/// The number of cores that the process may use.
+pub(crate) fn cores() -> usize {
+    static CORES: OnceLock<usize> = OnceLock::new();
+    *CORES.get_or_make(|| std::thread::available_parallelism().map_or(1, NonZero::get))
 }
 
 /// The pool, unless work should stay on the calling thread: one thread was asked for, or the
