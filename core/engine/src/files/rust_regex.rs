@@ -6,6 +6,14 @@
 use crate::Result;
 use crate::limits::{self, MAX_RUST_REGEX_BYTES};
 
+/// POSIX's classes, which in Rust hold only ASCII.
+#[rustfmt::skip]
+const POSIX_CLASSES: [(&str, &str); 12] = [
+    ("alnum", "0-9A-Za-z"), ("alpha", "A-Za-z"), ("blank", r"\t "), ("cntrl", r"\x00-\x1F\x7F"),
+    ("digit", "0-9"), ("graph", "!-~"), ("lower", "a-z"), ("print", " -~"),
+    ("punct", r"!-/:-@\[-`{-~"), ("space", r"\t-\r "), ("upper", "A-Z"), ("word", "0-9A-Za-z_"),
+];
+
 /// `pattern` in Oniguruma's syntax. What is malformed passes through, for Oniguruma to report.
 pub fn to_oniguruma(pattern: &str) -> Result<String> {
     limits::check(
@@ -53,10 +61,20 @@ pub fn to_oniguruma(pattern: &str) -> Result<String> {
                 out.extend([item, ")"]);
                 rest = &rest[1..];
             }
+            _ if first == '[' => out.push_str(&spell_out_posix(&brace_properties(item))),
             _ => out.push_str(&brace_properties(item)),
         }
     }
     Ok(out)
+}
+
+/// A class with ranges for the POSIX classes in it.
+fn spell_out_posix(class: &str) -> String {
+    let inside = POSIX_CLASSES.iter().fold(class[1..].to_owned(), |inside, (name, ranges)| {
+        let inside = inside.replace(&format!("[:{name}:]"), &format!("[{ranges}]"));
+        inside.replace(&format!("[:^{name}:]"), &format!("[^{ranges}]"))
+    });
+    format!("[{inside}")
 }
 
 /// Rust allows `\pL` for `\p{L}`.
@@ -118,6 +136,7 @@ mod tests {
             (r"(?s:.)(?P<s>s)", r"(?m:.)(?<s>s)"),
             (r"[\p{L}&&[^\p{Han}]]{1,2}+", r"(?>[\p{L}&&[^\p{Han}]]{1,2})"),
             (r"(?m:^a)^|(?m)b$", r"(?:^a)\A|(?:)b$"),
+            (r"[[:alpha:][:^digit:]]|[:alpha:]", r"[[A-Za-z][^0-9]]|[:alpha:]"),
             (LLAMA3, LLAMA3),
             (O200K, O200K),
         ] {
