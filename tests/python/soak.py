@@ -1,16 +1,18 @@
 """Makes mixed calls from several threads for a while, and fails unless memory stays flat.
 
 Floods of words that never repeat soon fill every word cache, so any growth after that is a leak.
-A small one could hide among the full caches, so memory must also fall back once they are freed.
-Each result is checked too.
+A small one could hide among the full caches, so with glibc, what is allocated must also fall back
+once they are freed. Each result is checked too.
 
 Usage: python soak.py [MINUTES], or `make soak`
 """
 
 import contextlib
 import copy
+import ctypes
 import gc
 import pickle
+import platform
 import random
 import statistics
 import string
@@ -30,8 +32,8 @@ from tokenloom import Regex, Tokenizer, models, normalizers, pre_tokenizers, tra
 THREADS, SAMPLES = 4, 30
 #: Caches fill during the first third. After it, the allocator's noise stays below this.
 ALLOWED_GROWTH = 1.05
-#: What the allocator may keep of all that was freed, in megabytes.
-ALLOWED_REST = 100
+#: The megabytes that may stay allocated: NumPy, and the tables that last as long as the process.
+ALLOWED_REST = 16
 GENERAL = pre_tokenizers.Sequence(
     [pre_tokenizers.Split(Regex(r"\w{1,20}"), "isolated"), pre_tokenizers.UnicodeScripts()]
 )
@@ -134,8 +136,16 @@ def work(seed, tokenizers, deadline):
     return count
 
 
-def megabytes():
-    return psutil.Process().memory_info().rss / 1e6
+class Mallinfo(ctypes.Structure):
+    _fields_ = [("counts", ctypes.c_size_t * 10)]
+
+
+def allocated():
+    """The megabytes that malloc has handed out. Its resident size also has much that is free."""
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = Mallinfo
+    _, _, _, _, mapped, _, _, in_heaps, _, _ = mallinfo().counts
+    return (mapped + in_heaps) / 1e6
 
 
 def soak(seconds):
@@ -148,7 +158,7 @@ def soak(seconds):
         workers = [pool.submit(work, seed, tokenizers, deadline) for seed in range(THREADS)]
         while len(sizes) < SAMPLES and not any(w.done() and w.exception() for w in workers):
             time.sleep(seconds / SAMPLES)
-            sizes.append(megabytes())
+            sizes.append(psutil.Process().memory_info().rss / 1e6)
             print(f"{sizes[-1]:.0f}", end=" ", flush=True)
     print(f"MB, over {sum(worker.result() for worker in workers):,} rounds of calls")
     return sizes
@@ -156,11 +166,13 @@ def soak(seconds):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", tokenloom.TokenloomWarning)
-    before = megabytes()
+    has_glibc = platform.libc_ver()[0] == "glibc"
+    before = allocated() if has_glibc else 0
     sizes = soak(60 * float(sys.argv[1] if sys.argv[1:] else 10))
     gc.collect()
-    third, rest = SAMPLES // 3, megabytes() - before
+    third, rest = SAMPLES // 3, allocated() - before if has_glibc else 0
     middle, last = statistics.median(sizes[third:-third]), statistics.median(sizes[-third:])
     print(f"The middle third took {middle:.0f} MB, and the last third {last:.0f} MB.")
-    print(f"Without the tokenizers, {rest:.0f} MB more is in use than at the start.")
+    if has_glibc:
+        print(f"Without the tokenizers, {rest:.0f} MB more is allocated than at the start.")
     sys.exit("Memory grows." if last > ALLOWED_GROWTH * middle or rest > ALLOWED_REST else 0)
