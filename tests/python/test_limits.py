@@ -142,6 +142,11 @@ def test_a_pattern_that_would_find_one_match_for_ever_is_refused():
         tokenloom.normalizers.Replace(tokenloom.Regex(r"(?<=\Ka)"), "b")
 
 
+def test_an_escaped_backslash_starts_no_construct():
+    latex = tokenloom.Regex(r"(?<= )\\Kappa" + r"|\\gamma" * 40)
+    assert tokenloom.normalizers.Replace(latex, "x").normalize_str(r"\gamma \Kappa") == "x x"
+
+
 def test_a_file_that_is_too_large_is_not_read(tmp_path):
     with (tmp_path / "weights").open("wb") as sparse:
         sparse.truncate(3 * 2**30)

@@ -68,13 +68,7 @@ pub(super) fn compile<T>(
     let source = pattern.source();
     limits::check_patterns(source.len())?;
     if let Pattern::Regex(_) = pattern {
-        let (what, calls) = (r"the pattern's number of \g calls", source.matches(r"\g").count());
-        limits::check(what, calls, MAX_SUBPATTERN_CALLS, "write them out")?;
-        if source.contains(r"\K") && source.contains("(?<=") {
-            // A match could then start before the last one ended, and be found again for ever.
-            let fault = r"a pattern cannot have both \K and a look-behind; use one or the other";
-            return Err(Error::Format(fault.to_owned()));
-        }
+        check_constructs(source)?;
     }
     bound_backtracking();
     let (shown, rest) = source.split_at(source.floor_char_boundary(SHOWN));
@@ -82,6 +76,18 @@ pub(super) fn compile<T>(
     let stage = format!("the pattern {shown:?}{more} is not a valid regular expression");
     let stack = BASE_STACK + source.len() * STACK_PER_BYTE;
     guard(Error::Format, &stage, || stacker::maybe_grow(stack, stack, build))
+}
+
+/// Refuses the two constructs with which Oniguruma would never finish.
+fn check_constructs(source: &str) -> Result<()> {
+    let code = source.replace(r"\\", "");
+    if code.contains(r"\K") && code.contains("(?<=") {
+        // A match could then start before the last one ended, and be found again and again.
+        let fault = r"a pattern cannot have both \K and a look-behind; use one or the other";
+        return Err(Error::Format(fault.to_owned()));
+    }
+    let (what, calls) = (r"the pattern's number of \g calls", code.matches(r"\g").count());
+    limits::check(what, calls, MAX_SUBPATTERN_CALLS, "write them out")
 }
 
 /// The setting is Oniguruma's own, so it holds for the crate's searches too.
