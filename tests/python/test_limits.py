@@ -74,6 +74,11 @@ PAST_A_LIMIT = {
     "character map": (mapping_a_to(1024), "a" * 500_000, "rewritten text"),
     "replacement in a map": (mapping_a_to(1025), "a", "inserted text"),
     "unknown token": ({"model": MODEL | {"unk_token": "u" * 1025}}, "a", "unk_token: the inserted"),
+    "template token": (
+        {"post_processor": {"sep": ["s" * 1025, 0], "cls": ["a", 0]}},
+        "a",
+        "inserted",
+    ),
     "affix": (
         {"model": MODEL | {"merges": [], "end_of_word_suffix": "#" * 1025}},
         "a",
@@ -184,6 +189,7 @@ def test_many_steps_within_the_limits_work(tmp_path):
     [
         (lambda tok: tok.enable_padding(length=2**31 - 1), "padding length"),
         (lambda tok: tok.encode("the", padding={"pad_to_multiple_of": 2**31}), "padding length"),
+        (lambda tok: tok.enable_padding(pad_token="p" * 1025), "inserted text"),
         (lambda tok: tok.encode("the").pad(2**31), "padding length"),
         (lambda tok: tok.encode_batch(["the"] * 99, padding=2**24), "padded batch"),
         (lambda tok: tok.encode_arrays(["the"] * 99, padding=2**24), "padded batch"),

@@ -14,7 +14,7 @@ pub const MAX_VOCABULARY: usize = 1 << 24;
 pub const MAX_NESTING: usize = 62;
 /// The steps of one normalizer, pre-tokenizer, post-processor or decoder.
 pub const MAX_STEPS: usize = 1 << 10;
-/// The text that a step or a model puts in at one place: a replacement, an affix, an unknown token.
+/// The text that is put in at one place: a replacement, an affix, or a token that stands for none.
 pub const MAX_INSERTED_BYTES: usize = 1 << 10;
 /// The nodes in the trie of a WordPiece or Unigram vocabulary, or of the added tokens.
 pub const MAX_TRIE_NODES: usize = 1 << 24;

@@ -62,7 +62,9 @@ impl Component for PostProcessor {
                 }
             }
         }
-        Ok(())
+        let mut longest = 0;
+        self.clone().visit_tokens(&mut |token, _| longest = longest.max(token.len()));
+        limits::check_inserted(longest)
     }
 }
 
@@ -122,6 +124,7 @@ impl Component for Padding {
     }
 
     fn validate(&self) -> Result<()> {
+        limits::check_inserted(self.pad_token.len())?;
         self.length(1, 1).map(drop)
     }
 }
