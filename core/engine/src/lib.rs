@@ -26,6 +26,7 @@ mod post;
 mod sample_text;
 #[cfg(test)]
 mod sample_tokenizers;
+mod scatter;
 pub mod simd;
 pub mod spec;
 mod split;

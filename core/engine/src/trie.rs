@@ -9,6 +9,7 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 
 use crate::limits::MAX_TRIE_NODES;
+use crate::scatter::Scatter;
 use crate::{Error, Result, memory};
 
 /// The id of a node that ends no key.
@@ -42,6 +43,7 @@ impl Edge {
 pub struct Trie {
     nodes: Box<[Node]>,
     root: Cursor,
+    scatter: Scatter,
 }
 
 /// A place in a trie.
@@ -109,7 +111,8 @@ impl Trie {
         entries: impl Iterator<Item = (K, u32)>,
     ) -> Option<Self> {
         let root = Cursor { slot: ROOT, children: 0, id: NO_ID };
-        let (mut trie, mut room) = (Self { nodes: memory::zeroed(slots), root }, slots / 2);
+        let mut trie = Self { nodes: memory::zeroed(slots), root, scatter: Scatter::random() };
+        let mut room = slots / 2;
         for (key, id) in entries {
             let mut slot = ROOT;
             for label in key {
@@ -117,7 +120,7 @@ impl Trie {
                 *parent.map_or(&mut trie.root.children, |node| &mut node.children) |=
                     1 << (label % 32);
                 let edge = Edge::new(slot, label);
-                slot = find(&trie.nodes, edge, home(&trie.nodes, edge)).slot;
+                slot = find(&trie.nodes, edge, home(&trie.nodes, trie.scatter, edge)).slot;
                 let was = std::mem::replace(&mut trie.nodes[slot as usize].edge, edge);
                 room = room.checked_sub((was.0 == 0).into())?;
             }
@@ -136,7 +139,7 @@ impl Trie {
     #[inline(always)]
     pub fn step(&self, from: Cursor, label: u32) -> Option<Cursor> {
         let edge = from.may_have(label).then(|| Edge::new(from.slot, label))?;
-        let next = find(&self.nodes, edge, home(&self.nodes, edge));
+        let next = find(&self.nodes, edge, home(&self.nodes, self.scatter, edge));
         (next.children != 0 || next.id != NO_ID).then_some(next)
     }
 
@@ -160,11 +163,12 @@ impl Trie {
     /// lockstep, so that they wait for memory together, and none branches on what it finds.
     #[inline(always)]
     pub fn find_all(&self, labels: &[u32], starts: Range<usize>, search: &mut Search) {
-        let (nodes, Search { singles, found, count: total, walks }) = (&*self.nodes, search);
+        let (nodes, scatter) = (&*self.nodes, self.scatter);
+        let Search { singles, found, count: total, walks } = search;
         let onward = |from: Cursor, start: u32, len: u32| {
             let label = labels.get((start + len) as usize).copied().unwrap_or(STOP);
             let edge = Edge::new(from.slot, label);
-            ((start, edge, home(nodes, edge)), usize::from(from.may_have(label)))
+            ((start, edge, home(nodes, scatter, edge)), usize::from(from.may_have(label)))
         };
         singles.resize(starts.len(), NO_ID);
         walks.resize(starts.len(), (0, Edge(0), 0));
@@ -198,9 +202,8 @@ impl Trie {
 }
 
 #[inline(always)]
-fn home(nodes: &[Node], edge: Edge) -> u32 {
-    let hash = edge.0.wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    (hash >> (nodes.len().leading_zeros() + 1 + u64::BITS - usize::BITS)) as u32
+fn home(nodes: &[Node], scatter: Scatter, edge: Edge) -> u32 {
+    (scatter.hash(edge.0) >> (nodes.len().leading_zeros() + 1 + u64::BITS - usize::BITS)) as u32
 }
 
 /// The node at the end of `edge`, or the empty slot where it belongs, from `slot` on.

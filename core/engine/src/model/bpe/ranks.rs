@@ -10,6 +10,7 @@
 
 use bytemuck::Zeroable;
 
+use crate::scatter::Scatter;
 use crate::spec::Merge;
 use crate::{Error, Result, memory};
 
@@ -42,6 +43,7 @@ pub struct Ranks {
     filter: Box<[u32]>,
     /// The symbol that each merge makes.
     results: Vec<u32>,
+    scatter: Scatter,
 }
 
 impl Ranks {
@@ -56,7 +58,8 @@ impl Ranks {
         }
         let buckets = memory::zeroed(merges.len() * 2 / 3 + 1);
         let filter = memory::zeroed(merges.len() / 3 + 1);
-        let mut ranks = Self { buckets, filter, results: Vec::with_capacity(merges.len()) };
+        let results = Vec::with_capacity(merges.len());
+        let mut ranks = Self { buckets, filter, results, scatter: Scatter::random() };
         for (rank, merge) in (0..).zip(merges) {
             let Pair(key) = Pair::new(merge.left, merge.right);
             let (word, bits) = ranks.filter_place(key);
@@ -123,22 +126,18 @@ impl Ranks {
 
     #[inline(always)]
     fn home(&self, key: u64) -> usize {
-        place(key, self.buckets.len())
+        place(self.scatter.hash(key), self.buckets.len())
     }
 
     #[inline(always)]
     fn filter_place(&self, key: u64) -> (usize, u32) {
-        let bit = |shift: u32| 1 << ((hash(key) >> shift) % 32);
-        (place(key, self.filter.len()), bit(32) | bit(37) | bit(27))
+        let hash = self.scatter.hash(key);
+        let bit = |shift: u32| 1 << ((hash >> shift) % 32);
+        (place(hash, self.filter.len()), bit(32) | bit(37) | bit(27))
     }
 }
 
 #[inline(always)]
-fn hash(key: u64) -> u64 {
-    key.wrapping_mul(0x9E37_79B9_7F4A_7C15)
-}
-
-#[inline(always)]
-fn place(key: u64, len: usize) -> usize {
-    ((u128::from(hash(key)) * len as u128) >> 64) as usize
+fn place(hash: u64, len: usize) -> usize {
+    ((u128::from(hash) * len as u128) >> 64) as usize
 }
