@@ -6,13 +6,13 @@ import shlex
 import shutil
 from pathlib import Path
 
-import gguf
 import numpy
 import pytest
 
 import data
 import tiny
 from command_line import error, output, run
+from formats import write_gguf
 from tokenloom import Tokenizer
 
 TEXT = "  def naïve(x):\n\treturn 12345 😁"
@@ -171,14 +171,8 @@ def test_convert_of_a_rank_file(name):
 
 
 def test_convert_of_a_gguf_file():
-    writer = gguf.GGUFWriter("model.gguf", "llama")
-    writer.add_tokenizer_model("llama")
-    writer.add_token_list(["<unk>", "<s>", "</s>", "▁", "a", "▁a"])
-    writer.add_token_scores([0.0, 0.0, 0.0, -2.0, -3.0, -1.0])
-    writer.add_token_types([2, 3, 3, 1, 1, 1])
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.close()
+    fields = {"token_scores": [0.0, 0.0, 0.0, -2.0, -3.0, -1.0], "token_types": [2, 3, 3, 1, 1, 1]}
+    write_gguf("model.gguf", "llama", ["<unk>", "<s>", "</s>", "▁", "a", "▁a"], **fields)
     output("convert", "model.gguf")
     assert output("encode", "-t", "tokenizer.json", "--text", "a aa") == "1 5 5 4\n"
 
