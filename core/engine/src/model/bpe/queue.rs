@@ -9,6 +9,10 @@ use std::collections::BinaryHeap;
 
 use super::ranks::{NO_RANK, Ranks};
 use super::rows::{Chain, Row};
+use crate::memory;
+
+/// How many pairs ahead of its turn a cell is fetched.
+const LOOKAHEAD: usize = 16;
 
 /// Gives out pairs, as a rank and a cell, the lowest first.
 #[derive(Default)]
@@ -50,6 +54,17 @@ impl Queue {
             _ => self.list.pop().and(listed),
         }
     }
+
+    /// Starts loading a pair that comes up soon. In a long row, a list's cells lie far apart.
+    #[inline]
+    fn prefetch(&self, chain: &Chain) {
+        if let Some(&at) = self.list.iter().nth_back(LOOKAHEAD) {
+            memory::prefetch(&chain.ranks, at as usize);
+            // Its neighbours are most often on one of these two cache lines.
+            memory::prefetch(&chain.cells, (at as usize).saturating_sub(1));
+            memory::prefetch(&chain.cells, at as usize + 3);
+        }
+    }
 }
 
 /// Each merge that comes up is skipped with the chance `dropout`, and comes up again after the
@@ -63,6 +78,7 @@ pub fn merge(row: Row, chain: &mut Chain, ranks: &Ranks, dropout: f32) {
         queue.push(chain.ranks[at as usize], at);
     }
     while let Some((rank, at)) = queue.pop() {
+        queue.prefetch(chain);
         if dropout > 0.0 && fastrand::f32() < dropout {
             skipped.push((rank, at));
             continue;
