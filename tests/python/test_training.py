@@ -271,3 +271,21 @@ def test_an_empty_initial_alphabet_survives_pickling():
     made = trained.tokenizer(split="ByteLevel")
     made.train_from_iterator(["a"], trainer)
     assert json.loads(made.to_str())["model"]["vocab"] == {"a": 0, "Ġ": 1, "Ġa": 2}
+
+
+@pytest.mark.parametrize("name", ["llama-3.1", "qwen3", "t5-small", "bert-base-cased"])
+def test_a_loaded_tokenizers_added_tokens_count_towards_vocab_size(name):
+    tokenizer = Tokenizer.from_file(data.tokenizer_file(name))
+    tokenizer.add_tokens(["self"])  # This one is learned as well.
+    added = {token.content for token in tokenizer.get_added_tokens_decoder().values()}
+    trainer, lines = tokenizer.model.get_trainer(), data.stdlib_text(200_000).splitlines()
+    trainer.vocab_size, trainer.special_tokens = 1000, ["[UNK]"]
+    tokenizer.train_from_iterator(lines, trainer)
+    vocab = tokenizer.get_vocab()
+    assert added <= vocab.keys()
+    assert sorted(vocab.values()) == [*range(len(vocab))]
+    # Unigram chooses its pieces all at once, and so cannot know which of them are added ones too.
+    assert len(vocab) in ((999, 1000) if name == "t5-small" else (1000,))
+    trainer.vocab_size = len(added)
+    with pytest.raises(tokenloom.TrainingError, match="special, added and byte tokens"):
+        tokenizer.train_from_iterator(lines, trainer)

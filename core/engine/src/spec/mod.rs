@@ -69,6 +69,14 @@ impl Spec {
         self.model.vocab().token(id).or_else(|| Some(&self.added_tokens.get(id)?.content))
     }
 
+    /// Whether the model is given bytes, each spelled as one character.
+    pub fn is_byte_level(&self) -> bool {
+        let mut normalizers = self.normalizer.iter().flat_map(Normalizer::steps);
+        let mut splitters = self.pre_tokenizer.iter().flat_map(PreTokenizer::steps);
+        normalizers.any(|step| matches!(step, Normalizer::ByteLevel))
+            || splitters.any(|step| matches!(step, PreTokenizer::ByteLevel(_)))
+    }
+
     /// The highest id of any token.
     pub fn highest_id(&self) -> Option<u32> {
         self.added_tokens.highest_id().max(self.model.vocab().highest_id())

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use super::learn::Lesson;
 use crate::byte_alphabet;
-use crate::spec::{Normalizer, PreTokenizer, Spec};
 
 /// A value for each character, in an array that reaches the highest one set.
 #[derive(Default)]
@@ -72,7 +71,7 @@ pub(super) fn survey<'a>(
     }
     match &lesson.trainer.initial_alphabet {
         Some(chars) => chars.iter().for_each(|&c| table.entry(c).required = true),
-        None if is_byte_level(lesson.spec) => {
+        None if lesson.spec.is_byte_level() => {
             for c in (0..=u8::MAX).map(byte_alphabet::char_of) {
                 let usage = table.entry(c);
                 (usage.required, usage.roles) = (true, [true; ROLES]);
@@ -95,11 +94,4 @@ pub(super) fn survey<'a>(
         }
     }
     letters
-}
-
-fn is_byte_level(spec: &Spec) -> bool {
-    let mut normalizers = spec.normalizer.iter().flat_map(Normalizer::steps);
-    let mut splitters = spec.pre_tokenizer.iter().flat_map(PreTokenizer::steps);
-    normalizers.any(|step| matches!(step, Normalizer::ByteLevel))
-        || splitters.any(|step| matches!(step, PreTokenizer::ByteLevel(_)))
 }

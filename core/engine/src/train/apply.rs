@@ -2,7 +2,19 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use crate::spec::{AddedToken, AddedTokens, Model, Spec};
+
+/// The tokens that a spec keeps through training, beside its new model's.
+pub(super) fn kept_tokens(spec: &Spec) -> HashSet<String> {
+    let added = spec.added_tokens.iter().map(|(_, token)| token.content.clone());
+    let mut kept: HashSet<String> = added.collect();
+    if let Some(mut processor) = spec.post_processor.clone() {
+        processor.visit_tokens(&mut |token, _| _ = kept.insert(token.to_owned()));
+    }
+    kept
+}
 
 /// `old` with `model` in place of its own, and `special_tokens` added.
 ///

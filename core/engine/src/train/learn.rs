@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::watch::{Phase, Watch};
-use super::{Trainer, WordCounts, bpe, unigram};
+use super::{Trainer, WordCounts, apply, bpe, unigram};
 use crate::spec::{Bpe, Model, Spec, Vocab, WordLevel, WordPiece};
 use crate::{Error, Result};
 
@@ -16,6 +18,26 @@ pub(super) struct Lesson<'a> {
     pub trainer: &'a Trainer,
     pub watch: &'a Watch,
     pub warnings: &'a mut Vec<String>,
+}
+
+/// Shares `vocab_size` between the model and the tokenizer's added tokens, which it counts too.
+pub(super) struct Room {
+    size: usize,
+    /// The added tokens that the model lacks. They will take the ids after its own.
+    outside: HashSet<String>,
+}
+
+impl Room {
+    /// The most tokens that the model may have.
+    pub fn for_model(&self) -> usize {
+        self.size - self.outside.len()
+    }
+
+    /// As [`intern`], for a learned token. If it is an added one too, it needs only one id.
+    pub fn intern(&mut self, vocab: &mut Vocab, token: &str) -> u32 {
+        self.outside.remove(token);
+        intern(vocab, token)
+    }
 }
 
 impl Lesson<'_> {
@@ -51,17 +73,21 @@ impl Lesson<'_> {
         }
     }
 
-    /// Fails unless there is room for the tokens that cannot be left out.
-    pub fn check_room(&self, reserved: usize, alphabet: usize) -> Result<()> {
-        let (size, needed) = (self.trainer.vocab_size, reserved + alphabet);
+    /// What is left of `vocab_size`, given a `vocab` that ends with an `alphabet` of so many tokens.
+    /// Fails unless there is room for those that cannot be left out.
+    pub fn room(&self, vocab: &Vocab, alphabet: usize) -> Result<Room> {
+        let mut outside = apply::kept_tokens(self.spec);
+        outside.retain(|token| vocab.id(token).is_none());
+        let (size, needed) = (self.trainer.vocab_size, vocab.len() + outside.len());
         if needed <= size {
-            return Ok(());
+            return Ok(Room { size, outside });
         }
-        let reserved_for = if self.trainer.extend { "existing" } else { "special and byte" };
+        let reserved_for = if self.trainer.extend { "existing" } else { "special, added and byte" };
         let can_limit = matches!(*self.spec.model, Model::Bpe(_) | Model::WordPiece(_));
         Err(Error::Training(format!(
             "vocab_size is {size}, but {needed} tokens are needed before any is learned: \
-             {alphabet} for the alphabet, and {reserved} {reserved_for} tokens. Raise vocab_size{}",
+             {alphabet} for the alphabet, and {} {reserved_for} tokens. Raise vocab_size{}",
+            needed - alphabet,
             if can_limit { ", or set limit_alphabet" } else { "" },
         )))
     }
@@ -70,11 +96,11 @@ impl Lesson<'_> {
     fn rank_words(&self, counts: &WordCounts) -> Result<Vocab> {
         let mut vocab = Vocab::default();
         self.reserve(&mut vocab, false);
-        self.check_room(vocab.len(), 0)?;
+        let mut room = self.room(&vocab, 0)?;
         self.watch.begin(Phase::RANK, counts.len() as u64);
         for (word, count) in counts.most_common(self.trainer.vocab_size) {
-            if count >= self.trainer.min_frequency && vocab.len() < self.trainer.vocab_size {
-                intern(&mut vocab, word);
+            if count >= self.trainer.min_frequency && vocab.len() < room.for_model() {
+                room.intern(&mut vocab, word);
             }
         }
         self.watch.advance(counts.len());

@@ -18,7 +18,7 @@ use self::cells::{Cells, Symbol};
 use self::pairs::Pairs;
 use super::WordCounts;
 use super::alphabet::{self, ByChar, LAST, NOT_FIRST, ROLES, Usage};
-use super::learn::{Lesson, byte_tokens, intern};
+use super::learn::{Lesson, Room, byte_tokens, intern};
 use super::watch::Phase;
 use crate::Result;
 use crate::spec::{Bpe, Merges, Vocab};
@@ -52,7 +52,7 @@ pub(super) fn learn(old: &Bpe, counts: Arc<WordCounts>, lesson: &mut Lesson) -> 
     }
     let reserved = draft.vocab.len();
     let letters = draft.add_alphabet(&alphabet::survey(counts.iter(), lesson));
-    lesson.check_room(reserved, draft.vocab.len() - reserved)?;
+    let room = lesson.room(&draft.vocab, draft.vocab.len() - reserved)?;
 
     let cells = if trainer.extend {
         extend::tokenize(&draft, old, &counts, lesson.watch)?
@@ -70,7 +70,7 @@ pub(super) fn learn(old: &Bpe, counts: Arc<WordCounts>, lesson: &mut Lesson) -> 
         cells
     };
     drop(counts);
-    draft.merge(cells, lesson)?;
+    draft.merge(cells, room, lesson)?;
     draft.model(old)
 }
 
@@ -94,18 +94,18 @@ impl Draft {
         symbols
     }
 
-    fn merge(&mut self, cells: Cells, lesson: &Lesson) -> Result<()> {
+    fn merge(&mut self, cells: Cells, mut room: Room, lesson: &Lesson) -> Result<()> {
         let (Lesson { trainer, watch, .. }, mut made) = (lesson, HashSet::default());
         let wanted = trainer.vocab_size - self.vocab.len();
         let mut pairs = Pairs::new(cells, wanted, trainer, watch)?;
-        watch.begin(Phase::MERGE, wanted as u64);
-        while self.vocab.len() < trainer.vocab_size
+        watch.begin(Phase::MERGE, (room.for_model() - self.vocab.len()) as u64);
+        while self.vocab.len() < room.for_model()
             && let Some(best) = pairs.take_best(watch)?
         {
             let [left, right] = best.tokens.map(|token| self.token(token));
             let joined = [left, right.strip_prefix(self.prefix()).unwrap_or(right)].concat();
             let known = self.vocab.len();
-            let token = intern(&mut self.vocab, &joined);
+            let token = room.intern(&mut self.vocab, &joined);
             if self.opaque.contains(&token) {
                 continue;
             }

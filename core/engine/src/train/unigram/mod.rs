@@ -70,14 +70,16 @@ pub(super) fn learn(
     let letters = alphabet::survey(counts.iter(), lesson);
     let new_letters = letters.iter().map(|(c, _)| c.to_string()).filter(|c| vocab.id(c).is_none());
     let required: Vec<String> = new_letters.collect();
-    lesson.check_room(vocab.len(), required.len())?;
+    let mut least = vocab.clone();
+    required.iter().for_each(|letter| _ = intern(&mut least, letter));
+    let size = lesson.room(&least, required.len())?.for_model();
 
     let (text, words) = flatten(counts)?;
     let corpus = Corpus { seeds: Seeds::find(&text, trainer, watch)?, text, words, watch };
     let counts = letters.iter().map(|(c, usage)| (Code::from(*c), usage.count)).collect();
     let pieces = corpus.refine(corpus.first_pieces(&counts), lesson)?;
 
-    for (token, score) in corpus.choose(&pieces, required, &vocab, trainer.vocab_size) {
+    for (token, score) in corpus.choose(&pieces, required, &vocab, size) {
         intern(&mut vocab, &token);
         scores.push(score);
     }
