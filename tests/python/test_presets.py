@@ -91,3 +91,18 @@ def test_a_copy_of_a_preset_still_infers_its_decoder(duplicate):
     twin.pre_tokenizer = pre_tokenizers.ByteLevel()
     assert isinstance(twin.decoder, decoders.ByteLevel)
     assert isinstance(preset.decoder, decoders.Metaspace)
+
+
+def test_files_that_could_not_be_loaded_again_are_not_written(tmp_path):
+    preset = implementations.SentencePieceBPETokenizer()
+    preset.train_from_iterator(["let a = 1;\n", "let b = 2;\n"] * 9, show_progress=False)
+    with pytest.raises(tokenloom.FormatError, match=r"merges\.txt .* \";\" and \"\\n\""):
+        preset.save_model(tmp_path)
+    for pair in (("a ", "b"), ("a", "b\r"), ("#version", "b")):
+        vocab = {token: id for id, token in enumerate([*pair, "".join(pair)])}
+        with pytest.raises(tokenloom.FormatError, match=r"merges\.txt"):
+            tokenloom.BPE(vocab, [pair]).save(tmp_path)
+    for token in ("a\n", "a ", "\ufeffa"):
+        with pytest.raises(tokenloom.FormatError, match=r"vocab\.txt"):
+            tokenloom.models.WordPiece({token: 0}).save(tmp_path)
+    assert not [*tmp_path.iterdir()]

@@ -71,6 +71,7 @@ pub fn save_model(model: &Model, folder: &Path, prefix: Option<&str>) -> Result<
     let vocab_json = || save("vocab.json", &|out| write_json(out, vocab, false));
     Ok(match model {
         Model::Bpe(model) => {
+            write::merges(model).try_for_each(check_fits_merges_txt)?;
             let merges = |out: &mut dyn Write| {
                 writeln!(out, "#version: 0.2")?;
                 write::merges(model).try_for_each(|(left, right)| writeln!(out, "{left} {right}"))
@@ -89,12 +90,29 @@ pub fn save_model(model: &Model, folder: &Path, prefix: Option<&str>) -> Result<
     })
 }
 
+/// Fails if reading the merge's line back would not give the same two tokens.
+fn check_fits_merges_txt((left, right): (&str, &str)) -> Result<()> {
+    let fits = |token: &str| !token.is_empty() && !token.contains([' ', '\n']);
+    if fits(left) && fits(right) && !left.starts_with("#version") && !right.ends_with('\r') {
+        return Ok(());
+    }
+    Err(Error::Format(format!(
+        "merges.txt has two tokens and a space on each line, so it cannot hold the merge of \
+         {left:?} and {right:?}; save the whole tokenizer as JSON instead"
+    )))
+}
+
 /// Fails if reading `vocab.txt` back would give other ids.
 fn check_fits_lines(vocab: &Vocab) -> Result<()> {
-    match vocab.sorted().zip(0..).find(|&((token, id), line)| id != line || token.contains('\n')) {
+    let misfit = |&((token, id), line): &((&str, u32), u32)| {
+        let is_trimmed =
+            token.ends_with(char::is_whitespace) || line == 0 && token.starts_with('\u{feff}');
+        id != line || token.contains('\n') || is_trimmed
+    };
+    match vocab.sorted().zip(0..).find(misfit) {
         None => Ok(()),
         Some(((token, id), _)) => Err(Error::Format(format!(
-            "vocab.txt numbers tokens by line, so it cannot hold {token:?} with id {id}; \
+            "vocab.txt has one bare token on each line, in order of id, so it cannot hold {token:?} with id {id}; \
              save the whole tokenizer as JSON instead"
         ))),
     }
