@@ -344,3 +344,9 @@ def test_json_escapes_what_a_terminal_would_act_on():
     printed = output("decode", "-t", "bytes.json", "--json", stdin=ids)
     assert printed[:-1].isprintable() and "雨" in printed
     assert json.loads(printed) == {"text": AWKWARD}
+
+
+def test_an_option_that_takes_one_value_is_refused_twice():
+    assert "-t/--tokenizer is given 2 times" in error("count", "-tbert.json", "-t", "bytes.json")
+    assert "--field is given 2" in error("encode", "-t", "bert.json", "--field=a", "--field=b")
+    assert output("count", "-t", "bert.json", "--text", "-t", "--text", "cat") == "7\n"

@@ -11,6 +11,7 @@ import io
 import os
 import sys
 import warnings
+from collections import Counter
 from typing import Any, NoReturn
 
 import click
@@ -36,6 +37,14 @@ class Commands(click.Group):
         )
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            _refuse_repeats(click.Context(command, ctx, name), rest)
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         # Click would turn both of these into status 1.
         try:
@@ -45,6 +54,16 @@ class Commands(click.Group):
             _leave(0)
         except KeyboardInterrupt:
             _leave(INTERRUPTED)
+
+
+def _refuse_repeats(context: click.Context, arguments: list[str]) -> None:
+    """Click keeps only the last value of an option that takes one, and drops the others."""
+    *_, given = context.command.make_parser(context).parse_args([*arguments])
+    for option, times in Counter(given).items():
+        takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+        if takes_one and times > 1:
+            names = "/".join(option.opts)
+            raise click.UsageError(f"{names} is given {times} times, and takes one value", context)
 
 
 @click.group(
