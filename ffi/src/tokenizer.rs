@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tokenloom_engine::spec::{AddedToken, Component, Decoder, Spec};
+use tokenloom_engine::spec::{AddedToken, Component, Decoder, Spec, Truncation};
 use tokenloom_engine::{self as engine, files};
 
 use crate::model::Model;
@@ -136,8 +136,22 @@ impl Tokenizer {
     }
 
     /// As JSON, the stored padding, or else padding with the vocabulary's own pad token.
+    /// Fails if there is neither.
     pub fn default_padding(&self) -> Result<String> {
-        self.with_pipeline(|pipeline| Ok(pipeline.default_padding().to_json()))
+        self.with_pipeline(|pipeline| Ok(pipeline.default_padding()?.to_json()))
+    }
+
+    /// Whether calls that give ids alone use the stored padding.
+    pub fn pads_ids(&self) -> Result<bool> {
+        self.with_pipeline(|pipeline| Ok(pipeline.options_for_ids().padding.is_some()))
+    }
+
+    /// The stride that the program asked for, or zero.
+    pub fn stride_for_arrays(&self) -> Result<u64> {
+        let stride = |cut: Truncation| cut.stride as u64;
+        self.with_pipeline(|pipeline| {
+            Ok(pipeline.options_for_arrays().truncation.map_or(0, stride))
+        })
     }
 
     /// Whether special tokens in the input are encoded as ordinary text.

@@ -40,7 +40,7 @@ class AddedToken:
         self.rstrip = _arguments.flag(rstrip, "rstrip")
         self.special = _arguments.flag(special, "special")
         self._normalized = _options.optional(_arguments.flag)(normalized, "normalized")
-        _options.ignore(self, unknown)
+        _options.refuse_unknown(type(self), unknown)
 
     @property
     def content(self) -> str:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import array
-from collections.abc import Callable, Iterable
+import copy
+from collections.abc import Callable, Coroutine, Iterable
 from itertools import accumulate
 from typing import Any, Literal, TypeAlias
 
 from ._arguments import choice, flag, integer, items
+from ._background import in_background
 from ._buffers import read_bytes, read_object, read_strings
 from ._builtins import address, decode, decode_batch, pack_ids, step
 from ._native import check, ffi, lib
 from ._state import State
-from ._threads import in_thread
 from .errors import UnknownIdError, UnknownIdWarning, warn
 
 Unknown: TypeAlias = Literal["warn", "skip", "error"]
@@ -131,14 +132,14 @@ class Decoder(State):
         arguments = (self._handle, ids, len(ids), bounds, len(rows), flags)
         return read_strings(lib.tl_decode_batch, *arguments)
 
-    async def async_decode_batch(
+    def async_decode_batch(
         self,
         sequences: Iterable[Iterable[int]],
         skip_special_tokens: bool = True,
         unknown: Unknown = "warn",
-    ) -> list[str]:
+    ) -> Coroutine[Any, Any, list[str]]:
         """`decode_batch` on another thread, which leaves the event loop free."""
-        return await in_thread(self.decode_batch, sequences, skip_special_tokens, unknown)
+        return in_background(copy.copy(self).decode_batch, sequences, skip_special_tokens, unknown)
 
     def decode_stream(
         self,

@@ -5,19 +5,22 @@ The common calls try a built-in function first, and check an argument only once 
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import copy
+import json
+from collections.abc import Coroutine, Iterable, Mapping
 from typing import Any
 
 from . import _batch, _settings
 from ._aliases import EncodeInput, InputSequence
 from ._arguments import flag, items, utf8
 from ._arrays import Arrays, FlatEncoding, run_arrays, run_flat
+from ._background import in_background
 from ._buffers import read_ids
 from ._builtins import encode, encode_batch, encode_ids
 from ._encoding import Encoding, adopt, handle_of, read_capsules, read_encoding
 from ._native import check, ffi, lib
 from ._settings import Padding, Truncation
-from ._threads import in_thread, interruptibly
+from ._threads import interruptibly
 from ._vocabulary import Vocabulary
 from .errors import OptionError
 
@@ -45,6 +48,19 @@ class Encoder(Vocabulary):
             structs["padding"] = _settings.padding_struct(**self._fill(padding, max_length))
         return _settings.options_struct(flags, **structs)
 
+    def _options_for_ids(
+        self, flags: int, specials: bool, padding: Padding, truncation: Truncation, as_text: object
+    ) -> Any:
+        """As `_options`, but the call's choices take no stride, and no length from the file."""
+        if isinstance(padding, Mapping) and not self._pads_ids():
+            padding = {"length": None, **padding}
+        if truncation is not None and truncation is not False:
+            truncation = {"stride": 0} | _settings.truncation_changes(truncation)
+        return self._options(flags, specials, padding, truncation, as_text)
+
+    def _pads_ids(self) -> bool:
+        return bool(self._fact("pads_ids", self._native.pads_ids))
+
     def _cut(self, truncation: Truncation) -> dict[str, Any]:
         cut = self._default_truncation() | _settings.truncation_changes(truncation)
         if "max_length" not in cut:
@@ -59,7 +75,22 @@ class Encoder(Vocabulary):
                 raise OptionError(f"the pad token {token!r} is not in the vocabulary: give pad_id")
         elif "pad_id" in changes and (token := self.id_to_token(changes["pad_id"])) is not None:
             changes.setdefault("pad_token", token)
-        return self._default_padding() | changes
+        fill = self._default_padding() | changes
+        return fill if "pad_id" in fill else self._padding_of_vocabulary() | fill
+
+    def _padding_of_vocabulary(self) -> dict[str, Any]:
+        """Raises `OptionError` if the vocabulary has no pad token."""
+
+        def ask() -> dict[str, Any]:
+            return _settings.padding_from_json(json.loads(self._native.default_padding()))
+
+        return self._fact("padding_of_vocabulary", ask)
+
+    def _has_pad_token(self) -> bool:
+        try:
+            return bool(self._fill(True, None))
+        except OptionError:
+            return False
 
     def _pads_to_longest(self, options: Any) -> bool:
         """If so, the texts of a batch depend on each other, and it cannot cross in slabs."""
@@ -119,13 +150,19 @@ class Encoder(Vocabulary):
         truncation: Truncation = None,
         encode_special_tokens: bool | None = None,
     ) -> list[int]:
-        """The same as `encode(text).ids`, and the cheapest single call."""
+        """The ids of one text. This is the cheapest single call.
+
+        It cuts and pads only if the program asks, here or with `enable_truncation` and
+        `enable_padding`. Unlike `encode`, it ignores what the tokenizer's file stored.
+        """
         is_plain = padding is truncation is encode_special_tokens is None
         if is_plain and type(add_special_tokens) is bool:
             ids = encode_ids(self._address, text, 0 if add_special_tokens else _BARE)
             if ids is not None:
                 return ids
-        options = self._options(0, add_special_tokens, padding, truncation, encode_special_tokens)
+        options = self._options_for_ids(
+            0, add_special_tokens, padding, truncation, encode_special_tokens
+        )
         data = utf8(text, "text")
         return read_ids(lib.tl_encode_ids, self._handle, data, len(data), options)
 
@@ -202,13 +239,13 @@ class Encoder(Vocabulary):
             texts: Strings, or an Arrow array of them, which is read where it lies.
             offsets: Whether to work out each token's place in its text.
 
-        The other options are those of `encode`.
+        The other options are those of `encode`. It cuts and pads as `encode_ids` does.
         """
         flags = _OFFSETS if flag(offsets, "offsets") else 0
-        options = self._options(
+        options = self._options_for_ids(
             flags, add_special_tokens, padding, truncation, encode_special_tokens
         )
-        whole = self._pads_to_longest(options)
+        whole = self._pads_to_longest(options) and (bool(options.padding) or self._pads_ids())
         if _batch.is_arrow(texts):
             slabs = _batch.pack_arrow(texts, whole)
         elif isinstance(texts, _batch.Joined):
@@ -231,7 +268,8 @@ class Encoder(Vocabulary):
     ) -> Arrays:
         """Encode a batch into `input_ids`, `attention_mask` and `token_type_ids`: 2-D, `int64`.
 
-        Rows are padded as the tokenizer is set to, or else to the longest of them.
+        Rows are padded as the tokenizer is set to, or else to the longest of them, which needs a
+        pad token. There is one row for each text, so a `stride` is an error.
 
         Args:
             texts: One text for each row.
@@ -248,7 +286,10 @@ class Encoder(Vocabulary):
             truncation = changes | {"max_length": max_length}
             if padding is None and stored and (stored["length"] or 0) > max_length:
                 padding = max_length
-        if padding is None and stored is None:
+        if truncation is not None and truncation is not False:
+            stride = self._fact("stride_for_arrays", self._native.stride_for_arrays)
+            truncation = {"stride": stride} | _settings.truncation_changes(truncation)
+        if padding is None and stored is None and self._has_pad_token():
             padding = True
         options = self._options(0, add_special_tokens, padding, truncation, encode_special_tokens)
         pre_split = flag(is_pretokenized, "is_pretokenized")
@@ -272,36 +313,39 @@ class Encoder(Vocabulary):
         options = self._options(_OFFSETS, add_special_tokens, None, None, None)
         return read_encoding(lib.tl_post_process, self._handle, first, second, options)
 
-    async def async_encode(
+    def async_encode(
         self,
         sequence: InputSequence,
         pair: InputSequence | None = None,
         is_pretokenized: bool = False,
         add_special_tokens: bool = True,
         **options: Any,
-    ) -> Encoding:
-        """`encode` on another thread, which leaves the event loop free."""
-        arguments = (sequence, pair, is_pretokenized, add_special_tokens)
-        return await in_thread(self.encode, *arguments, **options)
+    ) -> Coroutine[Any, Any, Encoding]:
+        """`encode` on another thread, which leaves the event loop free.
 
-    async def async_encode_batch(
+        Every `async_` method takes its arguments and the tokenizer as they are at the call.
+        """
+        arguments = (sequence, pair, is_pretokenized, add_special_tokens)
+        return in_background(copy.copy(self).encode, *arguments, **options)
+
+    def async_encode_batch(
         self,
         input: Iterable[EncodeInput],
         is_pretokenized: bool = False,
         add_special_tokens: bool = True,
         **options: Any,
-    ) -> list[Encoding]:
+    ) -> Coroutine[Any, Any, list[Encoding]]:
         """`encode_batch` on another thread, which leaves the event loop free."""
         arguments = (input, is_pretokenized, add_special_tokens)
-        return await in_thread(self.encode_batch, *arguments, **options)
+        return in_background(copy.copy(self).encode_batch, *arguments, **options)
 
-    async def async_encode_batch_fast(
+    def async_encode_batch_fast(
         self,
         input: Iterable[EncodeInput],
         is_pretokenized: bool = False,
         add_special_tokens: bool = True,
         **options: Any,
-    ) -> list[Encoding]:
+    ) -> Coroutine[Any, Any, list[Encoding]]:
         """`encode_batch_fast` on another thread, which leaves the event loop free."""
         arguments = (input, is_pretokenized, add_special_tokens)
-        return await in_thread(self.encode_batch_fast, *arguments, **options)
+        return in_background(copy.copy(self).encode_batch_fast, *arguments, **options)

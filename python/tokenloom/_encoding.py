@@ -21,7 +21,7 @@ from ._builtins import (
     encoding_tokens,
 )
 from ._native import check, ffi, lib
-from ._options import ignore
+from ._options import refuse_unknown
 from .errors import OptionError
 
 _IDS = lib.TL_FIELD_IDS
@@ -166,7 +166,7 @@ class Encoding:
         **unknown: object,
     ) -> None:
         """Fill up to `length` tokens, at the "right" or "left" end. Overflow is padded too."""
-        ignore(self, unknown)
+        refuse_unknown(self.pad, unknown)
         padding = _settings.padding_struct(direction, pad_id, pad_type_id, pad_token)
         self._become(lib.tl_encoding_pad, self._handle, natural(length, "length", 64), padding)
 

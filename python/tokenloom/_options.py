@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Any, NoReturn, TypeVar
 
@@ -101,7 +101,17 @@ class PatternOption(Option[Any]):
         raise omitted("access to `pattern`", "Read it in the `repr`, or make a new component")
 
 
-def ignore(owner: object, options: Mapping[str, object]) -> None:
-    """Some constructors take any keyword, so that they can be given a component's saved state."""
-    if options and (unknown := sorted(options.keys() - {"type"})):
-        errors.warn(f"{type(owner).__name__} ignores the unknown option(s) {', '.join(unknown)}")
+def refuse_unknown(call: Callable[..., object], keywords: Mapping[str, object]) -> None:
+    """Raise for a keyword that `call` lacks. A saved state may also name its type."""
+    if not keywords or not (unknown := [key for key in keywords if key not in ("type", "__type")]):
+        return
+    import difflib
+    import inspect
+
+    parameters = inspect.signature(call).parameters.values()
+    known = [it.name for it in parameters if it.kind is not it.VAR_KEYWORD]
+    near = difflib.get_close_matches(unknown[0], known, 1)
+    hint = f"; did you mean {near[0]!r}?" if near else ""
+    raise errors.ArgumentTypeError(
+        f"{call.__name__}() got an unexpected keyword argument {unknown[0]!r}{hint}"
+    )

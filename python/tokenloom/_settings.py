@@ -38,10 +38,10 @@ def truncation_struct(
 
 
 def padding_struct(
-    direction: str,
-    pad_id: int,
-    pad_type_id: int,
-    pad_token: str,
+    direction: str = "right",
+    pad_id: int = 0,
+    pad_type_id: int = 0,
+    pad_token: str = "[PAD]",
     length: int | None = None,
     pad_to_multiple_of: int | None = None,
 ) -> Any:

@@ -27,7 +27,7 @@ class ByteLevelOptions:
             trim_offsets=trim_offsets is None or trim_offsets,
             use_regex=use_regex is None or use_regex,
         )
-        _options.ignore(self, unknown)
+        _options.refuse_unknown(type(self), unknown)
 
 
 class MetaspaceOptions:

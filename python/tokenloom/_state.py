@@ -14,7 +14,7 @@ from . import _settings, errors
 from ._arguments import flag
 from ._component import Component
 from ._native import failure, ffi, lib, objects
-from ._options import ignore
+from ._options import refuse_unknown
 from .decoders import Decoder
 from .models import Model
 from .normalizers import Normalizer
@@ -197,11 +197,7 @@ class State:
 
     def _default_padding(self) -> dict[str, Any]:
         """What a call's `padding=` starts from."""
-
-        def ask() -> dict[str, Any]:
-            return _settings.padding_from_json(json.loads(self._native.default_padding()))
-
-        return dict(self._fact("default_padding", ask))
+        return self.padding or {}
 
     def _store(self, setter: Callable[[Any, Any], int], setting: Any) -> None:
         if setter(self._handle, setting):
@@ -224,8 +220,7 @@ class State:
             strategy: Which of a pair to cut: "longest_first", "only_first" or "only_second".
             direction: The end to cut: "right" or "left".
         """
-        if unknown:
-            ignore(self, unknown)
+        refuse_unknown(self.enable_truncation, unknown)
         setting = _settings.truncation_struct(max_length, stride, strategy, direction)
         self._store(lib.tl_tokenizer_set_truncation, setting)
 
@@ -254,9 +249,8 @@ class State:
             length: The length to reach. By default, that of the longest in each batch.
             pad_to_multiple_of: Round the length up to a multiple of this.
         """
-        if unknown:
-            length = unknown.pop("max_length", length)  # Its old name, which `tokenizers` takes.
-            ignore(self, unknown)
+        length = unknown.pop("max_length", length)  # Its old name, which `tokenizers` takes.
+        refuse_unknown(self.enable_padding, unknown)
         setting = _settings.padding_struct(
             direction, pad_id, pad_type_id, pad_token, length, pad_to_multiple_of
         )

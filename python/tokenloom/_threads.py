@@ -1,4 +1,4 @@
-"""The library's thread pool, and the ways to wait for a call on another thread."""
+"""The library's thread pool, and the way to wait for a call on another thread."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -41,10 +41,3 @@ def interruptibly(is_long: bool, function: Callable[..., T], *arguments: Any) ->
     # An executor's thread would hold up the interpreter's exit.
     Thread(target=run, daemon=True).start()
     return outcome.result()
-
-
-async def in_thread(function: Callable[..., T], *arguments: Any, **options: Any) -> T:
-    """Await a blocking call. The engine works without the interpreter's lock."""
-    import asyncio
-
-    return await asyncio.to_thread(function, *arguments, **options)

@@ -172,7 +172,7 @@ class BPE(Model):
             byte_fallback=byte_fallback,
             ignore_merges=ignore_merges,
         )
-        _options.ignore(self, unknown)
+        _options.refuse_unknown(type(self), unknown)
 
     @staticmethod
     def read_file(vocab: StrPath, merges: StrPath) -> tuple[dict[str, int], list[tuple[str, str]]]:
@@ -212,7 +212,7 @@ class WordPiece(Model):
             max_input_chars_per_word=max_input_chars_per_word,
             continuing_subword_prefix=continuing_subword_prefix,
         )
-        _options.ignore(self, unknown)
+        _options.refuse_unknown(type(self), unknown)
 
     @staticmethod
     def read_file(vocab: StrPath) -> dict[str, int]:

@@ -109,7 +109,7 @@ class Trainer:
         for name, value in arguments.items():
             if isinstance(getattr(type(self), name, None), _Option):
                 setattr(self, name, value)
-        _options.ignore(self, arguments["unknown"])
+        _options.refuse_unknown(type(self), arguments["unknown"])
 
     @classmethod
     def _adopt(cls, value: object) -> Trainer:

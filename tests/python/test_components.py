@@ -19,7 +19,6 @@ from tokenloom import (
     Regex,
     TextError,
     Tokenizer,
-    TokenloomWarning,
     decoders,
     models,
     normalizers,
@@ -236,8 +235,20 @@ def test_bad_arguments_are_named(make, error, message):
 
 
 def test_an_unknown_option_is_named_and_saved_state_is_accepted():
-    with pytest.warns(TokenloomWarning, match="unk_tokn"):
-        models.BPE(unk_tokn="x")
+    tokenizer = tokenloom.Tokenizer(models.BPE())
+    for call, misspelt, meant in [
+        (models.BPE, "unk_tokn", "unk_token"),
+        (models.WordPiece, "unktoken", "unk_token"),
+        (pre_tokenizers.ByteLevel, "add_prefix_spaces", "add_prefix_space"),
+        (tokenloom.AddedToken, "l_strip", "lstrip"),
+        (tokenloom.BPETrainer, "vocabsize", "vocab_size"),
+        (tokenloom.trainers.UnigramTrainer, "special_token", "special_tokens"),
+        (tokenizer.enable_padding, "padid", "pad_id"),
+        (lambda **given: tokenizer.enable_truncation(8, **given), "strid", "stride"),
+        (lambda **given: tokenizer.encode("").pad(8, **given), "padid", "pad_id"),
+    ]:
+        with pytest.raises(TypeError, match=f"'{misspelt}'; did you mean '{meant}'"):
+            call(**{misspelt: 1})
     state = json.loads(pre_tokenizers.ByteLevel(use_regex=False).__getstate__())
     assert not pre_tokenizers.ByteLevel(**state).use_regex
 

@@ -292,3 +292,31 @@ def test_async_calls_give_the_same_results(tokenizer):
     one, batch, fast, texts = asyncio.run(calls())
     assert fields(one) == fields(batch[0]) == fields(tokenizer.encode("é cat"))
     assert (len(fast[0]), texts) == (3, ["cat"])
+
+
+@pytest.mark.parametrize("wrap", [lambda it: it, tokenloom.implementations.BaseTokenizer])
+def test_async_calls_take_arguments_and_settings_as_they_are_at_the_call(tokenizer, wrap):
+    texts, words, cut = ["the cat"], [["the", "cat"]], {"max_length": 3}
+    ids, array, caller = [[THE, CAT]], numpy.array([[THE, CAT]]), wrap(tokenizer)
+    calls = [
+        caller.async_encode_batch(texts),
+        caller.async_encode_batch(text for text in texts),
+        caller.async_encode_batch_fast(words, True),
+        caller.async_encode_batch([(words[0], words[0])], is_pretokenized=True),
+        caller.async_encode_batch(texts, truncation=cut),
+        caller.async_encode(words[0], is_pretokenized=True),
+        caller.async_decode_batch(ids),
+        caller.async_decode_batch(array),
+    ]
+    texts[0] = words[0][0] = "mat"
+    ids[0][0] = array[0, 0] = cut["max_length"] = CAT
+    tokenizer.enable_padding(length=9)
+    tokenizer.add_special_tokens(["cat"])
+
+    async def results():
+        return await asyncio.gather(*calls)
+
+    *batches, one, from_lists, from_array = asyncio.run(results())
+    row = [CLS, THE, CAT, SEP]
+    assert [batch[0].ids for batch in batches] == [row, row, row, row + row[1:], [CLS, THE, SEP]]
+    assert (one.ids, from_lists, from_array) == (row, ["the cat"], ["the cat"])

@@ -171,6 +171,10 @@ def test_random_pipeline(reference, seed):
         flags(rng, "single_word", "lstrip", "rstrip", "normalized", "special") for _ in added
     ]
     as_text, twins = rng.random() < 0.2, []
+    # The reference's model finds a special token of its own vocabulary even where it is to be text.
+    in_model = reference.Tokenizer.from_str(spec).get_vocab()
+    for token, chosen in zip(added, options, strict=True):
+        chosen["special"] &= not (as_text and token in in_model)
     for library in (tokenloom, reference):
         twins.append(tokenizer := library.Tokenizer.from_str(spec))
         tokenizer.add_tokens(

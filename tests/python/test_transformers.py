@@ -34,7 +34,9 @@ def trace(wrapper, folder, load):
     seen += [wrapper.decode(ids), wrapper.batch_decode([ids], skip_special_tokens=True)]
     seen += [wrapper.convert_ids_to_tokens(ids), wrapper.get_added_vocab()]
     seen += [wrapper.convert_tokens_to_string(wrapper.tokenize("the cats"))]
-    seen += [wrapper(wrapper.pad_token, split_special_tokens=True)["input_ids"]]
+    # Not one of the model's own tokens, which the reference would find all the same.
+    wrapper.add_tokens(["<typed>"], special_tokens=True)
+    seen += [wrapper("<typed>", split_special_tokens=True)["input_ids"]]
     seen += [pickle.loads(pickle.dumps(wrapper)).encode("the <new> cats")]
     wrapper.save_pretrained(folder)
     return [*seen, load(folder).encode("the <new> cats")]

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::decode::{Decoding, Speller, infer};
 use crate::files::{self, Document, SpecJson};
+use crate::pipeline::{Compiled, FromFile};
 use crate::spec::{
     AddedToken, Component, Decoder, Model, Normalizer, Padding, PostProcessor, PreTokenizer, Spec,
     Truncation,
@@ -29,10 +30,11 @@ pub struct Tokenizer {
     settings: Settings,
     speller: Arc<Speller>,
     warnings: Vec<String>,
-    /// Empty after an edit, and `None` if compiling failed.
-    pipeline: OnceLock<Option<Arc<Pipeline>>>,
-    /// The pipeline before the last edits.
-    previous: Option<Arc<Pipeline>>,
+    /// Empty after an edit, and `None` if compiling failed. Clones share it until they are edited,
+    /// so whichever is used first compiles for all.
+    compiled: Arc<OnceLock<Option<Arc<Compiled>>>>,
+    /// What was compiled before the last edits.
+    previous: Option<Arc<Compiled>>,
 }
 
 /// What a `tokenizer.json` has no place for.
@@ -41,6 +43,8 @@ struct Settings {
     version: u32,
     encode_special_tokens: bool,
     preset: Option<PresetDecoder>,
+    #[serde(default)]
+    from_file: FromFile,
 }
 
 /// A decoder that stands in for the inferred one, for as long as that stays the same.
@@ -92,10 +96,12 @@ impl Tokenizer {
     }
 
     fn new(spec: Spec, warnings: Vec<String>) -> Self {
+        let from_file =
+            FromFile { truncation: spec.truncation.is_some(), padding: spec.padding.is_some() };
+        let (encode_special_tokens, preset, speller, compiled, previous) = Default::default();
         let settings =
-            Settings { version: STATE_VERSION, encode_special_tokens: false, preset: None };
-        let (speller, pipeline, previous) = Default::default();
-        Self { spec: Arc::new(spec), settings, speller, warnings, pipeline, previous }
+            Settings { version: STATE_VERSION, encode_special_tokens, preset, from_file };
+        Self { spec: Arc::new(spec), settings, speller, warnings, compiled, previous }
     }
 
     /// The text of a `tokenizer.json`, with the decoder that is in effect.
@@ -140,30 +146,25 @@ impl Tokenizer {
 
     /// The compiled tokenizer as it is now. Later edits do not change it.
     pub fn pipeline(&self) -> Result<Arc<Pipeline>> {
+        let compiled = self.compiled.get_or_init(|| self.compile().ok()).clone();
         // Errors cannot be cloned, so a failure is had by compiling again.
-        self.pipeline.get_or_init(|| self.compile().ok()).clone().map_or_else(|| self.compile(), Ok)
+        let compiled = compiled.map_or_else(|| self.compile(), Ok)?;
+        let Settings { encode_special_tokens, from_file, .. } = self.settings;
+        Ok(Pipeline::new(compiled, self.spec.clone(), encode_special_tokens, from_file).into())
     }
 
-    fn compile(&self) -> Result<Arc<Pipeline>> {
-        let Self { spec, speller, settings, .. } = self;
+    fn compile(&self) -> Result<Arc<Compiled>> {
         let previous = self.previous.as_deref();
-        let earlier = previous.map(|previous| previous.decoding().as_ref());
-        let decoding = Decoding::compile(spec, speller, self.decoder(), earlier)?;
-        Pipeline::compile(spec, settings.encode_special_tokens, decoding, previous).map(Arc::new)
+        let earlier = previous.map(|previous| &*previous.decoding);
+        let decoding = Decoding::compile(&self.spec, &self.speller, self.decoder(), earlier)?;
+        Compiled::new(&self.spec, decoding, previous).map(Arc::new)
     }
 
     /// The spec, for an edit that needs compiling.
     fn edit(&mut self) -> &mut Spec {
-        self.previous = self.pipeline.take().flatten().or(self.previous.take());
+        let outdated = std::mem::take(&mut self.compiled).get().cloned().flatten();
+        self.previous = outdated.or(self.previous.take());
         Arc::make_mut(&mut self.spec)
-    }
-
-    /// Hands the stored options to a pipeline that is compiled already.
-    fn refresh_defaults(&mut self) {
-        if let Some(Some(pipeline)) = self.pipeline.get_mut() {
-            *pipeline =
-                pipeline.with_defaults(&self.spec, self.settings.encode_special_tokens).into();
-        }
     }
 
     /// Replaces everything in the spec.
@@ -238,8 +239,8 @@ impl Tokenizer {
         }
         if truncation != self.spec.truncation {
             Arc::make_mut(&mut self.spec).truncation = truncation;
-            self.refresh_defaults();
         }
+        self.settings.from_file.truncation = false;
         Ok(())
     }
 
@@ -247,8 +248,8 @@ impl Tokenizer {
     pub fn set_padding(&mut self, padding: Option<Padding>) -> Result<()> {
         if padding != self.spec.padding {
             Arc::make_mut(&mut self.spec).padding = valid(padding)?;
-            self.refresh_defaults();
         }
+        self.settings.from_file.padding = false;
         Ok(())
     }
 
@@ -260,7 +261,6 @@ impl Tokenizer {
     /// Sets [`encode_special_tokens`](Self::encode_special_tokens). This compiles nothing.
     pub fn set_encode_special_tokens(&mut self, as_text: bool) {
         self.settings.encode_special_tokens = as_text;
-        self.refresh_defaults();
     }
 
     /// Adds tokens, or changes their flags, and returns how many that were. A token that the model

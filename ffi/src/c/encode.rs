@@ -12,21 +12,23 @@ use super::guard;
 use super::settings::{EncodeOptions, Settings};
 use crate::{Result, Status, Tokenizer};
 
-/// Runs `call` with the tokenizer's pipeline and the options in effect.
+/// Runs `call` with the tokenizer's pipeline and `options` laid over the `stored` ones.
 #[inline]
 unsafe fn with<T>(
     tokenizer: *const Tokenizer,
     options: *const EncodeOptions,
+    stored: impl FnOnce(&Pipeline) -> engine::EncodeOptions,
     call: impl FnOnce(&Pipeline, &engine::EncodeOptions) -> engine::Result<T>,
 ) -> Result<T> {
     // SAFETY: the caller's contract.
     let (tokenizer, settings) =
         unsafe { (object(tokenizer, "tokenizer")?, Settings::read(options)?) };
-    tokenizer.with_pipeline(|pipeline| Ok(call(pipeline, &settings.over(pipeline))?))
+    tokenizer.with_pipeline(|pipeline| Ok(call(pipeline, &settings.over(stored(pipeline)))?))
 }
 
 /// Puts the ids of one text in the caller's buffer. This is the cheapest call. `options` may be
-/// null, here and in every call that takes them.
+/// null, here and in every call that takes them. It cuts and pads only if the program asked for
+/// that, and ignores what the tokenizer's file stored.
 ///
 /// Like every call that encodes, it fails with `TL_STATUS_TEXT` if the input is not UTF-8,
 /// `TL_STATUS_OPTION` if it cannot be truncated as asked, `TL_STATUS_ENCODE` or `TL_STATUS_LIMIT`.
@@ -42,7 +44,9 @@ pub unsafe extern "C" fn tl_encode_ids(
     guard(|| unsafe {
         object_mut(out, "out")?.write(|ids| {
             let input = arguments::text(text, len, "the text")?.into();
-            with(tokenizer, options, |pipeline, options| pipeline.encode_ids(input, options, ids))
+            with(tokenizer, options, Pipeline::options_for_ids, |pipeline, options| {
+                pipeline.encode_ids(input, options, ids)
+            })
         })
     })
 }
@@ -60,7 +64,9 @@ pub unsafe extern "C" fn tl_count(
     // SAFETY: the shared contract.
     guard(|| unsafe {
         let (input, out) = (arguments::text(text, len, "the text")?.into(), output(out, "out")?);
-        out.write(with(tokenizer, options, |pipeline, options| pipeline.count(input, options))?);
+        out.write(with(tokenizer, options, Pipeline::options, |pipeline, options| {
+            pipeline.count(input, options)
+        })?);
         Ok(())
     })
 }
@@ -79,8 +85,10 @@ pub unsafe extern "C" fn tl_encode(
     unsafe {
         create(out, || {
             let input = arguments::text(text, len, "the text")?.into();
-            with(tokenizer, options, |pipeline, options| pipeline.encode(input, options))
-                .map(Encoding)
+            with(tokenizer, options, Pipeline::options, |pipeline, options| {
+                pipeline.encode(input, options)
+            })
+            .map(Encoding)
         })
     }
 }
@@ -98,7 +106,9 @@ pub unsafe extern "C" fn tl_encode_batch(
     guard(|| unsafe {
         let out = object_mut(out, "out")?;
         out.set(Batch::read(batch)?.with_inputs(|inputs| {
-            with(tokenizer, options, |pipeline, options| pipeline.encode_batch(inputs, options))
+            with(tokenizer, options, Pipeline::options, |pipeline, options| {
+                pipeline.encode_batch(inputs, options)
+            })
         })?);
         Ok(())
     })
@@ -119,7 +129,7 @@ pub unsafe extern "C" fn tl_post_process(
         create(out, || {
             let first = object(encoding, "encoding")?.0.clone();
             let second = pair.as_ref().map(|pair| pair.0.clone());
-            with(tokenizer, options, |pipeline, options| {
+            with(tokenizer, options, Pipeline::options, |pipeline, options| {
                 pipeline.post_process(first, second, options).map(Encoding)
             })
         })
@@ -146,7 +156,8 @@ struct OwnedArrays {
 
 /// Encodes a batch into arrays. With no padding stored or given, rows are padded to the longest
 /// with the vocabulary's own pad token. The caller frees `*out`, which is null after a failure.
-/// Fails as `tl_encode_batch` does.
+/// Fails as `tl_encode_batch` does, and with `TL_STATUS_OPTION` for a stride, or if it needs a pad
+/// token and has none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_encode_arrays(
     tokenizer: *const Tokenizer,
@@ -158,7 +169,7 @@ pub unsafe extern "C" fn tl_encode_arrays(
     unsafe {
         create(out.cast(), || {
             let mut arrays = Batch::read(batch)?.with_inputs(|inputs| {
-                with(tokenizer, options, |pipeline, options| {
+                with(tokenizer, options, Pipeline::options_for_arrays, |pipeline, options| {
                     pipeline.encode_arrays(inputs, options)
                 })
             })?;

@@ -32,7 +32,7 @@ struct Job {
 impl Job {
     unsafe fn add(mut self: Box<Self>, batch: Batch) -> Result<Box<Self>> {
         let Self { pipeline, settings, tokens } = &mut *self;
-        let options = settings.over(pipeline);
+        let options = settings.over(pipeline.options_for_ids());
         // SAFETY: the caller's contract.
         unsafe { batch.with_texts(|texts| Ok(pipeline.encode_flat(texts, &options, tokens)?)) }?;
         Ok(self)
@@ -73,8 +73,8 @@ pub struct FlatView {
     offsets: *mut u32,
 }
 
-/// Starts an empty job, which keeps the tokenizer and options as they are now. The caller frees
-/// `*out`, which is null after a failure.
+/// Starts an empty job, which keeps the tokenizer and options as they are now. It cuts and pads
+/// as `tl_encode_ids` does. The caller frees `*out`, which is null after a failure.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_flat_new(
     tokenizer: *const Tokenizer,

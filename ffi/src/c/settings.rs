@@ -1,7 +1,7 @@
 //! The choices that an encoding call makes, and their meaning to the engine.
 
 use tokenloom_engine::encode::{OffsetUnit, Specials};
-use tokenloom_engine::{self as engine, Pipeline, spec};
+use tokenloom_engine::{self as engine, spec};
 
 use super::arguments::{Str, check_flags, misuse, options, text};
 use super::buffers::TL_NONE;
@@ -157,11 +157,10 @@ impl Settings {
         }
     }
 
-    /// These settings laid over the pipeline's stored ones.
+    /// These settings laid over a pipeline's stored ones.
     #[inline]
-    pub fn over<'a>(&'a self, pipeline: &'a Pipeline) -> engine::EncodeOptions<'a> {
+    pub fn over<'a>(&'a self, stored: engine::EncodeOptions<'a>) -> engine::EncodeOptions<'a> {
         let has = |flag| self.flags & flag != 0;
-        let stored = pipeline.options();
         engine::EncodeOptions {
             add_special_tokens: !has(TL_ENCODE_NO_SPECIAL_TOKENS),
             specials: match (has(TL_ENCODE_SPECIALS_AS_TEXT), has(TL_ENCODE_SPECIALS_AS_TOKENS)) {

@@ -51,7 +51,7 @@ pub unsafe fn encode_ids(py: Python, [tokenizer, text, flags]: [Object; 3]) -> O
     ids.clear();
     py.guard(|| {
         tokenizer.with_pipeline(|pipeline| {
-            Ok(pipeline.encode_ids(input, &settings.over(pipeline), &mut ids)?)
+            Ok(pipeline.encode_ids(input, &settings.over(pipeline.options_for_ids()), &mut ids)?)
         })
     })?;
     let list = py.ints(&ids);
@@ -72,7 +72,9 @@ pub unsafe fn encode(py: Python, [tokenizer, first, second, flags]: [Object; 4])
     }
     let settings = Settings::of_flags(or_decline!(py, py.to_u32(flags)));
     let encoding = py.attempt(|| {
-        tokenizer.with_pipeline(|pipeline| Ok(pipeline.encode(input, &settings.over(pipeline))?))
+        tokenizer.with_pipeline(|pipeline| {
+            Ok(pipeline.encode(input, &settings.over(pipeline.options()))?)
+        })
     })?;
     py.encoding(Box::new(Encoding(encoding)))
 }
@@ -86,8 +88,9 @@ pub unsafe fn encode_batch(py: Python, [tokenizer, list, layout, flags]: [Object
     let slab = or_decline!(py, slab.filter(|slab| slab.size <= MOST_CHARACTERS));
     let (batch, settings) = (slab.as_batch(), Settings::of_flags(flags));
     let encode = |inputs: &[Input]| {
-        tokenizer
-            .with_pipeline(|pipeline| Ok(pipeline.encode_batch(inputs, &settings.over(pipeline))?))
+        tokenizer.with_pipeline(|pipeline| {
+            Ok(pipeline.encode_batch(inputs, &settings.over(pipeline.options()))?)
+        })
     };
     // SAFETY: the slab keeps what the batch points to.
     let encodings = py.attempt(|| unsafe { batch.with_inputs(encode) })?;

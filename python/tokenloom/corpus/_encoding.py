@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import copy
-import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .. import _arguments, errors, models, processors
+from .. import _arguments, errors, processors
 from .._tokenizer import Tokenizer
 from ._records import Chunk, Span
 from ._shards import Documents
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-#: Noncharacters, which Unicode sets aside for a program's own use.
-_UNSPELLABLE = "\ufdd0\U0010ffff\ufdd1"
 
 
 class Summary(NamedTuple):
@@ -63,40 +59,7 @@ def for_documents(
     template = [piece for piece in ("bos", "$A", "eos") if piece == "$A" or piece in ends]
     named = [{"id": k, "ids": [id], "tokens": [twin.id_to_token(id)]} for k, id in ends.items()]
     twin.post_processor = processors.TemplateProcessing(template, special_tokens=named)
-    if not allow_special:
-        _hide_control_tokens(twin)
     return twin
-
-
-def _hide_control_tokens(tokenizer: Tokenizer) -> None:
-    """Respell the special tokens that the model itself would find in text, such as T5's `</s>`."""
-    model, added = tokenizer.model, tokenizer.get_added_tokens_decoder()
-
-    def is_found(text: str, id: int) -> bool:
-        try:
-            return id in tokenizer.encode_ids(text, add_special_tokens=False)
-        except errors.EncodeError:
-            return False
-
-    found = {t.content for id, t in added.items() if t.special and is_found(t.content, id)}
-    found.discard(getattr(model, "unk_token", None))
-    if not found:
-        return
-    state = json.loads(model.__getstate__())
-
-    def respelled(token: str) -> str:
-        return _UNSPELLABLE + token if token in found else token
-
-    if isinstance(model, models.Unigram):
-        pieces = [(respelled(token), score) for token, score in state["vocab"]]
-        tokenizer.model = models.Unigram(pieces, state["unk_id"], state["byte_fallback"])
-        return
-    state["vocab"] = {respelled(token): id for token, id in state["vocab"].items()}
-    if "merges" in state:
-        cut = len(state["continuing_subword_prefix"] or "")
-        merges = state["merges"]
-        state["merges"] = [(a, b) for a, b in merges if found.isdisjoint((a, b, a + b[cut:]))]
-    tokenizer.model = models.Model._from_json(json.dumps(state))
 
 
 @dataclass(frozen=True)

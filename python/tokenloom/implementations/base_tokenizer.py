@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Coroutine, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .. import _arguments
@@ -83,15 +83,17 @@ class BaseTokenizer:
         """As `Tokenizer.encode_batch`."""
         return self._tokenizer.encode_batch(inputs, *args, **options)
 
-    async def async_encode_batch(self, inputs: Any, *args: Any, **options: Any) -> list[Encoding]:
-        """As `Tokenizer.async_encode_batch`."""
-        return await self._tokenizer.async_encode_batch(inputs, *args, **options)
-
-    async def async_encode_batch_fast(
+    def async_encode_batch(
         self, inputs: Any, *args: Any, **options: Any
-    ) -> list[Encoding]:
+    ) -> Coroutine[Any, Any, list[Encoding]]:
+        """As `Tokenizer.async_encode_batch`."""
+        return self._tokenizer.async_encode_batch(inputs, *args, **options)
+
+    def async_encode_batch_fast(
+        self, inputs: Any, *args: Any, **options: Any
+    ) -> Coroutine[Any, Any, list[Encoding]]:
         """As `Tokenizer.async_encode_batch_fast`."""
-        return await self._tokenizer.async_encode_batch_fast(inputs, *args, **options)
+        return self._tokenizer.async_encode_batch_fast(inputs, *args, **options)
 
 
 for _name in dir(Tokenizer):

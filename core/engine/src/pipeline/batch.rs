@@ -6,7 +6,7 @@ use super::ids::{Rows, bare_flat_options};
 use super::{EncodeOptions, Input, Pipeline};
 use crate::decode::DecodeOptions;
 use crate::encode::{Flat, FlatOptions, Worker};
-use crate::spec::{Direction, Padding};
+use crate::spec::{Direction, Padding, PaddingStrategy};
 use crate::{Encoding, Error, Result, pool};
 
 /// The bytes of input in one task. Less than the start is not worth waking a thread for.
@@ -34,9 +34,10 @@ pub struct Arrays {
 impl Pipeline {
     /// Encodes each input. An error names the first item that failed.
     pub fn encode_batch(&self, inputs: &[Input], options: &EncodeOptions) -> Result<Vec<Encoding>> {
-        let groups = self.for_each_input(inputs, |worker, input, group: &mut Vec<_>| {
-            self.encode_unpadded(worker, input, options).map(|encoding| group.push(encoding))
-        })?;
+        let groups =
+            self.for_each_input(inputs, options, |worker, input, group: &mut Vec<_>| {
+                self.encode_unpadded(worker, input, options).map(|encoding| group.push(encoding))
+            })?;
         let mut encodings = Vec::with_capacity(inputs.len());
         groups.into_iter().for_each(|group| encodings.extend(group));
         if let Some(padding) = options.padding {
@@ -54,6 +55,7 @@ impl Pipeline {
         options: &EncodeOptions,
         out: &mut Flat,
     ) -> Result<()> {
+        options.check_no_windows()?;
         let EncodeOptions { truncation, padding, offsets, .. } = *options;
         if let Some(frame) = &self.layout(false, options)?.frame
             && let Some(bare) = bare_flat_options(options)
@@ -63,10 +65,10 @@ impl Pipeline {
         {
             let framed =
                 FlatOptions { before: &frame.before, after: &frame.after, offsets, ..bare };
-            return self.encoder().encode_flat(texts, &framed, out);
+            return self.encoder(options.specials)?.encode_flat(texts, &framed, out);
         }
         let inputs: Vec<Input> = texts.iter().map(|&text| text.into()).collect();
-        let groups = self.for_each_input(&inputs, |worker, input, group: &mut Flat| {
+        let groups = self.for_each_input(&inputs, options, |worker, input, group: &mut Flat| {
             if offsets.is_some() {
                 let encoding = self.encode_unpadded(worker, input, options)?;
                 group.ids.extend_from_slice(encoding.ids());
@@ -80,20 +82,29 @@ impl Pipeline {
         append_padded(groups, options, out)
     }
 
-    /// Encodes each input into a row of equal length. Where `options` has no padding, the
-    /// [default](Self::default_padding) applies. A row that is longer than a fixed length widens
-    /// them all.
+    /// Encodes each input into a row of equal length. Where `options` has no padding, short rows
+    /// get the [default](Self::default_padding) token. A row that is longer than a fixed length
+    /// widens them all.
     pub fn encode_arrays(&self, inputs: &[Input], options: &EncodeOptions) -> Result<Arrays> {
-        let padding = options.padding.cloned().unwrap_or_else(|| self.default_padding());
-        let groups =
-            self.for_each_input(inputs, |worker, input, (rows, lens): &mut (Rows, Vec<_>)| {
+        options.check_no_windows()?;
+        let groups = self.for_each_input(
+            inputs,
+            options,
+            |worker, input, (rows, lens): &mut (Rows, Vec<_>)| {
                 self.push_row(worker, input, options, rows)?;
                 lens.push(
                     self.spans(rows, rows.len() - 1, options)?.map(|(ids, _)| ids.len()).sum(),
                 );
                 Ok(())
-            })?;
-        let longest = groups.iter().flat_map(|(_, lens)| lens).copied().max().unwrap_or(0);
+            },
+        )?;
+        let lens = || groups.iter().flat_map(|(_, lens)| lens).copied();
+        let longest = lens().max().unwrap_or(0);
+        let padding = match options.padding {
+            Some(padding) => padding.clone(),
+            None if lens().all(|len| len == longest) => Padding::default(),
+            None => Padding { strategy: PaddingStrategy::BatchLongest, ..self.default_padding()? },
+        };
         let (rows, width) = (inputs.len(), padding.length(inputs.len(), longest)?.max(longest));
         Padding::check_size(rows, width)?;
 
@@ -129,6 +140,7 @@ impl Pipeline {
     fn for_each_input<G: Default + Send>(
         &self,
         inputs: &[Input],
+        options: &EncodeOptions,
         add: impl Fn(&mut Worker, Input, &mut G) -> Result<()> + Sync,
     ) -> Result<Vec<G>> {
         let task = |worker: &mut Worker, items: Range<usize>| {
@@ -139,9 +151,8 @@ impl Pipeline {
             }
             Ok(group)
         };
-        pool::map(groups(inputs, Input::size), || self.encoder().worker(), task)
-            .into_iter()
-            .collect()
+        let encoder = self.encoder(options.specials)?;
+        pool::map(groups(inputs, Input::size), || encoder.worker(), task).into_iter().collect()
     }
 }
 

@@ -30,6 +30,7 @@ impl Pipeline {
         options: &EncodeOptions,
         out: &mut Vec<u32>,
     ) -> Result<()> {
+        options.check_no_windows()?;
         let start = out.len();
         let result = self.append_ids(input, options, out).and_then(|()| {
             let Some(padding) = options.padding else { return Ok(()) };
@@ -51,14 +52,15 @@ impl Pipeline {
 
     fn append_ids(&self, input: Input, options: &EncodeOptions, out: &mut Vec<u32>) -> Result<()> {
         let layout = self.layout(input.second.is_some(), options)?;
+        let encoder = self.encoder(options.specials)?;
         let Some(frame) = &layout.frame else {
-            return self.append_row(&mut self.encoder().worker(), input, options, out);
+            return self.append_row(&mut encoder.worker(), input, options, out);
         };
         out.extend_from_slice(&frame.before);
         let start = out.len();
         match (input.first, bare_flat_options(options)) {
             (sequence, _) if options.truncation.is_some() => {
-                let worker = &mut self.encoder().worker();
+                let worker = &mut encoder.worker();
                 sequence.ids_to_truncate(worker, options.specials, options.truncation, out)?;
                 let [kept, _] = Cut::new([out.len() - start, 0], layout, options.truncation)?.kept;
                 out.truncate(start + kept.end);
@@ -67,11 +69,11 @@ impl Pipeline {
             (Sequence::Text(text), Some(bare)) if text.len() >= LONG_TEXT => {
                 let bounds = vec![start as u64];
                 let mut flat = Flat { ids: std::mem::take(out), bounds, offsets: Vec::new() };
-                let result = self.encoder().encode_flat(&[text], &bare, &mut flat);
+                let result = encoder.encode_flat(&[text], &bare, &mut flat);
                 *out = flat.ids;
                 result?;
             }
-            (sequence, _) => sequence.ids(&mut self.encoder().worker(), options.specials, out)?,
+            (sequence, _) => sequence.ids(&mut encoder.worker(), options.specials, out)?,
         }
         out.extend_from_slice(&frame.after);
         Ok(())

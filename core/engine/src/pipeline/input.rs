@@ -1,8 +1,8 @@
 //! What an encode call takes.
 
-use crate::Result;
 use crate::encode::{OffsetUnit, Specials, Tokens, Worker};
 use crate::spec::{Padding, Truncation};
+use crate::{Error, Result};
 
 /// One text, whole or split into words.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +35,21 @@ pub struct EncodeOptions<'a> {
     pub padding: Option<&'a Padding>,
     /// The unit of offsets. Without one, offsets and word ids are left out, which is faster.
     pub offsets: Option<OffsetUnit>,
+}
+
+impl EncodeOptions<'_> {
+    /// For calls that give one row for each input, and so would drop the other windows.
+    #[inline]
+    pub(super) fn check_no_windows(&self) -> Result<()> {
+        match self.truncation {
+            Some(Truncation { stride: stride @ 1.., .. }) => Err(Error::Option(format!(
+                "a stride of {stride} asks for overlapping windows, but this call gives one row \
+                 for each input: make the stride 0, or read the windows from a full encoding's \
+                 `overflowing`"
+            ))),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl<'a> From<&'a str> for Input<'a> {

@@ -4,21 +4,26 @@
 //! [`count`](Pipeline::count) neither truncates nor pads. [`options`](Pipeline::options) gives the
 //! stored defaults.
 
+mod as_text;
 mod batch;
 mod ids;
 mod input;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 pub use batch::Arrays;
 pub use input::{EncodeOptions, Input, Sequence};
 
+use serde::{Deserialize, Serialize};
+
 use crate::decode::{DecodeOptions, Decoding};
 use crate::encode::{Encoder, OffsetUnit, Specials, Stage, Tokens, Worker};
+use crate::lazy::GetOrMake;
 use crate::post::{self, Cut, Layout};
-use crate::spec::{Padding, Spec};
+use crate::spec::{Padding, Spec, Truncation};
 use crate::{Encoding, Error, Result};
 
 /// The names that vocabularies give their padding.
@@ -28,41 +33,54 @@ const PAD_TOKENS: [&str; 4] = ["[PAD]", "<pad>", "<|pad|>", "<PAD>"];
 pub struct Pipeline {
     spec: Arc<Spec>,
     specials_as_text: bool,
+    from_file: FromFile,
     compiled: Arc<Compiled>,
 }
 
+/// Which of the stored options came with a file, and were not asked for by the program. A file
+/// keeps whatever was in effect when it was saved, such as the length of a training batch.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct FromFile {
+    pub truncation: bool,
+    pub padding: bool,
+}
+
 /// All that does not depend on the stored options.
-struct Compiled {
+pub(crate) struct Compiled {
     /// The spec that the layouts spell their tokens with.
     spec: Arc<Spec>,
     encoder: Encoder,
+    /// Stands in for the encoder where special tokens are text, if that needs another model.
+    text_encoder: OnceLock<Result<Option<Encoder>>>,
     /// By whether the input is a pair, then by whether special tokens are added. A processor may
     /// work for only some of these.
     layouts: [[Result<Arc<Layout>>; 2]; 2],
-    decoding: Arc<Decoding>,
+    pub decoding: Arc<Decoding>,
 }
 
-impl Pipeline {
-    pub(crate) fn compile(
-        spec: &Arc<Spec>,
-        specials_as_text: bool,
-        decoding: Decoding,
-        previous: Option<&Self>,
-    ) -> Result<Self> {
-        let encoder = Encoder::compile(spec, previous.map(Self::encoder))?;
+impl Compiled {
+    pub fn new(spec: &Arc<Spec>, decoding: Decoding, previous: Option<&Self>) -> Result<Self> {
+        let encoder = Encoder::compile(spec, previous.map(|previous| &previous.encoder))?;
         let layouts = [false, true].map(|is_pair| {
             [false, true].map(|specials| {
                 Layout::compile(spec.post_processor.as_ref(), Some(spec), is_pair, specials)
                     .map(Arc::new)
             })
         });
-        let compiled = Compiled { spec: spec.clone(), encoder, layouts, decoding: decoding.into() };
-        Ok(Self { spec: spec.clone(), specials_as_text, compiled: compiled.into() })
+        let (text_encoder, decoding) = (OnceLock::new(), decoding.into());
+        Ok(Self { spec: spec.clone(), encoder, text_encoder, layouts, decoding })
     }
+}
 
-    /// The same pipeline, for a spec that differs at most in its truncation and padding.
-    pub(crate) fn with_defaults(&self, spec: &Arc<Spec>, specials_as_text: bool) -> Self {
-        Self { spec: spec.clone(), specials_as_text, compiled: self.compiled.clone() }
+impl Pipeline {
+    /// `spec` differs from the compiled one at most in its truncation and padding.
+    pub(crate) fn new(
+        compiled: Arc<Compiled>,
+        spec: Arc<Spec>,
+        specials_as_text: bool,
+        from_file: FromFile,
+    ) -> Self {
+        Self { spec, specials_as_text, from_file, compiled }
     }
 
     /// What the pipeline was compiled from.
@@ -71,8 +89,14 @@ impl Pipeline {
     }
 
     /// The part that turns text into tokens.
-    pub fn encoder(&self) -> &Encoder {
-        &self.compiled.encoder
+    #[inline]
+    fn encoder(&self, specials: Specials) -> Result<&Encoder> {
+        let Compiled { spec, encoder, text_encoder, .. } = &*self.compiled;
+        if specials == Specials::Match {
+            return Ok(encoder);
+        }
+        let twin = text_encoder.get_or_make(|| as_text::encoder(spec, &[]));
+        Ok(twin.as_ref().map_err(repeat)?.as_ref().unwrap_or(encoder))
     }
 
     pub(crate) fn decoding(&self) -> &Arc<Decoding> {
@@ -90,19 +114,50 @@ impl Pipeline {
         }
     }
 
-    /// The stored padding, or else padding to the longest with the vocabulary's own pad token, or
-    /// with id zero if it has none.
-    pub fn default_padding(&self) -> Padding {
-        self.spec.padding.clone().unwrap_or_else(|| {
-            let own = PAD_TOKENS.into_iter().find_map(|token| Some((token, self.spec.id(token)?)));
-            let (token, pad_id) = own.unwrap_or((PAD_TOKENS[0], 0));
-            Padding { pad_token: token.to_owned(), pad_id, ..Padding::default() }
+    /// The stored options for calls that give ids alone. Those have no mask or overflow to show
+    /// that a text was padded or cut, so they do it only if the program asked.
+    pub fn options_for_ids(&self) -> EncodeOptions<'_> {
+        let (stored, from_file) = (self.options(), self.from_file);
+        let truncation = stored.truncation.filter(|_| !from_file.truncation);
+        EncodeOptions {
+            truncation: truncation.map(|cut| Truncation { stride: 0, ..cut }),
+            padding: stored.padding.filter(|_| !from_file.padding),
+            ..stored
+        }
+    }
+
+    /// The stored options for a model's input, which is cut and padded as its file says. A file's
+    /// stride asks for no windows.
+    pub fn options_for_arrays(&self) -> EncodeOptions<'_> {
+        let mut stored = self.options();
+        stored
+            .truncation
+            .iter_mut()
+            .filter(|_| self.from_file.truncation)
+            .for_each(|cut| cut.stride = 0);
+        stored
+    }
+
+    /// The stored padding, or else padding to the longest with the vocabulary's own pad token.
+    pub fn default_padding(&self) -> Result<Padding> {
+        let with_token = |token: &str| {
+            let (pad_id, pad_token) = (self.spec.id(token)?, token.to_owned());
+            Some(Padding { pad_token, pad_id, ..Padding::default() })
+        };
+        let padding =
+            self.spec.padding.clone().or_else(|| PAD_TOKENS.into_iter().find_map(with_token));
+        padding.ok_or_else(|| {
+            Error::Option(
+                "padding needs a pad token, and this tokenizer has none: give a pad_token or a \
+                 pad_id, such as the end-of-text token's"
+                    .to_owned(),
+            )
         })
     }
 
     /// Each stage, and whether it runs on the fast path.
     pub fn explain(&self) -> Vec<Stage> {
-        let mut stages = self.encoder().explain();
+        let mut stages = self.compiled.encoder.explain();
         if let Some(processor) = &self.spec.post_processor {
             let steps: Vec<_> =
                 processor.steps().into_iter().map(crate::files::type_name).collect();
@@ -114,8 +169,29 @@ impl Pipeline {
 
     /// Encodes one input.
     pub fn encode(&self, input: Input, options: &EncodeOptions) -> Result<Encoding> {
-        let encoding = self.encode_unpadded(&mut self.encoder().worker(), input, options)?;
-        pad_alone(encoding, options)
+        let worker = &mut self.encoder(options.specials)?.worker();
+        pad_alone(self.encode_unpadded(worker, input, options)?, options)
+    }
+
+    /// Encodes `text` alone, with offsets in bytes. Each of `typed` is the id and the bytes of an
+    /// added token, special or not, that is ordinary text there. They are in order.
+    pub fn encode_with_typed(&self, text: &str, typed: &[(u32, Range<usize>)]) -> Result<Encoding> {
+        let (mut ids, ranges): (Vec<u32>, Vec<_>) = typed.iter().cloned().unzip();
+        let options = EncodeOptions {
+            add_special_tokens: false,
+            specials: if typed.is_empty() { Specials::Match } else { Specials::AsTextIn(&ranges) },
+            truncation: None,
+            padding: None,
+            offsets: Some(OffsetUnit::Bytes),
+        };
+        let (spec, added) = (&self.spec, &self.spec.added_tokens);
+        ids.retain(|&id| added.get(id).is_some_and(|token| !added.is_special(&token.content)));
+        if !as_text::spellable(spec, ids.iter().copied()).is_empty()
+            && let Some(encoder) = as_text::encoder(spec, &ids)?
+        {
+            return self.encode_unpadded(&mut encoder.worker(), text.into(), &options);
+        }
+        self.encode(text.into(), &options)
     }
 
     /// Truncates, lays out and pads sequences that are encoded already.
@@ -145,11 +221,7 @@ impl Pipeline {
 
     fn layout(&self, is_pair: bool, options: &EncodeOptions) -> Result<&Arc<Layout>> {
         let layouts = &self.compiled.layouts[usize::from(is_pair)];
-        let layout = layouts[usize::from(options.add_special_tokens)].as_ref();
-        layout.map_err(|error| match error {
-            Error::Limit(message) => Error::Limit(message.clone()),
-            _ => Error::Format(error.to_string()),
-        })
+        layouts[usize::from(options.add_special_tokens)].as_ref().map_err(repeat)
     }
 
     fn encode_unpadded(
@@ -177,6 +249,14 @@ impl Pipeline {
         let bodies = [first, second.unwrap_or_default()];
         let cut = Cut::new(bodies.each_ref().map(Encoding::len), layout, options.truncation)?;
         Ok(post::assemble(layout, bodies, cut))
+    }
+}
+
+/// A failure to compile, for each call that meets it.
+fn repeat(error: &Error) -> Error {
+    match error {
+        Error::Limit(message) => Error::Limit(message.clone()),
+        _ => Error::Format(error.to_string()),
     }
 }
 

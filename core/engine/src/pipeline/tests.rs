@@ -38,7 +38,8 @@ fn spelled(encodings: &[Encoding]) -> Vec<String> {
 #[test]
 fn a_pair_has_every_column() {
     let pipeline = pipeline(bert());
-    let padding = Padding { strategy: PaddingStrategy::Fixed(7), ..pipeline.default_padding() };
+    let padding =
+        Padding { strategy: PaddingStrategy::Fixed(7), ..pipeline.default_padding().unwrap() };
     let padding = Padding { direction: Direction::Left, ..padding };
     let options = EncodeOptions { padding: Some(&padding), ..pipeline.options() };
     let made = pipeline.encode(("a b", "c").into(), &options).unwrap();
@@ -169,7 +170,7 @@ fn stopping_early_keeps_the_ids_that_truncating_the_whole_keeps() {
         let whole = pipeline.encode(input, &options).map(|encoding| encoding.ids().to_vec());
         assert_eq!(early.map_err(|e| e.to_string()), whole.map_err(|e| e.to_string()), "{input:?}");
 
-        let worker = &mut pipeline.encoder().worker();
+        let worker = &mut pipeline.compiled.encoder.worker();
         let all = input.first.ids_to_truncate(worker, Specials::Match, truncation, &mut Vec::new());
         stopped += usize::from(!all.unwrap());
     }
@@ -194,7 +195,7 @@ proptest! {
     ) {
         let pipeline = pipeline(processor);
         let direction = if left { Direction::Left } else { Direction::Right };
-        let padding = Padding { direction, pad_to_multiple_of: Some(4), pad_type_id: 5, ..pipeline.default_padding() };
+        let padding = Padding { direction, pad_to_multiple_of: Some(4), pad_type_id: 5, ..pipeline.default_padding().unwrap() };
         let truncation = max_length.map(|max_length| Truncation { direction, ..Truncation::new(max_length) });
         let padded = EncodeOptions { add_special_tokens, truncation, padding: Some(&padding), ..pipeline.options() };
         let options = EncodeOptions { padding: padded.padding.filter(|_| pads), ..padded };

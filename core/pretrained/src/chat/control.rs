@@ -10,24 +10,19 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
-use tokenloom_engine::encode::Specials;
 use tokenloom_engine::spec::{AddedToken, Spec};
 use tokenloom_engine::{Encoding, Pipeline};
 
-use super::{Chat, encode, overlaps};
+use super::{Chat, overlaps};
 use crate::jinja::{Mode, shadow};
 use crate::{Error, Result};
 
 /// An id, and the bytes of the text that it stands for.
 pub type Token = (u32, Range<usize>);
 
-/// The bytes of each control token in the chat's text that came from the conversation. `encoding`
+/// Each control token in the chat's text that came from the conversation. `encoding`
 /// is that of the text, with every token matched.
-pub fn typed_tokens(
-    chat: &Chat,
-    pipeline: &Pipeline,
-    encoding: &Encoding,
-) -> Result<Vec<Range<usize>>> {
+pub fn typed_tokens(chat: &Chat, pipeline: &Pipeline, encoding: &Encoding) -> Result<Vec<Token>> {
     let spec = pipeline.spec();
     let found = control_tokens(chat, spec, &chat.text, encoding);
     let spellings: HashSet<&str> = found.iter().map(|(_, span)| &chat.text[span.clone()]).collect();
@@ -60,7 +55,7 @@ pub fn typed_tokens(
     let counterparts = match revealed == chat.text {
         true => found.clone(),
         false => {
-            control_tokens(chat, spec, &revealed, &encode(pipeline, &revealed, Specials::Match)?)
+            control_tokens(chat, spec, &revealed, &pipeline.encode_with_typed(&revealed, &[])?)
         }
     };
     if !found.iter().map(|(id, _)| id).eq(counterparts.iter().map(|(id, _)| id)) {
@@ -71,37 +66,7 @@ pub fn typed_tokens(
         ));
     }
     let pairs = found.into_iter().zip(counterparts);
-    Ok(pairs.filter(|(_, (_, span))| overlaps(&shadows, span)).map(|((_, span), _)| span).collect())
-}
-
-/// The tokens of `encoding`. A Unigram model may have a control token in its own vocabulary, and so
-/// find it even in plain text: where that was `typed`, it is spelled character by character.
-pub fn spell_out(
-    spec: &Spec,
-    text: &str,
-    encoding: &Encoding,
-    typed: &[Range<usize>],
-) -> Result<Vec<Token>> {
-    let vocab = spec.model.vocab();
-    let mut spelled = Vec::with_capacity(encoding.len());
-    for (id, span) in tokens(encoding) {
-        let token = spec.added_tokens.get(id).filter(|token| {
-            let is_spelled = || text.get(span.clone()).map(str::trim) == Some(token.content.trim());
-            // The normalizer can make one from other characters, as from full-width brackets.
-            let is_made = || token.special && Some(id) != unknown_id(spec);
-            overlaps(typed, &span) && (is_spelled() || is_made())
-        });
-        let Some(token) = token else {
-            spelled.push((id, span));
-            continue;
-        };
-        for c in token.content.chars() {
-            let id = vocab.id(c.encode_utf8(&mut [0; 4])).or_else(|| unknown_id(spec));
-            let impossible = || format!("this tokenizer cannot spell {:?} as text", token.content);
-            spelled.push((id.ok_or_else(|| Error::Template(impossible()))?, span.clone()));
-        }
-    }
-    Ok(spelled)
+    Ok(pairs.filter(|(_, (_, span))| overlaps(&shadows, span)).map(|(token, _)| token).collect())
 }
 
 fn unknown_id(spec: &Spec) -> Option<u32> {
@@ -114,7 +79,7 @@ fn unknown_id(spec: &Spec) -> Option<u32> {
     }
 }
 
-fn tokens(encoding: &Encoding) -> impl Iterator<Item = Token> {
+pub fn tokens(encoding: &Encoding) -> impl Iterator<Item = Token> {
     let spans = encoding.offsets().into_owned().into_iter();
     encoding.ids().iter().copied().zip(spans.map(|[start, end]| start as usize..end as usize))
 }

@@ -7,9 +7,8 @@ mod data;
 use std::ops::Range;
 
 use minijinja::Value;
-use tokenloom_engine::encode::{OffsetUnit, Specials};
+use tokenloom_engine::Pipeline;
 use tokenloom_engine::spec::Direction;
-use tokenloom_engine::{EncodeOptions, Encoding, Pipeline};
 
 pub use conversation::Conversation;
 
@@ -94,15 +93,14 @@ impl<'a> Chat<'a> {
 
     /// Encodes the text. The template has written every special token, so none is added.
     pub fn encode(&self, pipeline: &Pipeline, options: ChatEncodeOptions) -> Result<EncodedChat> {
-        let mut encoding = encode(pipeline, &self.text, Specials::Match)?;
-        let mut typed = Vec::new();
+        let mut encoding = pipeline.encode_with_typed(&self.text, &[])?;
         if options.sanitize_control_tokens {
-            typed = control::typed_tokens(self, pipeline, &encoding)?;
+            let typed = control::typed_tokens(self, pipeline, &encoding)?;
+            if !typed.is_empty() {
+                encoding = pipeline.encode_with_typed(&self.text, &typed)?;
+            }
         }
-        if !typed.is_empty() {
-            encoding = encode(pipeline, &self.text, Specials::AsTextIn(&typed))?;
-        }
-        let mut tokens = control::spell_out(pipeline.spec(), &self.text, &encoding, &typed)?;
+        let mut tokens = Vec::from_iter(control::tokens(&encoding));
 
         if let Some(max_length) = options.max_length {
             let excess = tokens.len().saturating_sub(max_length);
@@ -173,17 +171,6 @@ impl<'a> Chat<'a> {
         }
         Ok(blocks)
     }
-}
-
-fn encode(pipeline: &Pipeline, text: &str, specials: Specials) -> Result<Encoding> {
-    let options = EncodeOptions {
-        add_special_tokens: false,
-        specials,
-        truncation: None,
-        padding: None,
-        offsets: Some(OffsetUnit::Bytes),
-    };
-    Ok(pipeline.encode(text.into(), &options)?)
 }
 
 /// Whether `span` overlaps one of `ranges`, which are sorted and disjoint.
