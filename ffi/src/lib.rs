@@ -4,6 +4,7 @@
 //! editing and options. [`c`] is the flat C ABI, which carries what happens per text.
 
 pub mod c;
+mod commands;
 mod components;
 mod error;
 mod fork;

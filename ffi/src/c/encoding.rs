@@ -198,6 +198,18 @@ pub unsafe extern "C" fn tl_encoding_truncate(
     }
 }
 
+/// Makes a copy of the first `count` tokens, with their sequences and no overflow. The caller frees
+/// `*out`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_encoding_first(
+    encoding: *const Encoding,
+    count: usize,
+    out: *mut *mut Encoding,
+) -> Status {
+    // SAFETY: the shared contract.
+    unsafe { create(out, || Ok(Encoding(object(encoding, "encoding")?.0.first(count)))) }
+}
+
 /// Makes a copy whose tokens all belong to `sequence`. The caller frees `*out`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_encoding_with_sequence(

@@ -7,6 +7,7 @@
 pub(crate) mod arguments;
 mod batch;
 mod buffers;
+mod checksums;
 mod decode;
 mod encode;
 pub(crate) mod encoding;

@@ -3,8 +3,10 @@
 //! Parts can go to different threads, keep copies small, and let truncation stop early. A cut is
 //! made only among letters that no stage treats specially, so that no stage can tell.
 
+use std::iter::successors;
 use std::ops::Range;
 
+use super::Encoder;
 use super::added::Matcher;
 use super::front::{Front, Route};
 use super::plan::Plan;
@@ -39,6 +41,21 @@ impl Letter {
 impl Plan {
     fn settle(&self, c: char) -> Option<char> {
         self.steps.iter().try_fold(c, |c, step| step.settle(c))
+    }
+}
+
+impl Encoder {
+    /// Places in `text`, in order, where it can be cut. So can any longer text that holds it.
+    pub fn cuts(&self, text: &str) -> Vec<usize> {
+        let (front, Route::Fast(plan)) = (&self.front, &self.front.route) else {
+            return Vec::new();
+        };
+        let between = |from: usize| front.cut_between_letters(plan, text, from);
+        let before = |from: usize| front.cut_before_space(plan, text, from + 1);
+        let mut cuts = Vec::from_iter(successors(between(0), |&at| between(at)));
+        cuts.extend(successors(before(0), |&at| before(at)));
+        cuts.sort_unstable();
+        cuts
     }
 }
 
@@ -108,8 +125,6 @@ impl Front {
             let is_long = text.len() - start > size + size / 2;
             start..is_long.then(|| self.cut(text, start + size)).flatten().unwrap_or(text.len())
         };
-        std::iter::successors(Some(part(0)), move |last| {
-            (last.end < text.len()).then(|| part(last.end))
-        })
+        successors(Some(part(0)), move |last| (last.end < text.len()).then(|| part(last.end)))
     }
 }

@@ -34,6 +34,14 @@ impl Encoding {
         Ok(())
     }
 
+    /// The first `count` tokens, with their sequences and no overflow.
+    pub fn first(&self, count: usize) -> Self {
+        let end = count.min(self.len());
+        let clip = |tokens: &Range<usize>| tokens.start.min(end)..tokens.end.min(end);
+        let sequences = self.sequences.iter().map(|(id, tokens)| (*id, clip(tokens))).collect();
+        Self { sequences, ..self.slice(0..end) }
+    }
+
     /// Pads this encoding and its overflow windows to `length`, whatever `padding`'s strategy.
     pub fn pad(&mut self, length: usize, padding: &Padding) -> Result<()> {
         Padding::check_size(1, length)?;

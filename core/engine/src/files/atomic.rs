@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use tempfile::NamedTempFile;
+
 use crate::{Error, Result};
 
 /// As many links as Linux follows.
@@ -15,19 +17,47 @@ pub fn write_atomic(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
-    replace(path, |file| {
+    stage(path, write)?.commit()
+}
+
+/// A file that is written in full, and has yet to take its place. Dropping it deletes it.
+pub struct Staged<'a> {
+    path: &'a Path,
+    /// None for a pipe or a device, which is written directly.
+    temporary: Option<NamedTempFile>,
+}
+
+/// The first half of [`write_atomic`]. Files that belong together are all staged before any is
+/// committed.
+pub fn stage(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<Staged<'_>> {
+    let temporary = write_beside(path, |file| {
         let mut out = BufWriter::with_capacity(1 << 16, file);
         write(&mut out)?;
         out.flush()
-    })
-    .map_err(Error::io(path))
+    });
+    Ok(Staged { path, temporary: temporary.map_err(Error::io(path))? })
 }
 
-fn replace(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+impl Staged<'_> {
+    /// Replaces the old file.
+    pub fn commit(self) -> Result<()> {
+        let Some(temporary) = self.temporary else { return Ok(()) };
+        let renamed = temporary.persist(follow_links(self.path));
+        renamed.map(drop).map_err(|failure| Error::io(self.path)(failure.error))
+    }
+}
+
+fn write_beside(
+    path: &Path,
+    write: impl FnOnce(&File) -> io::Result<()>,
+) -> io::Result<Option<NamedTempFile>> {
     // A rename needs no right to the old file, so opening it is what respects a read-only one.
     let permissions = match File::options().write(true).open(path) {
         Ok(old) if old.metadata()?.is_file() => Some(old.metadata()?.permissions()),
-        Ok(pipe_or_device) => return write(&pipe_or_device),
+        Ok(pipe_or_device) => return write(&pipe_or_device).map(|()| None),
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         Err(error) => return Err(error),
     };
@@ -41,8 +71,7 @@ fn replace(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Resu
     permissions.map_or(Ok(()), |permissions| file.set_permissions(permissions))?;
     write(file)?;
     file.sync_all()?;
-    temporary.persist(target)?;
-    Ok(())
+    Ok(Some(temporary))
 }
 
 /// Unlike `canonicalize`, this also follows a link to a file that is not there yet.

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::atomic::{Staged, stage};
 use super::model::{Pairs, VocabJson};
 use super::text::empty_file;
 use super::{parse_json, read_text, write, write_atomic, write_json};
@@ -63,12 +64,15 @@ pub fn read_unigram_json(path: &Path) -> Result<Model> {
 
 /// Writes a model's own files into `folder`, and returns their paths.
 pub fn save_model(model: &Model, folder: &Path, prefix: Option<&str>) -> Result<Vec<PathBuf>> {
+    let place = |name: &str| {
+        folder.join(prefix.map_or(name.to_owned(), |prefix| format!("{prefix}-{name}")))
+    };
     let save = |name: &str, write: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
-        let path = folder.join(prefix.map_or(name.to_owned(), |prefix| format!("{prefix}-{name}")));
+        let path = place(name);
         write_atomic(&path, write).map(|()| path)
     };
     let vocab = model.vocab();
-    let vocab_json = || save("vocab.json", &|out| write_json(out, vocab, false));
+    let vocab_json = |out: &mut dyn Write| write_json(out, vocab, false);
     Ok(match model {
         Model::Bpe(model) => {
             write::merges(model).try_for_each(check_fits_merges_txt)?;
@@ -76,7 +80,10 @@ pub fn save_model(model: &Model, folder: &Path, prefix: Option<&str>) -> Result<
                 writeln!(out, "#version: 0.2")?;
                 write::merges(model).try_for_each(|(left, right)| writeln!(out, "{left} {right}"))
             };
-            vec![vocab_json()?, save("merges.txt", &merges)?]
+            let paths = vec![place("vocab.json"), place("merges.txt")];
+            let staged = [stage(&paths[0], vocab_json)?, stage(&paths[1], merges)?];
+            staged.into_iter().try_for_each(Staged::commit)?;
+            paths
         }
         Model::WordPiece(_) => {
             check_fits_lines(vocab)?;
@@ -85,7 +92,7 @@ pub fn save_model(model: &Model, folder: &Path, prefix: Option<&str>) -> Result<
             };
             vec![save("vocab.txt", &lines)?]
         }
-        Model::WordLevel(_) => vec![vocab_json()?],
+        Model::WordLevel(_) => vec![save("vocab.json", &vocab_json)?],
         Model::Unigram(_) => vec![save("unigram.json", &|out| write_json(out, model, true))?],
     })
 }

@@ -1,5 +1,6 @@
 //! What an encode call takes.
 
+use super::Pipeline;
 use crate::encode::{OffsetUnit, Specials, Tokens, Worker};
 use crate::spec::{Padding, Truncation};
 use crate::{Error, Result};
@@ -35,6 +36,14 @@ pub struct EncodeOptions<'a> {
     pub padding: Option<&'a Padding>,
     /// The unit of offsets. Without one, offsets and word ids are left out, which is faster.
     pub offsets: Option<OffsetUnit>,
+}
+
+impl Pipeline {
+    /// Places in `text`, in order, where it can be cut in two with no effect on its tokens. So can
+    /// any longer text that holds it.
+    pub fn cuts(&self, text: &str) -> Result<Vec<usize>> {
+        Ok(self.encoder(self.options().specials)?.cuts(text))
+    }
 }
 
 impl EncodeOptions<'_> {
