@@ -1,14 +1,18 @@
 """The token viewer: in a terminal, in a notebook, and as a page in a real browser."""
 
+import os
 import pickle
 import re
+import resource
 import shutil
+import tracemalloc
 
 import pytest
 
 import data
 import tiny
 from command_line import error, on_terminal, output, run
+from stopping import exit_code_of
 from tokenloom import Encoding, Tokenizer
 from tokenloom._view.pieces import pieces_of
 
@@ -92,6 +96,23 @@ def test_html_does_not_replace_a_text_that_follows_it(folder):
     assert (folder / "notes.txt").read_text() == "mine"
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_page_is_replaced_only_by_a_whole_one(folder):
+    (page := folder / "page.html").write_text("old")
+    (folder / "a.jsonl").write_text('{"text": "cat"}\n{"txt": "sat"}\n')
+    command = ("show", "-t", "bert.json", "a.jsonl", "--html", page)
+    for mistake in ([], ["--field", "body"], ["--field", "body", "--skip-bad"]):
+        assert run(*command, *mistake).status == 1
+
+    def on_a_full_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+        assert "too large" in run(*command, "--skip-bad").err
+
+    assert exit_code_of(on_a_full_disk) == 0
+    assert page.read_text() == "old"
+    assert sorted(os.listdir()) == ["a.jsonl", "bert.json", "bytes.json", "page.html"]
+
+
 def shown_in_notebook(encoding):
     return "|".join(re.findall(r">([^<>]*)</span>", encoding._repr_html_()))
 
@@ -117,9 +138,14 @@ def test_an_encoding_without_text_or_offsets_shows_its_tokens():
 
 
 def test_a_notebook_gets_only_the_start_of_a_long_encoding():
-    page = tiny.bert().encode("cat " * 20_000)._repr_html_()
-    assert page.count("data-tip=") == 5000
-    assert "20,002 tokens" in page
+    encoding = tiny.bert().encode("The", "Cat " * 200_000)
+    tracemalloc.start()
+    page = encoding._repr_html_()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (page.count("data-tip="), page.count(">Cat<")) == (5000, 4997)
+    assert "200,004 tokens" in page
+    assert peak < 15e6
 
 
 def test_the_page_in_a_browser(folder):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy
 from numpy.typing import NDArray
@@ -16,8 +16,9 @@ from .._arrays import FlatEncoding
 from .._tokenizer import Tokenizer
 from .._view.pieces import Token
 from .inputs import Batch
+from .sections import has_long, sections
 
-Numbers: TypeAlias = NDArray[numpy.uint32]
+Numbers: TypeAlias = NDArray[numpy.integer[Any]]
 
 
 class Difference(NamedTuple):
@@ -45,9 +46,13 @@ class Comparison:
         self.ids: list[Difference] = []
 
     def add(self, batch: Batch) -> None:
+        self.documents += len(batch.texts)
+        if has_long(batch.texts):
+            for index, text in enumerate(batch.texts):
+                self._add_in_sections(batch.place(index), text)
+            return
         wants_offsets = len(self.cuts) < self.limit
         a, b = (each.encode_flat(batch.texts, False, wants_offsets) for each in self.tokenizers)
-        self.documents += len(batch.texts)
         self.bytes += sum(len(text.encode()) for text in batch.texts)
         self.tokens = (self.tokens[0] + len(a.ids), self.tokens[1] + len(b.ids))
         for index, text in enumerate(batch.texts):
@@ -56,10 +61,27 @@ class Comparison:
             self.differing_documents += 1
             if len(self.cuts) < self.limit:
                 left, right = (
-                    _Side.of(each, flat, index)
+                    _Side.of(each, flat[index], _offsets(flat, index))
                     for each, flat in zip(self.tokenizers, (a, b), strict=True)
                 )
                 self._search(batch.place(index), text, left, right)
+
+    def _add_in_sections(self, place: str, text: str) -> None:
+        differs = False
+        for section in sections(self.tokenizers, [text]):
+            a, b = map(section.ids, self.tokenizers)
+            self.bytes += len(section.text.encode())
+            self.tokens = (self.tokens[0] + len(a), self.tokens[1] + len(b))
+            if numpy.array_equal(a, b):
+                continue
+            differs = True
+            if len(self.cuts) < self.limit:
+                left, right = (
+                    _Side.of(each, ids, section.offsets(each))
+                    for each, ids in zip(self.tokenizers, (a, b), strict=True)
+                )
+                self._search(place, text, left, right)
+        self.differing_documents += differs
 
     def _search(self, place: str, text: str, a: _Side, b: _Side) -> None:
         is_cut_alike = numpy.array_equal(a.ends, b.ends)
@@ -83,14 +105,17 @@ class _Side(NamedTuple):
     ends: Numbers
 
     @classmethod
-    def of(cls, tokenizer: Tokenizer, flat: FlatEncoding, index: int) -> _Side:
-        assert flat.offsets is not None
-        offsets = flat.offsets[flat.bounds[index] : flat.bounds[index + 1]]
-        return cls(tokenizer, flat[index], offsets, numpy.maximum.accumulate(offsets[:, 1]))
+    def of(cls, tokenizer: Tokenizer, ids: Numbers, offsets: Numbers) -> _Side:
+        return cls(tokenizer, ids, offsets, numpy.maximum.accumulate(offsets[:, 1]))
 
     def tokens(self, stretch: slice) -> list[Token]:
         rows = zip(self.ids[stretch].tolist(), self.offsets[stretch].tolist(), strict=True)
         return [Token(id, self.tokenizer.id_to_token(id) or "", *span) for id, span in rows]
+
+
+def _offsets(flat: FlatEncoding, index: int) -> Numbers:
+    assert flat.offsets is not None
+    return flat.offsets[flat.bounds[index] : flat.bounds[index + 1]]
 
 
 def _stretches(

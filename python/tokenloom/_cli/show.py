@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,13 +10,18 @@ from pathlib import Path
 import click
 from rich.segment import Segments
 
+from .. import corpus
+from .._encoding import Encoding
+from .._native import objects
 from .._printable import printable
 from .._tokenizer import Tokenizer
 from .._view import html, terminal
 from .._view.pieces import Piece, caption, pieces_of
+from ..corpus._files import STANDARD_INPUT, format_of
 from . import loading, options, output, saving
 from .inputs import Inputs
 from .screen import Screen
+from .sections import SECTION, sections
 
 
 @click.command()
@@ -78,7 +84,9 @@ def show(
     elif page == "-":
         sys.stdout.write(html.page(title, views))
     else:
-        Path(page).write_bytes(html.page(title, views).encode())
+        if not (shown := [*views]):
+            raise click.ClickException(f"there is no document to show, so {page} is not written")
+        objects.write_file(os.fsencode(page), html.page(title, shown).encode())
         output.note(f"Wrote {page}")
 
 
@@ -94,14 +102,63 @@ def _views(
 ) -> Iterator[tuple[str, list[Piece]]]:
     """Each document's caption and pieces."""
     unknown_id = loading.unknown_id(tokenizer)
-    for place, text in inputs.documents():
-        if (tokens := tokenizer.count(text, add_special)) > limit:
+    for place, document in _documents(inputs):
+        head, tokens, characters = _measure(tokenizer, document, add_special, limit)
+        if tokens > limit:
             part = f"{limit:,} of the {tokens:,} tokens of {place or 'the text'}"
             output.complain("warning", f"showing {part}; --max-tokens shows more")
-        cut = limit if tokens > limit else None
-        encoding = tokenizer.encode(text, add_special_tokens=add_special, truncation=cut)
-        sizes = caption(tokens, [text], limit)
-        yield f"{place}: {sizes}" if place else sizes, pieces_of(encoding, [text], unknown_id)
+            encoding = _first_tokens(tokenizer, head, add_special, limit)
+        else:
+            encoding = tokenizer.encode(head, add_special_tokens=add_special)
+        sizes = caption(tokens, characters, limit)
+        yield f"{place}: {sizes}" if place else sizes, pieces_of(encoding, [head], unknown_id)
+
+
+def _documents(inputs: Inputs) -> Iterator[tuple[str, Iterable[str]]]:
+    """Each document's place and text. A file that is one document comes as it is read."""
+    are_files_whole = not (inputs.texts or inputs.lines or inputs.skip_bad)
+    for name, batches in inputs.each(None):
+        if are_files_whole and (inputs.input_format or format_of(Path(name))) == "text":
+            lines = corpus.read_documents(name, split="line_feed", **inputs.reading)
+            yield "" if Path(name) == STANDARD_INPUT else name, map("".join, lines)
+            continue
+        for batch in batches:
+            yield from ((batch.place(index), [text]) for index, text in enumerate(batch.texts))
+
+
+def _measure(
+    tokenizer: Tokenizer, document: Iterable[str], add_special: bool, limit: int
+) -> tuple[str, int, int]:
+    """A start that goes well past `limit` tokens, and the tokens and characters of the whole."""
+    head: list[str] = []
+    tokens = characters = 0
+    has_enough = False
+    for section in sections([tokenizer], document):
+        if not has_enough:
+            head.append(section.text)
+        has_enough = tokens > limit
+        tokens += section.size(tokenizer, add_special)
+        characters += len(section.text)
+    return "".join(head), tokens, characters
+
+
+def _first_tokens(tokenizer: Tokenizer, text: str, add_special: bool, limit: int) -> Encoding:
+    """The start of a text's encoding.
+
+    Offsets take far more memory than ids, so they come from a start that has the text's own ids.
+    """
+
+    def first(count: int) -> dict[str, object]:
+        return {"max_length": count, "direction": "right"}
+
+    def ids_of(start: str) -> list[int]:
+        return tokenizer.encode_ids(start, False, truncation=first(limit + 1))
+
+    if (reach := 4 * SECTION) < len(text):
+        ids = ids_of(text)
+        while reach < len(text) and ids_of(text[:reach]) != ids:
+            reach *= 2
+    return tokenizer.encode(text[:reach], add_special_tokens=add_special, truncation=first(limit))
 
 
 def _draw(views: Iterable[tuple[str, list[Piece]]], colour: bool | None, ids: bool) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby, islice
+from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
@@ -47,33 +47,28 @@ class Piece(NamedTuple):
     tokens: Sequence[Token] = ()
 
 
-def _tokens(encoding: Encoding, limit: int | None) -> list[Token]:
+def _tokens(encoding: Encoding) -> list[Token]:
     rows = zip(encoding.ids, encoding.tokens, encoding.offsets, strict=True)
-    return [Token(id, spelling, start, end) for id, spelling, (start, end) in islice(rows, limit)]
+    return [Token(id, spelling, start, end) for id, spelling, (start, end) in rows]
 
 
-def caption(tokens: int, texts: Texts, limit: int) -> str:
+def caption(tokens: int, characters: int | None, limit: int) -> str:
     """How many tokens there are, from how many characters, and whether all are shown."""
     counts = {"token": tokens}
-    if texts:
-        counts["character"] = sum(len(t if isinstance(t, str) else " ".join(t)) for t in texts)
+    if characters is not None:
+        counts["character"] = characters
     sizes = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
     return sizes if tokens <= limit else f"{sizes}; the first {limit:,} tokens are shown"
 
 
-def pieces_of(
-    encoding: Encoding, texts: Texts, unknown_id: int | None = None, limit: int | None = None
-) -> list[Piece]:
-    """The pieces of an encoding of `texts`, or of its first `limit` tokens.
-
-    With no texts, each token is shown as it is spelled.
-    """
-    tokens, word_ids = _tokens(encoding, limit), encoding.word_ids
+def pieces_of(encoding: Encoding, texts: Texts, unknown_id: int | None = None) -> list[Piece]:
+    """The pieces of an encoding of `texts`. With no texts, each token is shown as it is spelled."""
+    tokens, word_ids = _tokens(encoding), encoding.word_ids
     added, sequence_ids = encoding.special_tokens_mask, encoding.sequence_ids
     if not texts:
         return [
             Piece("label" if is_added else "text", token.spelling, [token])
-            for token, is_added in zip(tokens, added, strict=False)
+            for token, is_added in zip(tokens, added, strict=True)
         ]
     pieces: list[Piece] = []
     for sequence, run in groupby(
