@@ -143,6 +143,15 @@ class Joined(NamedTuple):
         return [str(data[start:end], "utf-8") for start, end in pairwise(bounds)]
 
 
+def text_slabs(texts: Any, whole: bool) -> Iterator[Slab]:
+    """As `slabs`, for a list of str, an Arrow array of them, or `Joined` texts."""
+    if is_arrow(texts):
+        return pack_arrow(texts, whole)
+    if isinstance(texts, Joined):
+        return iter([texts.pack()])
+    return slabs(items(texts, "texts", "a list of str"), TEXTS, whole)
+
+
 def is_arrow(value: object) -> bool:
     """Whether `value` comes from PyArrow, found without importing it."""
     return type(value).__module__.startswith("pyarrow")

@@ -246,13 +246,7 @@ class Encoder(Vocabulary):
             flags, add_special_tokens, padding, truncation, encode_special_tokens
         )
         whole = self._pads_to_longest(options) and (bool(options.padding) or self._pads_ids())
-        if _batch.is_arrow(texts):
-            slabs = _batch.pack_arrow(texts, whole)
-        elif isinstance(texts, _batch.Joined):
-            slabs = iter([texts.pack()])
-        else:
-            slabs = _batch.slabs(items(texts, "texts", "a list of str"), _batch.TEXTS, whole)
-        return run_flat(self._handle, options, slabs, offsets)
+        return run_flat(self._handle, options, _batch.text_slabs(texts, whole), offsets)
 
     def encode_arrays(
         self,

@@ -41,8 +41,9 @@ def count_words(
 ) -> WordCounts:
     """`Tokenizer.count_words`, in Ray tasks.
 
-    With no `address`, this uses the Ray that the process is connected to, or starts one locally.
-    `corpus.read_documents` describes the inputs and the other options.
+    With no `address`, this uses the Ray that the process is connected to, or that `RAY_ADDRESS`
+    names, or else starts one locally. `corpus.read_documents` describes the inputs and the other
+    options.
     """
     from .corpus._cluster import connected, ray
 
@@ -130,11 +131,20 @@ class Encode:
 
     def __call__(self, batch: Any) -> Any:
         """The batch as an Arrow table, with the ids as a column of lists."""
-        pyarrow = require("pyarrow", "Encoding batches", "arrow")
-        table = pyarrow.table(dict(batch) if isinstance(batch, Mapping) else batch)
+        table = _as_table(batch)
         if self.field not in table.column_names:
             raise errors.CorpusError(missing_field(self.field, table.column_names))
         ids = self._tokenizer.encode_flat(table[self.field]).to_arrow()
         if self.output_field in table.column_names:
             table = table.drop_columns(self.output_field)
         return table.append_column(self.output_field, ids)
+
+
+def _as_table(batch: Any) -> Any:
+    pyarrow = require("pyarrow", "Encoding batches", "arrow")
+    try:
+        return pyarrow.table(dict(batch) if isinstance(batch, Mapping) else batch)
+    except (pyarrow.ArrowException, OverflowError):
+        # Ray has types of its own for what Arrow lacks, such as tensors and Python's objects.
+        blocks = require("ray.data.block", "Encoding such a batch", "ray").BlockAccessor
+        return blocks.for_block(blocks.batch_to_block(batch)).to_arrow()

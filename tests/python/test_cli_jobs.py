@@ -2,6 +2,7 @@
 
 import base64
 import json
+import resource
 import shlex
 import shutil
 from pathlib import Path
@@ -10,9 +11,11 @@ import numpy
 import pytest
 
 import data
+import shards
 import tiny
 from command_line import error, output, run
 from formats import write_gguf
+from stopping import exit_code_of
 from tokenloom import Tokenizer
 
 TEXT = "  def naïve(x):\n\treturn 12345 😁"
@@ -197,3 +200,31 @@ def test_pack_lists_what_it_skipped():
     status, _, err = run(*command, stdin='{"text": "cat"}\nnonsense\n')
     assert status == 0
     assert "standard input, line 2: " in err and "Skipped 1 bad record" in err
+
+
+def test_a_typo_with_overwrite_loses_no_shard(folder):
+    command = ("pack", "-t", "bert.json", "docs.jsonl", "-o", "out", "--shard-tokens", "1")
+    output(*command)
+    before = shards.contents(folder / "out")
+    assert "no field 'txt'" in error(*command, "--overwrite", "--field", "txt")
+    assert shards.contents(folder / "out") == before
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("command", ["train corpus.txt --vocab-size 300", "convert bytes.json"])
+def test_a_full_disk_leaves_the_old_tokenizer(folder, command):
+    def on_a_full_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+        assert "too large" in run(*command.split(), "-o", "bert.json").err
+
+    before = shards.contents(folder)
+    assert exit_code_of(on_a_full_disk) == 0
+    assert shards.contents(folder) == before
+
+
+def test_a_vocabulary_is_not_replaced_without_its_merges(folder):
+    (folder / "vocab.json").write_text("old")
+    (folder / "merges.txt").mkdir()
+    with pytest.raises(OSError, match=r"merges\.txt"):
+        tiny.byte_level().model.save(folder)
+    assert (folder / "vocab.json").read_text() == "old"

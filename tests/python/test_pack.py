@@ -7,7 +7,6 @@ import itertools
 import json
 import os
 import resource
-import signal
 import threading
 
 import pyarrow as pa
@@ -18,6 +17,7 @@ import data
 import shards
 import tiny
 import tokenloom
+from stopping import exit_code_of, interrupt, is_killed_at, stop_at
 from tokenloom import (
     CorpusError,
     FileError,
@@ -73,31 +73,6 @@ def job(tokenizer, inputs, tmp_path):
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
-
-
-def stop_at(shard, how):
-    def progress(now):
-        if now.shards >= shard:
-            how()
-
-    return progress
-
-
-def interrupt():
-    raise KeyboardInterrupt
-
-
-def exit_code_of(work):
-    """Run `work` in a child process, which it may kill."""
-    if (child := os.fork()) == 0:
-        try:
-            work()
-            os._exit(0)
-        except OSError as error:
-            os._exit(error.errno)
-        finally:
-            os._exit(99)
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -225,25 +200,9 @@ def test_kill_9_before_any_step_on_disk_loses_nothing(job, tmp_path):
     job("whole", **options)
     whole = shards.contents(tmp_path / "whole")
 
-    def die_at(step):
-        steps = itertools.count()
-
-        def fatal(function):
-            def call(*arguments):
-                if next(steps) == step:
-                    os.kill(os.getpid(), signal.SIGKILL)
-                return function(*arguments)
-
-            return call
-
-        for name in ("fsync", "rename", "replace", "unlink"):
-            setattr(os, name, fatal(getattr(os, name)))
-        job(str(step), **options)
-
     for step in itertools.count():
-        if (code := exit_code_of(lambda step=step: die_at(step))) == 0:
+        if not is_killed_at(step, lambda step=step: job(str(step), **options)):
             break
-        assert code == -signal.SIGKILL
         for name, content in shards.contents(tmp_path / str(step)).items():
             assert name.endswith((".partial", ".journal")) or content == whole[name]
         job(str(step), **options)

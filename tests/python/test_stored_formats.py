@@ -5,16 +5,21 @@ changed. To add one after a format changes: python test_stored_formats.py
 """
 
 import json
+import os
 import pickle
 import shutil
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy
 import pytest
 
+import shards
 import tokenloom
+from stopping import interrupt, stop_at
 from tokenloom import BPE, BPETrainer, Tokenizer, WordCounts, pre_tokenizers
+from tokenloom.corpus._shards import Layout
 
 STORED = Path(__file__).resolve().parents[1] / "cases/stored"
 LINES = ["low lower lowest\n", "new newer 雨\n", "low new\n"]
@@ -36,10 +41,12 @@ def write_corpus(folder):
 
 
 def move_input(folder, path, time):
-    """A manifest records where its corpus was, and when that last changed."""
-    manifest = json.loads((file := folder / "manifest.json").read_bytes())
-    manifest["inputs"][0] |= {"path": str(path), "mtime_ns": time}
-    file.write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+    """A manifest or a journal records where its corpus was, and when that last changed."""
+    (file,) = folder.glob("manifest.*")
+    head, end = json.JSONDecoder().raw_decode(text := file.read_text(encoding="utf-8"))
+    head["inputs"][0] |= {"path": str(path), "mtime_ns": time}
+    indent = 2 if file.suffix == ".json" else None
+    file.write_text(json.dumps(head, indent=indent) + text[end:], encoding="utf-8")
 
 
 def store(folder):
@@ -52,8 +59,12 @@ def store(folder):
     objects = (tokenizer, tokenizer.encode(TEXT), counts)
     (folder / "objects.pickle").write_bytes(pickle.dumps(objects, protocol=4))
     with tempfile.TemporaryDirectory() as scratch:
-        tokenloom.pack(tokenizer, write_corpus(Path(scratch)), folder / "pack", **PACKING)
-    move_input(folder / "pack", "corpus.txt", 0)
+        corpus, stop = write_corpus(Path(scratch)), stop_at(2, interrupt)
+        tokenloom.pack(tokenizer, corpus, folder / "pack", **PACKING)
+        with pytest.raises(KeyboardInterrupt):
+            tokenloom.pack(tokenizer, corpus, folder / "stopped", progress=stop, **PACKING)
+    for name in ("pack", "stopped"):
+        move_input(folder / name, "corpus.txt", 0)
 
 
 @pytest.fixture(params=sorted(STORED.glob("*")), ids=lambda folder: folder.name)
@@ -83,14 +94,49 @@ def test_pickles(stored):
     assert counts == WordCounts.load(stored / "counts.jsonl")
 
 
-def test_a_packed_corpus_is_known_to_be_done(stored, tmp_path):
-    tokenizer = Tokenizer.from_file(stored / "tokenizer.json")
-    corpus, folder = write_corpus(tmp_path), shutil.copytree(stored / "pack", tmp_path / "pack")
+def restored(stored, name, tmp_path):
+    """A stored job's tokenizer, corpus and folder, as if it had run here."""
+    corpus, folder = write_corpus(tmp_path), shutil.copytree(stored / name, tmp_path / name)
     move_input(folder, corpus, corpus.stat().st_mtime_ns)
+    return Tokenizer.from_file(stored / "tokenizer.json"), corpus, folder
+
+
+def test_a_packed_corpus_is_known_to_be_done(stored, tmp_path):
+    tokenizer, corpus, folder = restored(stored, "pack", tmp_path)
     result = tokenloom.pack(tokenizer, corpus, folder, **PACKING)
     assert result.resumed_shards == len(result.shards) > 1
     ids = numpy.concatenate([numpy.fromfile(s.files[0], result.dtype) for s in result.shards])
     assert tokenizer.decode(ids, skip_special_tokens=False) == "<end>".join([*LINES, ""])
+
+
+def test_a_stopped_job_goes_on(stored, tmp_path):
+    tokenizer, corpus, folder = restored(stored, "stopped", tmp_path)
+    with mock.patch.object(Layout, "write", autospec=True, side_effect=Layout.write) as write:
+        assert tokenloom.pack(tokenizer, corpus, folder, **PACKING).resumed_shards == 2
+    assert write.call_count == 1
+    tokenloom.pack(tokenizer, corpus, tmp_path / "fresh", **PACKING)
+    assert shards.contents(folder) == shards.contents(tmp_path / "fresh")
+
+
+@pytest.mark.filterwarnings("ignore:.*is written again")
+@pytest.mark.parametrize(("name", "kept"), [("pack", 2), ("stopped", 1)])
+def test_shards_are_kept_after_one_is_lost_and_the_corpus_moved(stored, tmp_path, name, kept):
+    tokenizer, corpus, folder = restored(stored, name, tmp_path)
+    (folder / "shard-000001.bin").unlink()
+    corpus = corpus.rename(tmp_path / "moved.txt")
+    assert tokenloom.pack(tokenizer, corpus, folder, **PACKING).resumed_shards == kept
+    tokenloom.pack(tokenizer, corpus, tmp_path / "fresh", **PACKING)
+    assert shards.contents(folder) == shards.contents(tmp_path / "fresh")
+
+
+def test_an_edit_to_a_packed_corpus_is_noticed(stored, tmp_path):
+    tokenizer, corpus, folder = restored(stored, "pack", tmp_path)
+    os.utime(folder / "manifest.json", (1, 1))
+    status = corpus.stat()
+    corpus.write_bytes(corpus.read_bytes().replace(b"new newer", b"low lower"))
+    os.utime(corpus, ns=(status.st_atime_ns, status.st_mtime_ns))
+    with pytest.raises(tokenloom.OptionError, match=r"corpus\.txt has changed"):
+        tokenloom.pack(tokenizer, corpus, folder, **PACKING)
 
 
 if __name__ == "__main__":

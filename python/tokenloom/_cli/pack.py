@@ -52,7 +52,9 @@ _LISTED = 10
     is_flag=True,
     help="Let a special token's text in a document become that token.",
 )
-@click.option("--overwrite", is_flag=True, help="Delete an earlier job's shards, and start afresh.")
+@click.option(
+    "--overwrite", is_flag=True, help="Replace another job's shards, once all new ones are written."
+)
 @options.ray("Encode and write")
 @options.as_json
 @options.inputs(without=("texts",))

@@ -18,30 +18,28 @@ from typing import Any
 from .. import errors
 from .._optional import require
 from .._threads import set_threads
-from ._encoding import ChunkEncoder, Summary
+from ._encoding import Summary
 from ._reading import chunks, divide
 from ._records import Reading, Span
 from ._shards import Documents, Layout, Shard, is_intact
-from ._workers import Part, ahead
+from ._workers import Encoder, Part, ahead
 
 ray = require("ray", "Running on Ray", "ray")
 
 #: The input of one task: enough to dwarf the cost of starting it, and little to lose with a worker.
 SHARE_BYTES = 64 << 20
 
+_ADVICE = "run the job with `ray job submit`, or on a node of the cluster with the head's HOST:PORT"
+_NO_CLIENT = f"which cannot stream the results of tasks: {_ADVICE}"
+
 
 @contextlib.contextmanager
 def connected(address: str | None) -> Iterator[Cluster]:
     """The Ray that this process uses already, or else one for the length of the block."""
-    is_ours = not ray.is_initialized()
-    if is_ours and address in (None, "local"):
-        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-        ray.init("local", include_dashboard=False, logging_level="warning")
-    elif is_ours:
-        try:
-            ray.init(address, logging_level="warning")
-        except (ConnectionError, ValueError) as error:
-            raise errors.ClusterError(f"cannot reach Ray at {address!r}: {error}") from error
+    if ray.util.client.ray.is_connected():
+        raise errors.ClusterError(f"this process is connected through Ray Client, {_NO_CLIENT}")
+    if is_ours := not ray.is_initialized():
+        _connect(address)
     try:
         yield Cluster()
     except ray.exceptions.RayError as error:
@@ -52,6 +50,26 @@ def connected(address: str | None) -> Iterator[Cluster]:
     finally:
         if is_ours:
             ray.shutdown()
+
+
+def _connect(address: str | None) -> None:
+    # As in `ray.init`, the variable stands in for no address and for "auto".
+    if address in (None, "auto") and (variable := os.environ.get("RAY_ADDRESS")):
+        address, named = variable, f"{variable!r} (from RAY_ADDRESS)"
+    else:
+        named = repr(address)
+    if address is None or address == "local":
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        ray.init("local", include_dashboard=False, logging_level="warning")
+    elif address.startswith(("http://", "https://")):
+        raise errors.ClusterError(f"{named} is the address of Ray's dashboard: {_ADVICE}")
+    elif "://" in address:
+        raise errors.ClusterError(f"{named} is an address for Ray Client, {_NO_CLIENT}")
+    else:
+        try:
+            ray.init(address, logging_level="warning")
+        except (ConnectionError, ValueError) as error:
+            raise errors.ClusterError(f"cannot reach Ray at {named}: {error}") from error
 
 
 @functools.lru_cache(maxsize=1)
@@ -66,7 +84,7 @@ def _run(task: Callable[..., Iterator[Any]], state: bytes, spans: list[Span]) ->
         yield result
 
 
-def _encode(spans: list[Span], reading: Reading, encoder: ChunkEncoder) -> Iterator[Any]:
+def _encode(spans: list[Span], reading: Reading, encoder: Encoder) -> Iterator[Any]:
     for chunk in chunks(spans, reading):
         yield from encoder(chunk)
 
@@ -109,7 +127,7 @@ class Cluster:
         return map(ray.get, ahead(map(check.remote, shards), 2 * self.cores))
 
     def encode(
-        self, spans: list[Span], reading: Reading, encoder: ChunkEncoder
+        self, spans: list[Span], reading: Reading, encoder: Encoder
     ) -> Generator[tuple[Summary, Any]]:
         with contextlib.closing(self.stream(_encode, spans, reading, encoder)) as results:
             for summary in results:

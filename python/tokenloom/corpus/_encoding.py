@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import _arguments, errors, processors
 from .._tokenizer import Tokenizer
+from ._checksums import checksums
 from ._records import Chunk, Span
 from ._shards import Documents
 
@@ -24,6 +25,7 @@ class Summary(NamedTuple):
     lines: int
     faults: list[tuple[int, str]]
     lengths: NDArray[Any]
+    checksums: NDArray[Any]
 
 
 def unwrap(tokenizer: Any) -> Tokenizer:
@@ -80,5 +82,6 @@ class ChunkEncoder:
             raise errors.EncodeError(f"{chunk.span.path}: {error}") from None
         ids = flat.ids.astype(numpy.dtype(self.dtype).newbyteorder("<"), copy=False)
         lengths = numpy.diff(flat.bounds)
-        summary = Summary(chunk.span, chunk.offset, chunk.extent, lines, faults, lengths)
+        sums = checksums(texts)
+        summary = Summary(chunk.span, chunk.offset, chunk.extent, lines, faults, lengths, sums)
         return summary, Documents(ids, lengths)

@@ -1,54 +1,37 @@
-"""A packing job's record of itself, which is what lets it stop anywhere and go on.
+"""Keeps a packing job's folder in a state from which the job can go on, wherever it stops.
 
-A running job appends to a journal: first a line that describes the job, then one for each shard.
 A shard is recorded before it gets its final name, so every file with such a name is either in the
-record or someone else's. At the end, the manifest takes the journal's place.
+record or someone else's.
+
+A job works in the folder itself as long as it only adds to an unfinished one. Otherwise it works in
+a hidden folder inside, and the earlier output stays whole until the new manifest is written there.
+From that moment the new output only has to be moved up, which any later job completes.
 """
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import errno
-import json
 import os
+import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NoReturn
 
 from .. import errors
-from ._records import BadRecord
+from . import _manifest
+from ._cutting import Position
+from ._manifest import JOURNAL, MANIFEST, Entry, Record, in_the_way
 from ._shards import SHARD_NAME, Shard, partial
+from ._survey import Survey
 
-MANIFEST, JOURNAL = "manifest.json", "manifest.journal"
-FORMAT = {"format": "tokenloom-pack", "version": 1}
-_JOB_KEYS = ("tokenizer", "options", "inputs")
-
-
-class Position(NamedTuple):
-    """A document of the corpus: the one after `skip` others, from an offset and line of a file."""
-
-    input: int = 0
-    offset: int = 0
-    line: int = 1
-    skip: int = 0
-
-
-class Entry(NamedTuple):
-    """A shard, where the next one starts, and the bad records up to that position's line."""
-
-    shard: Shard
-    following: Position
-    skipped: list[BadRecord]
-
-
-def is_job_file(name: str) -> bool:
-    """Whether a job might write a file of this name."""
-    return name.removesuffix(".partial") in (MANIFEST, JOURNAL) or bool(SHARD_NAME.fullmatch(name))
+STAGING = ".tokenloom-staging"
 
 
 @contextlib.contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
+def _exclusive(folder: Path) -> Iterator[None]:
     """Keep other jobs out of the folder. The lock ends with the process, however that ends."""
     if sys.platform == "win32":
         yield
@@ -69,138 +52,228 @@ def exclusive(folder: Path) -> Iterator[None]:
 
 
 class Ledger:
-    """What is done in one output folder, for the job that `job` describes."""
+    """What is done in one output folder, for the job whose corpus `survey` looks at."""
 
-    def __init__(self, folder: Path, job: dict[str, Any]) -> None:
-        self.folder, self.job = folder, job
-        self.manifest, self.journal = folder / MANIFEST, folder / JOURNAL
+    def __init__(self, folder: Path, survey: Survey, overwrite: bool) -> None:
+        self.folder, self.staging = folder, folder / STAGING
+        self.survey, self.job, self.overwrite = survey, survey.job, overwrite
+        #: Where shards are written: `folder` or `staging`.
+        self.workplace = folder
+        #: The job's shards so far, under the paths that they end up with.
         self.entries: list[Entry] = []
+        #: The numbers of those whose files must be written again.
+        self.missing: set[int] = set()
+        #: How many come from an earlier run.
+        self.resumed = 0
         self.is_finished = False
+        #: What the folder held at the start.
+        self._earlier = Record(self.job, [], is_finished=False)
+        self._has_journal = False
+        self._staged: set[str] = set()
+        self._intact: dict[Shard, bool] = {}
 
-    def open(self, overwrite: bool, check: Callable[[list[Shard]], Iterable[bool]]) -> None:
-        """Take over the sound part of an earlier run, and clear away the rest of it."""
-        earlier, entries, finished = self._read()
-        recorded = {path.name for entry in entries for path in entry.shard.files}
-        present = sorted(filter(is_job_file, os.listdir(self.folder)))
-        for name in present:
-            if name.startswith("shard-") and name not in recorded:
-                is_ours = earlier is not None and not finished and name.endswith(".partial")
-                if not is_ours:
-                    raise _in_the_way(self.folder / name)
+    def start_of(self, number: int) -> Position:
+        """Where in the corpus a shard starts."""
+        return self.entries[number - 1].cut.following if number else Position()
 
-        if earlier is None or overwrite:
-            entries = []
-        elif entries and (change := _change(earlier, self.job, entries)):
-            raise errors.OptionError(
-                f"{self.folder} holds the shards of another job: {change}. Choose another folder, "
-                "or overwrite them"
-            )
-        for entry, is_intact in zip(entries, check([e.shard for e in entries]), strict=True):
-            if not is_intact:
-                errors.warn(f"{entry.shard.files[0]} is missing or changed, and is written again")
-                break
-            self.entries.append(entry)
-        self.is_finished = finished and bool(entries) and self.entries == entries
-        if finished and not self.is_finished:
-            self.entries = []  # Only a journal says where in the corpus each shard starts.
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[None]:
+        """Take over every shard of an earlier run that is still right."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with _exclusive(self.folder):
+            try:
+                self._open()
+                yield
+            finally:
+                if not any((self.staging / name).exists() for name in (JOURNAL, MANIFEST)):
+                    shutil.rmtree(self.staging, ignore_errors=True)
+        if self.staging.exists():
+            errors.warn(f"{self.staging} holds an unfinished job: delete it, or run that job again")
 
-        if self.is_finished:
-            self.journal.unlink(missing_ok=True)
+    def _open(self) -> None:
+        _publish(self.staging, self.folder)
+        found = _manifest.read(self.folder, self.folder)
+        _check_ownership(self.folder, found)
+        earlier = self._earlier = found or self._earlier
+        if earlier.entries and not self.overwrite:
+            if change := self._change(earlier):
+                self._refuse(change)
+            # With fewer, it may be the same job without a file that was damaged.
+            if len(self.job.inputs) > len(earlier.job.inputs):
+                self._refuse(self.job.change_of_inputs(earlier.job, slice(None)))
+        if self._is_done_by(earlier):
+            self.entries, self.resumed = earlier.entries, len(earlier.entries)
+            self.is_finished = True
+            (self.folder / JOURNAL).unlink(missing_ok=True)
             return
-        # Files go before the record of them does.
-        kept = {path.name for entry in self.entries for path in entry.shard.files}
-        for name in present:
-            if name.startswith("shard-") and name not in kept:
-                (self.folder / name).unlink()
-        self.manifest.unlink(missing_ok=True)
-        _replace(self.journal, map(_line, [FORMAT | self.job, *map(_record, self.entries)]))
 
-    def _read(self) -> tuple[dict[str, Any] | None, list[Entry], bool]:
-        """The earlier job's description, its shards, and whether it finished."""
-        finished = self.manifest.exists()
-        path = self.manifest if finished else self.journal
-        if not path.exists():
-            return None, [], False
-        try:
-            if finished:
-                head = json.loads(path.read_bytes())
-                records = [{"shard": shard, "next": [], "skipped": []} for shard in head["shards"]]
-                records[-1]["skipped"] = head["skipped"]
+        staged = _manifest.read(self.staging, self.folder)
+        usable = [record for record in (staged, earlier) if record and self._can_build_on(record)]
+        furthest = max(usable, key=lambda record: len(self.survey.unchanged(record)), default=None)
+        self.entries = self.survey.still_right(furthest) if furthest else []
+        self._find_files()
+        only_adds = not earlier.is_finished and _shards(self.entries) == _shards(earlier.entries)
+        if not only_adds or self._staged or (staged and furthest is staged):
+            self.workplace = self.staging
+        self.workplace.mkdir(exist_ok=True)
+        _delete(self.workplace, [n for n in _shard_names(self.workplace) if n.endswith(".partial")])
+        if self.workplace == self.folder:
+            self._start_journal()
+
+    def _change(self, record: Record) -> str | None:
+        has_skipped = any(entry.cut.skipped for entry in record.entries)
+        return self.job.change_of_settings(record.job, has_skipped)
+
+    def _can_build_on(self, record: Record) -> bool:
+        # Overwriting is the way to get a later version's ids, should they differ.
+        is_outdated = self.overwrite and record.job.written_by != self.job.written_by
+        return not is_outdated and not self._change(record)
+
+    def _is_done_by(self, record: Record) -> bool:
+        return (
+            record.is_finished
+            and self._can_build_on(record)
+            and self.job.options["skip_bad"] == record.job.options["skip_bad"]
+            and self.job.unchanged_inputs(record.job) > len(self.job.inputs)
+            and all(self._are_intact(_shards(record.entries)))
+        )
+
+    def _are_intact(self, shards: list[Shard]) -> list[bool]:
+        unseen = [shard for shard in shards if shard not in self._intact]
+        self._intact.update(zip(unseen, self.survey.workers.check(unseen), strict=True))
+        return [self._intact[shard] for shard in shards]
+
+    def _find_files(self) -> None:
+        """Look for each entry's files in the folder, and then among the staged ones."""
+        shards = _shards(self.entries)
+        absent = [number for number, is_in in enumerate(self._are_intact(shards)) if not is_in]
+        staged = self._are_intact([_moved(shards[number], self.staging) for number in absent])
+        for number, is_staged in zip(absent, staged, strict=True):
+            files = shards[number].files
+            if is_staged:
+                self._staged.update(path.name for path in files)
             else:
-                # Whatever follows the last newline is an entry that was cut off.
-                head, *records = map(json.loads, path.read_bytes().split(b"\n")[:-1])
-            if head["format"] != FORMAT["format"]:
-                raise _in_the_way(path)
-            if head["version"] != FORMAT["version"]:
-                raise errors.FileError(f"{path} is from a later version of Tokenloom")
-            return {key: head[key] for key in _JOB_KEYS}, [*map(self._entry, records)], finished
-        except (ValueError, LookupError, TypeError):
-            raise _in_the_way(path) from None
+                errors.warn(f"{files[0]} is missing or changed, and is written again")
+                self.missing.add(number)
+        self.resumed = len(shards) - len(self.missing)
 
-    def _entry(self, record: dict[str, Any]) -> Entry:
-        shard = Shard._from_record(record["shard"], self.folder)
-        return Entry(shard, Position(*record["next"]), [BadRecord(**r) for r in record["skipped"]])
+    def _start_journal(self) -> None:
+        _manifest.start_journal(self.workplace, self.job, self.entries)
+        if self.workplace == self.staging and not self._has_journal:
+            whole = (n for n in _shard_names(self.staging) if not n.endswith(".partial"))
+            _delete(self.staging, set(whole) - self._staged)
+        self._has_journal = True
 
-    def commit(self, entry: Entry) -> None:
-        """Record a shard that is written, and give its files their final names."""
-        for path in filter(os.path.lexists, entry.shard.files):
-            raise _in_the_way(path)
-        _write(self.journal, "a", [_line(_record(entry))])
-        for path in entry.shard.files:
-            partial(path).rename(path)
-        self.entries.append(entry)
+    def commit(self, number: int, entry: Entry) -> None:
+        """Record a shard that is written in the workplace, and give its files their names."""
+        written, entry = entry.shard.files, entry._replace(shard=_moved(entry.shard, self.folder))
+        earlier = self._earlier.entries
+        self._check_replacement(number, entry)
+        # What another job has staged goes only now that this one has come through a whole shard.
+        if not self._has_journal:
+            self._start_journal()
+        if number in self.missing:
+            self.missing.remove(number)
+            self._mend(number, entry)
+        else:
+            for path in filter(os.path.lexists, written):
+                raise in_the_way(path)
+            _manifest.extend_journal(self.workplace, entry)
+            self.entries.append(entry)
+        is_recorded = number < len(earlier) and earlier[number].shard == entry.shard
+        if is_recorded and all(self._are_intact([entry.shard])):
+            self.resumed += 1
+            _delete(self.workplace, [partial(path).name for path in written])
+            return
+        for path in written:
+            partial(path).replace(path)
 
-    def finish(self, totals: dict[str, Any]) -> None:
-        """Write the manifest."""
-        if os.path.lexists(self.manifest):
-            raise _in_the_way(self.manifest)
-        shards = [entry.shard._record() for entry in self.entries]
-        skipped = [record._asdict() for entry in self.entries for record in entry.skipped]
-        manifest = FORMAT | self.job | totals | {"shards": shards, "skipped": skipped}
-        _replace(self.manifest, [json.dumps(manifest, indent=2), "\n"])
-        self.journal.unlink()
+    def _mend(self, number: int, entry: Entry) -> None:
+        shard, cut = self.entries[number]
+        if entry.cut.checksum != cut.checksum:
+            raise errors.CorpusError(f"the text of {shard.files[0]} changed while the job ran")
+        if entry.shard != shard:  # Parquet's bytes depend on the version of PyArrow.
+            self.entries[number] = Entry(entry.shard, cut)
+            self._start_journal()
+
+    def _check_replacement(self, number: int, entry: Entry | None) -> None:
+        """Refuse, or warn, if the earlier job has another shard in this place. None is the end."""
+        job, entries, is_finished = self._earlier
+        if self.overwrite or (number >= len(entries) and not (is_finished and entry)):
+            return
+        if entry and number < len(entries):
+            shard, cut = entries[number]
+            if entry.shard == shard or entry.cut.checksum == cut.checksum:
+                return
+        suspects = slice(self.start_of(number).input, entry and entry.cut.following.input + 1)
+        change = self.job.change_of_inputs(job, suspects)
+        if is_finished or self.job.files != job.files or self.job.reads_a_pipe:
+            self._refuse(change)
+        # The files were edited, so the earlier job can never be finished.
+        errors.warn(f"some shards in {self.folder} are out of date, and are replaced: {change}")
+        self.overwrite = True
+
+    def _refuse(self, change: str) -> NoReturn:
+        if self._has_journal and not self._staged:
+            shutil.rmtree(self.staging, ignore_errors=True)
+        raise errors.OptionError(
+            f"{self.folder} holds the shards of another job: {change}. Choose another folder, "
+            "or overwrite them"
+        )
+
+    def finish(self, dtype: str) -> None:
+        """Write the manifest, and put the shards in the place of any earlier ones."""
+        for number, entry in enumerate([*self.entries, None]):
+            self._check_replacement(number, entry)
+        if not self._has_journal:
+            self._start_journal()
+        if self.workplace == self.staging:
+            _check_ownership(self.folder, _manifest.read(self.folder, self.folder))
+        elif os.path.lexists(self.folder / MANIFEST):
+            raise in_the_way(self.folder / MANIFEST)
+        _manifest.write_manifest(self.workplace, self.job, self.entries, dtype)
+        (self.workplace / JOURNAL).unlink()
+        _publish(self.staging, self.folder)
 
 
-def _in_the_way(path: Path) -> errors.FileError:
-    reason = "Choose another output folder, or move this file, which is not the job's own"
-    return errors.file_error(FileExistsError(errno.EEXIST, reason, str(path)))
+def _publish(staging: Path, folder: Path) -> None:
+    """If a job has finished in `staging`, move it up. Every step can be taken again."""
+    if not (staging / MANIFEST).exists() or not (new := _manifest.read(staging, folder)):
+        return
+    old = _manifest.read(folder, folder)
+    # No reader may find a manifest beside shards that it does not describe.
+    if old and _shards(old.entries) != _shards(new.entries):
+        _delete(folder, [JOURNAL, MANIFEST])
+    names = {path.name for entry in new.entries for path in entry.shard.files}
+    for name in names.intersection(os.listdir(staging)):
+        (staging / name).replace(folder / name)
+    _delete(folder, [*(set(_shard_names(folder)) - names), JOURNAL, partial(Path(JOURNAL)).name])
+    _delete(staging, [JOURNAL])
+    (staging / MANIFEST).replace(folder / MANIFEST)
+    shutil.rmtree(staging)
 
 
-def _change(earlier: dict[str, Any], job: dict[str, Any], entries: list[Entry]) -> str | None:
-    """The first difference between two jobs that could change the shards."""
-    if earlier["tokenizer"] != job["tokenizer"]:
-        return "the tokenizer was different"
-    # A job that a bad record stopped can go on with `skip_bad`.
-    lenient = set() if any(entry.skipped for entry in entries) else {"skip_bad"}
-    for name, value in job["options"].items():
-        if (before := earlier["options"].get(name)) != value and name not in lenient:
-            return f"{name} was {before!r}, and is now {value!r}"
-    for before, now in zip(earlier["inputs"], job["inputs"], strict=False):
-        if before["path"] != now["path"]:
-            return f"it read {before['path']} where this one reads {now['path']}"
-        if before != now:
-            return f"{now['path']} has changed since"
-    if len(earlier["inputs"]) != len(job["inputs"]):
-        return f"it had {len(earlier['inputs'])} input files, not {len(job['inputs'])}"
-    return None
+def _check_ownership(folder: Path, record: Record | None) -> None:
+    """Fail if a file has a shard's name, and is not the recorded job's."""
+    entries, is_running = (record.entries, not record.is_finished) if record else ([], False)
+    recorded = {path.name for entry in entries for path in entry.shard.files}
+    for name in _shard_names(folder):
+        if name not in recorded and not (is_running and name.endswith(".partial")):
+            raise in_the_way(folder / name)
 
 
-def _record(entry: Entry) -> dict[str, Any]:
-    skipped = [record._asdict() for record in entry.skipped]
-    return {"shard": entry.shard._record(), "next": entry.following, "skipped": skipped}
+def _shards(entries: list[Entry]) -> list[Shard]:
+    return [entry.shard for entry in entries]
 
 
-def _line(record: dict[str, Any]) -> str:
-    return json.dumps(record) + "\n"
+def _moved(shard: Shard, folder: Path) -> Shard:
+    return dataclasses.replace(shard, files=tuple(folder / path.name for path in shard.files))
 
 
-def _write(path: Path, mode: str, text: Iterable[str]) -> None:
-    with path.open(mode, encoding="utf-8", newline="\n") as file:
-        file.writelines(text)
-        file.flush()
-        os.fsync(file.fileno())
+def _shard_names(folder: Path) -> list[str]:
+    return sorted(filter(SHARD_NAME.fullmatch, os.listdir(folder)))
 
 
-def _replace(path: Path, text: Iterable[str]) -> None:
-    _write(partial(path), "w", text)
-    partial(path).replace(path)
+def _delete(folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        (folder / name).unlink(missing_ok=True)

@@ -5,16 +5,18 @@ from __future__ import annotations
 import collections
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from .._threads import get_threads
-from ._encoding import ChunkEncoder, Summary
+from ._encoding import Summary
 from ._reading import chunks
-from ._records import Reading, Span
+from ._records import Chunk, Reading, Span
 from ._shards import Layout, Shard, is_intact
 
 T = TypeVar("T")
 U = TypeVar("U")
+#: A `ChunkEncoder`, or something cheaper that only summarizes.
+Encoder: TypeAlias = Callable[[Chunk], tuple[Summary, Any]]
 
 #: Each chunk is encoded by all of the engine's threads, so a few at a time keep them busy.
 _MOST_CHUNKS_AT_ONCE = 8
@@ -26,6 +28,7 @@ class Part(NamedTuple):
     #: What `Workers.encode` gave for the chunk.
     chunk: Any
     documents: slice
+    tokens: int
 
 
 class Workers(Protocol):
@@ -35,7 +38,7 @@ class Workers(Protocol):
         """Whether each shard is intact."""
 
     def encode(
-        self, spans: list[Span], reading: Reading, encoder: ChunkEncoder
+        self, spans: list[Span], reading: Reading, encoder: Encoder
     ) -> Generator[tuple[Summary, Any]]:
         """Each chunk's summary, with its documents or a reference to them."""
 
@@ -63,7 +66,7 @@ class Threads:
         return self._map(is_intact, shards)
 
     def encode(
-        self, spans: list[Span], reading: Reading, encoder: ChunkEncoder
+        self, spans: list[Span], reading: Reading, encoder: Encoder
     ) -> Generator[tuple[Summary, Any]]:
         return self._map(encoder, chunks(spans, reading))
 
@@ -71,7 +74,7 @@ class Threads:
         self, layout: Layout, shards: Iterable[tuple[int, Iterable[Part]]]
     ) -> Iterator[Shard]:
         for number, parts in shards:
-            yield layout.write(number, (chunk.select(documents) for chunk, documents in parts))
+            yield layout.write(number, (part.chunk.select(part.documents) for part in parts))
 
     @staticmethod
     def _map(function: Callable[[T], U], items: Iterable[T]) -> Generator[U]:

@@ -1,0 +1,96 @@
+"""Cuts the stream of a corpus's documents into shards.
+
+Shards are cut by the documents' lengths alone. So neither the size of a chunk, nor who encodes it,
+nor where an earlier run stopped can change a byte of them.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ._encoding import Summary
+from ._records import BadRecord, LineCounter, Span
+from ._workers import Part
+
+
+class Position(NamedTuple):
+    """A document of the corpus: the one after `skip` others, from an offset and line of a file."""
+
+    input: int = 0
+    offset: int = 0
+    line: int = 1
+    skip: int = 0
+    #: The number of documents in the file before `offset`.
+    passed: int = 0
+
+    @property
+    def document(self) -> int:
+        """Its number in its file, counted from 0."""
+        return self.passed + self.skip
+
+    def spans(self, files: list[Path]) -> list[Span]:
+        """The corpus from here on."""
+        rest = enumerate(files[self.input :], self.input)
+        return [Span(at, path, self.offset if at == self.input else 0) for at, path in rest]
+
+
+class Cut(NamedTuple):
+    """The stretch of the corpus that goes into one shard."""
+
+    documents: int
+    #: Of their text, and of the next document's, which ends the shard by not fitting in it. None
+    #: in what version 0.1.0 recorded.
+    checksum: str | None
+    #: Where the next shard starts. After the last one, this is past the last input.
+    following: Position
+    #: The bad records up to that position's line.
+    skipped: list[BadRecord]
+
+
+def cut(
+    chunks: Iterable[tuple[Summary, Any]],
+    start: Position,
+    sizes: Iterable[int],
+    end: Position,
+    skip_bad: bool,
+) -> Iterator[Part | Cut]:
+    """For each of `sizes`, the parts of a shard of at most that size, and then its `Cut`.
+
+    `chunks` go from `start` to `end`. If they hold no document, there is one empty `Cut`.
+    """
+    skipped: list[BadRecord] = []
+    lines = LineCounter(skipped.append if skip_bad else None, start.input, start.line)
+    input, skip, passed = start.input, start.skip, start.passed
+    sizes = iter(sizes)
+    room, documents, digest = next(sizes), 0, hashlib.sha256()
+    for summary, chunk in chunks:
+        # A later run reads this chunk again, and finds its bad records again.
+        earlier = len(skipped)
+        line = lines.advance(summary.span, summary.lines, summary.faults)
+        if summary.span.input != input:
+            input, passed = summary.span.input, 0
+        ends = summary.lengths.cumsum()
+        done = min(skip, len(ends))
+        skip -= done
+        while done < len(ends):
+            before = int(ends[done - 1]) if done else 0
+            fitting = int(ends.searchsorted(before + room, "right"))
+            if fitting <= done and documents:
+                digest.update(summary.checksums[done : done + 1].data)
+                following = Position(input, summary.offset, line, done, passed)
+                yield Cut(documents, digest.hexdigest(), following, skipped[:earlier])
+                del skipped[:earlier]
+                if not (room := next(sizes, 0)):
+                    return
+                documents, digest, earlier = 0, hashlib.sha256(), 0
+                continue
+            stop = max(fitting, done + 1)
+            size = int(ends[stop - 1]) - before
+            digest.update(summary.checksums[done:stop].data)
+            yield Part(chunk, slice(done, stop), size)
+            room, documents, done = room - size, documents + stop - done, stop
+        passed += len(ends)
+    yield Cut(documents, digest.hexdigest(), end, skipped)

@@ -1,0 +1,167 @@
+"""A packing job's record of itself on disk: a journal while it runs, and then a manifest.
+
+A journal has a line that describes the job, and then one for each shard. A manifest says nothing
+that depends on how the job ran, such as the size of its chunks or where it was stopped.
+"""
+
+from __future__ import annotations
+
+import bisect
+import contextlib
+import errno
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .. import errors
+from ._cutting import Cut, Position
+from ._job import Job, Stamp
+from ._records import BadRecord
+from ._shards import SHARD_NAME, Shard, partial
+
+MANIFEST, JOURNAL = "manifest.json", "manifest.journal"
+FORMAT = {"format": "tokenloom-pack", "version": 1}
+
+
+class Entry(NamedTuple):
+    """A shard, and the stretch of the corpus that it holds."""
+
+    shard: Shard
+    cut: Cut
+
+
+class Record(NamedTuple):
+    """A job and its shards so far, as a manifest or a journal has them."""
+
+    job: Job
+    entries: list[Entry]
+    is_finished: bool
+
+
+def is_job_file(name: str) -> bool:
+    """Whether a job might write a file of this name."""
+    return name.removesuffix(".partial") in (MANIFEST, JOURNAL) or bool(SHARD_NAME.fullmatch(name))
+
+
+def in_the_way(path: Path) -> errors.FileError:
+    reason = "Choose another output folder, or move this file, which is not the job's own"
+    return errors.file_error(FileExistsError(errno.EEXIST, reason, str(path)))
+
+
+def read(place: Path, folder: Path) -> Record | None:
+    """The record that lies in `place`, of shards that belong in `folder`."""
+    is_finished = (place / MANIFEST).exists()
+    path = place / (MANIFEST if is_finished else JOURNAL)
+    if not path.exists():
+        return None
+    try:
+        content = path.read_bytes()
+        # Whatever follows a journal's last newline is an entry that was cut off.
+        head, *lines = map(json.loads, [content] if is_finished else content.split(b"\n")[:-1])
+        if head["format"] != FORMAT["format"]:
+            raise in_the_way(path)
+        if head["version"] != FORMAT["version"]:
+            raise errors.FileError(f"{path} is from a later version of Tokenloom")
+        job = _read_job(head, path.stat().st_mtime_ns)
+        lines = _as_journal_lines(head, job) if is_finished else lines
+        return Record(job, [_read_entry(line, folder) for line in lines], is_finished)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise in_the_way(path) from None
+
+
+def _read_job(head: dict[str, Any], written_ns: int) -> Job:
+    inputs = [_read_stamp(input, written_ns) for input in head["inputs"]]
+    return Job(head.get("written_by"), head["tokenizer"], head["options"], inputs)
+
+
+def _read_stamp(input: dict[str, Any], written_ns: int) -> Stamp:
+    changed = input.get("ctime_ns", written_ns)
+    if "ctime_ns" not in input:
+        # Version 0.1.0 did not record it. A file that is older than the record is as it was then.
+        with contextlib.suppress(OSError):
+            changed = min(changed, os.stat(input["path"]).st_ctime_ns)
+    return Stamp(input["path"], input["bytes"], input["mtime_ns"], changed)
+
+
+def _read_entry(line: dict[str, Any], folder: Path) -> Entry:
+    shard = Shard._from_record(line["shard"], folder)
+    skipped = [BadRecord(**record) for record in line["skipped"]]
+    cut = Cut(shard.documents, line.get("text_checksum"), Position(*line["next"]), skipped)
+    return Entry(shard, cut)
+
+
+def _as_journal_lines(manifest: dict[str, Any], job: Job) -> list[dict[str, Any]]:
+    lines = []
+    for shard in manifest["shards"]:
+        place = shard.get("next", {"input": len(job.inputs), "document": 0})
+        following = Position(place["input"], skip=place["document"])
+        lines.append(shard | {"shard": shard, "next": following, "skipped": []})
+    ends = [line["next"].input for line in lines]
+    for input, record in _with_inputs(manifest["skipped"], job):
+        lines[bisect.bisect_right(ends, input, hi=len(ends) - 1)]["skipped"].append(record)
+    return lines
+
+
+def _with_inputs(skipped: list[dict[str, Any]], job: Job) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each bad record, with the number of its input. A file may be an input more than once."""
+    input, line = 0, 0
+    for record in skipped:
+        while input < len(job.inputs) and (
+            job.inputs[input].path != record["path"] or record["line"] <= line
+        ):
+            input, line = input + 1, 0
+        line = record["line"]
+        yield input, record
+
+
+def start_journal(place: Path, job: Job, entries: Iterable[Entry]) -> None:
+    """Replace the journal with one that has these entries."""
+    _replace(place / JOURNAL, [json.dumps(_head(job)) + "\n", *map(_journal_line, entries)])
+
+
+def extend_journal(place: Path, entry: Entry) -> None:
+    _write(place / JOURNAL, "a", [_journal_line(entry)])
+
+
+def write_manifest(place: Path, job: Job, entries: list[Entry], dtype: str) -> None:
+    shards = []
+    for shard, cut in entries:
+        place_in_corpus = {"input": cut.following.input, "document": cut.following.document}
+        shards.append(shard._record() | {"text_checksum": cut.checksum, "next": place_in_corpus})
+    manifest = _head(job) | {
+        "dtype": dtype,
+        "documents": sum(entry.shard.documents for entry in entries),
+        "tokens": sum(entry.shard.tokens for entry in entries),
+        "shards": shards,
+        "skipped": [record._asdict() for entry in entries for record in entry.cut.skipped],
+    }
+    _replace(place / MANIFEST, [json.dumps(manifest, indent=2), "\n"])
+
+
+def _head(job: Job) -> dict[str, Any]:
+    return FORMAT | vars(job) | {"inputs": [input._asdict() for input in job.inputs]}
+
+
+def _journal_line(entry: Entry) -> str:
+    shard, cut = entry
+    line = {
+        "shard": shard._record(),
+        "text_checksum": cut.checksum,
+        "next": cut.following,
+        "skipped": [record._asdict() for record in cut.skipped],
+    }
+    return json.dumps(line) + "\n"
+
+
+def _write(path: Path, mode: str, text: Iterable[str]) -> None:
+    with path.open(mode, encoding="utf-8", newline="\n") as file:
+        file.writelines(text)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _replace(path: Path, text: Iterable[str]) -> None:
+    _write(partial(path), "w", text)
+    partial(path).replace(path)

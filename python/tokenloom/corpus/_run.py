@@ -1,0 +1,104 @@
+"""Writes the shards that a job's ledger lacks."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import itertools
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from .. import errors
+from ._cutting import Cut, Position, cut
+from ._encoding import ChunkEncoder, Summary
+from ._job import Stamp
+from ._ledger import Ledger
+from ._manifest import Entry
+from ._shards import Layout
+from ._workers import Part
+
+
+@dataclass(frozen=True)
+class PackProgress:
+    """How far a job is, earlier runs included. Bytes are those of the input files on disk."""
+
+    bytes_done: int
+    bytes_total: int
+    documents: int
+    tokens: int
+    shards: int
+
+
+class Run:
+    """Takes a job from wherever its ledger stands to its end."""
+
+    def __init__(
+        self, ledger: Ledger, encoder: ChunkEncoder, progress: Callable[[PackProgress], None]
+    ) -> None:
+        self.ledger, self.encoder, self.progress = ledger, encoder, progress
+        self.job, self.survey = ledger.job, ledger.survey
+        self.layout = Layout(ledger.workplace, self.job.options["format"], encoder.dtype)
+        self.end = Position(len(self.job.inputs))
+        sizes = (input.bytes for input in self.job.inputs)
+        self.bytes_before = [*itertools.accumulate(sizes, initial=0)]
+        kept = [e.shard for number, e in enumerate(ledger.entries) if number not in ledger.missing]
+        self.documents = sum(shard.documents for shard in kept)
+        self.tokens = sum(shard.tokens for shard in kept)
+
+    def finish(self) -> None:
+        ledger, size = self.ledger, self.job.options["shard_tokens"]
+        for is_missing, run in itertools.groupby(
+            range(len(ledger.entries)), frozenset(ledger.missing).__contains__
+        ):
+            if is_missing:
+                numbers = [*run]
+                start = self.survey.approach(ledger.start_of(numbers[0]))
+                last_input = ledger.entries[numbers[-1]].cut.following.input
+                self._write(numbers[0], start, last_input, [size] * len(numbers))
+        if (start := ledger.start_of(len(ledger.entries))) != self.end:
+            self._write(len(ledger.entries), start, self.end.input, itertools.repeat(size))
+        for path, before in zip(self.job.files, self.job.inputs, strict=True):
+            if before.bytes and not Stamp.of(path).looks_like(before):
+                raise errors.CorpusError(f"{path} changed while the job ran")
+        ledger.finish(self.layout.dtype)
+        self._report(self.bytes_before[-1])
+
+    def _write(self, first: int, start: Position, last_input: int, sizes: Iterable[int]) -> None:
+        """Write a shard for each of `sizes`, numbered from `first`, until the corpus ends."""
+        workers, spans = self.survey.workers, start.spans(self.job.files[: last_input + 1])
+        # Those of the shards that are cut, and not yet written.
+        cuts: collections.deque[Cut] = collections.deque()
+        with contextlib.closing(workers.encode(spans, self.survey.reading, self.encoder)) as chunks:
+            skip_bad = self.job.options["skip_bad"]
+            steps = cut(self._reported(chunks), start, sizes, self.end, skip_bad)
+            groups = itertools.groupby(self._parts(steps, first, cuts), operator.itemgetter(0))
+            shards = ((number, (part for _, part in parts)) for number, parts in groups)
+            for number, shard in enumerate(workers.write(self.layout, shards), first):
+                self.ledger.commit(number, Entry(shard, cuts.popleft()))
+
+    def _parts(
+        self, steps: Iterable[Part | Cut], number: int, cuts: collections.deque[Cut]
+    ) -> Iterator[tuple[int, Part]]:
+        """Each part, with the number of the shard that it goes to. The cuts go to `cuts`."""
+        for step in steps:
+            if isinstance(step, Part):
+                self.documents += step.documents.stop - step.documents.start
+                self.tokens += step.tokens
+                yield number, step
+            elif step.documents:
+                cuts.append(step)
+                number += 1
+            else:
+                first = f"; its first record is bad: {step.skipped[0]}" if step.skipped else ""
+                raise errors.CorpusError(f"the corpus has no documents{first}")
+
+    def _reported(self, chunks: Iterable[tuple[Summary, Any]]) -> Iterator[tuple[Summary, Any]]:
+        for summary, chunk in chunks:
+            yield summary, chunk
+            self._report(self.bytes_before[summary.span.input] + summary.extent.stop)
+
+    def _report(self, bytes_done: int) -> None:
+        total, shards = self.bytes_before[-1], len(self.ledger.entries) - len(self.ledger.missing)
+        self.progress(PackProgress(bytes_done, total, self.documents, self.tokens, shards))

@@ -1,0 +1,89 @@
+"""Finds out which shards of an earlier run are still right, without encoding anything.
+
+A shard whose inputs are unchanged on disk is right. For the others, the corpus is read, and its
+documents are compared with each shard's checksum.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Generator
+from dataclasses import dataclass
+
+from ._checksums import checksums
+from ._cutting import Cut, Position, cut
+from ._encoding import Summary
+from ._job import Job
+from ._manifest import Entry, Record
+from ._records import Chunk, Reading
+from ._workers import Workers
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Looks at the corpus of `job`."""
+
+    job: Job
+    reading: Reading
+    workers: Workers
+
+    def unchanged(self, earlier: Record) -> list[Entry]:
+        """The first entries of a record, as far as their inputs need not be read."""
+        inputs = self.job.unchanged_inputs(earlier.job)
+
+        def is_unchanged(entry: Entry) -> bool:
+            return entry.cut.checksum is not None and entry.cut.following.input < inputs
+
+        return [*itertools.takewhile(is_unchanged, earlier.entries)]
+
+    def still_right(self, earlier: Record) -> list[Entry]:
+        """The first entries of a record, as far as they are right, placed in today's corpus."""
+        entries = self.unchanged(earlier)
+        doubtful = earlier.entries[len(entries) :]
+        if not doubtful or self.job.reads_a_pipe:
+            return entries
+        start = entries[-1].cut.following if entries else Position()
+        inputs = self.job.unchanged_inputs(earlier.job)
+        with contextlib.closing(self._cuts(start, [e.cut.documents for e in doubtful])) as cuts:
+            for (shard, before), now in zip(doubtful, cuts, strict=False):
+                if before.checksum is None:
+                    # With no checksum, the same documents of unchanged files are the evidence.
+                    is_right = now.following.input < inputs and _ends_alike(now, before)
+                else:
+                    is_right = now.checksum == before.checksum
+                if not is_right:
+                    break
+                entries.append(Entry(shard, now))
+        return entries
+
+    def approach(self, position: Position) -> Position:
+        """The same document, counted from its chunk. A manifest counts from the file's start."""
+        if position.offset or not position.skip:
+            return position
+        with contextlib.closing(self._cuts(Position(position.input), [position.skip])) as cuts:
+            return next(cuts).following
+
+    def _cuts(self, start: Position, documents: list[int]) -> Generator[Cut]:
+        """The corpus from `start` on, cut into so many documents at a time."""
+        files, skip_bad = self.job.files, self.job.options["skip_bad"]
+        summaries = self.workers.encode(start.spans(files), self.reading, _summarize)
+        with contextlib.closing(summaries):
+            for step in cut(summaries, start, documents, Position(len(files)), skip_bad):
+                if isinstance(step, Cut):
+                    yield step
+
+
+def _ends_alike(now: Cut, before: Cut) -> bool:
+    following = now.following._replace(passed=0)
+    return (now.documents, following) == (before.documents, before.following)
+
+
+def _summarize(chunk: Chunk) -> tuple[Summary, None]:
+    """Stands in for a `ChunkEncoder`, and takes each document to be one token long."""
+    import numpy
+
+    texts, lines, faults = chunk.parse()
+    sums = checksums(texts)
+    lengths = numpy.ones(len(sums), "int64")
+    return Summary(chunk.span, chunk.offset, chunk.extent, lines, faults, lengths, sums), None
