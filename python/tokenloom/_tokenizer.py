@@ -84,9 +84,9 @@ class Tokenizer(Encoder, Decoder, Trainable):
         local = os.path.join(name, "tokenizer.json")
         if os.path.isfile(local) or os.path.isabs(name) or not isinstance(identifier, str):
             return cls.from_file(local)
-        from . import _hub
+        from ._repository import Repository
 
-        return cls.from_file(_hub.download(name, "tokenizer.json", revision, token))
+        return cls.from_file(Repository(name, revision, token).file("tokenizer.json"))
 
     @classmethod
     def from_sentencepiece(cls, path: StrPath) -> Self:

@@ -72,7 +72,8 @@ def test_each_failure_has_its_type_and_names_its_cause(hub, tmp_path):
         ("a/model", {"local_files_only": True}, "HubConnectionError"),
         ("a/broken", {}, "HubError the Hub answered HTTP 500"),
         ("a/cut", {}, "HubConnectionError"),
-        ("a/page", {}, "FormatError"),
+        ("a/page", {}, "HubConnectionError"),
+        ("a/model", {"token": True}, "HubAccessError token=True needs a token"),
     ]
     lines = load(hub, tmp_path, *(case[:2] for case in expected))
     starts = [start for *_, start in expected]

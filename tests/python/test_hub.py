@@ -1,4 +1,7 @@
-"""`Tokenizer.from_pretrained` against a small Hub on loopback."""
+"""`Tokenizer.from_pretrained` against a small Hub on loopback: what only Python has.
+
+The rules that Swift shares are in test_hub_scenarios.py.
+"""
 
 import json
 import socket
@@ -61,9 +64,9 @@ def test_each_failure_has_its_type_and_names_its_cause(hub, tmp_path):
         ("a/model", "v9"): "HubNotFoundError 'a/model' has no revision 'v9'",
         ("a/busy",): "HubError the Hub answered HTTP 429",
         ("a/broken",): "HubError the Hub answered HTTP 500",
-        ("a/cut",): "HubConnectionError tokenizer.json of 'a/cut' is not in the cache",
-        ("a/stall",): "HubConnectionError tokenizer.json of 'a/stall' is not in the cache",
-        ("a/page",): "FormatError",
+        ("a/cut",): "HubConnectionError tokenizer.json of 'a/cut' could not be downloaded",
+        ("a/stall",): "HubConnectionError tokenizer.json of 'a/stall' could not be downloaded",
+        ("a/page",): "HubConnectionError tokenizer.json of 'a/page' could not be downloaded",
         ("not a name",): "HubNotFoundError 'not a name' is not a repository's name",
     }
     starts = list(expected.values())
@@ -74,13 +77,8 @@ def test_each_failure_has_its_type_and_names_its_cause(hub, tmp_path):
     assert load(hub.endpoint, tmp_path, ["a/cut"], ["a/stall"]) == ["12", "12"]
 
 
-def test_the_cache_serves_while_the_hub_fails(hub, tmp_path):
-    for hub.behaviour in ("healthy", "broken", "mute"):
-        assert load(hub.endpoint, tmp_path, ["a/model"], HF_HUB_ETAG_TIMEOUT="1") == ["12"]
-
-
 def test_a_hub_that_cannot_be_reached_is_a_connection_error(tmp_path):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))  # Ours, and not listening.
         (line,) = load(f"http://127.0.0.1:{silent.getsockname()[1]}", tmp_path, ["a/model"])
-    assert line.startswith("HubConnectionError tokenizer.json of 'a/model' is not in the cache")
+    assert line.startswith("HubConnectionError tokenizer.json of 'a/model' could not be downloaded")

@@ -52,6 +52,8 @@ pub fn files_to_download(tried: &[String], found: &[String]) -> Vec<String> {
     }
     if among(found, TEMPLATE) {
         names.push(format!("{MORE_TEMPLATES}/"));
+        // A hub may refuse to list the folder, and a chat with tools takes this one unasked.
+        names.push(format!("{MORE_TEMPLATES}/tool_use.jinja"));
     }
     names.retain(|name| !tried.contains(name));
     names
