@@ -34,6 +34,7 @@ let package = Package(
         .target(name: "Tokenizers", dependencies: ["CTokenloom", "TokenloomObjects"]),
         .testTarget(name: "TokenizersTests", dependencies: ["Tokenizers"]),
         .executableTarget(name: "Parity", dependencies: ["Tokenizers"], path: "Tools/Parity"),
+        .executableTarget(name: "HubScenarios", dependencies: ["Tokenizers"], path: "Tools/HubScenarios"),
         .executableTarget(name: "Benchmark", dependencies: ["Tokenizers"], path: "Tools/Benchmark"),
     ]
 )

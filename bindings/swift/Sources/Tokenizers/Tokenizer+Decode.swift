@@ -23,7 +23,8 @@ private func flags(_ skipSpecialTokens: Bool, _ unknown: UnknownIds) -> UInt32 {
 extension Tokenizer {
     /// The text of some ids.
     public func decode(_ ids: [Int], skipSpecialTokens: Bool = true, unknown: UnknownIds = .warn) throws -> String {
-        try readText { out in
+        try checkStages()
+        return try readText { out in
             handle.with { tl_decode_i64($0, ids.map(Int64.init), ids.count, flags(skipSpecialTokens, unknown), out) }
         }
     }
@@ -32,6 +33,7 @@ extension Tokenizer {
     public func decodeBatch(
         _ sequences: [[Int]], skipSpecialTokens: Bool = true, unknown: UnknownIds = .warn
     ) throws -> [String] {
+        try checkStages()
         var ids: [Int64] = []
         var bounds: [UInt64] = [0]
         for sequence in sequences {
@@ -48,6 +50,7 @@ extension Tokenizer {
     public func decodeStream(
         after prompt: [Int] = [], skipSpecialTokens: Bool = true, unknown: UnknownIds = .warn
     ) throws -> DecodeStream {
+        try checkStages()
         let stream = try Handle(free: tl_stream_free) { out in
             handle.with { tl_stream_new($0, flags(skipSpecialTokens, unknown), out) }
         }

@@ -10,6 +10,8 @@ public final class Tokenizer: Sendable {
     // One tokenizer, through both of the library's doors. Whatever grows with the input takes the second.
     let object: TokenloomObjects.Tokenizer
     let handle: Handle
+    /// Why the last assignment to a stage failed.
+    let refusals = Locked<[Part: any Swift.Error]>([:])
 
     init(_ object: TokenloomObjects.Tokenizer) {
         self.object = object
@@ -64,11 +66,14 @@ public final class Tokenizer: Sendable {
 
     /// A copy that is edited on its own. It shares the vocabulary, so it is cheap.
     public func copy() -> Tokenizer {
-        Tokenizer(object.duplicate())
+        let copy = Tokenizer(object.duplicate())
+        copy.refusals.value = refusals.value
+        return copy
     }
 
     /// Writes a `tokenizer.json`. If that fails, an old file stays as it was.
     public func save(to file: some FileLocation, pretty: Bool = true) throws {
+        try checkStages()
         let path = try file.pathBytes
         try bridged { try object.save(path: path, pretty: pretty) }
     }

@@ -93,10 +93,25 @@ final class ComponentTests: TokenizersTestCase {
         assertThrows(TokenizerError.invalidFormat, "(") { try SearchPattern(regex: "(") }
         assertThrows(TokenizerError.invalidFormat, "[X]") { try TemplateProcessing(single: "[X] $A") }
         assertThrows(TokenizerError.invalidFormat, "dropout") { try Tokenizer(model: BPE(dropout: 2)) }
-        let tokenizer = try tinyBert()
-        tokenizer.normalizer = AnyComponent(json: #"{"type": "Nonesuch"}"#)
-        XCTAssertEqual(warnings.items.map { $0.contains("Nonesuch") }, [true])
+    }
+
+    func testAStageThatWasRefusedFailsTheCallsThatWouldUseIt() throws {
+        let (tokenizer, faulty) = (try tinyBert(), AnyComponent(json: #"{"type": "Nonesuch"}"#))
+        assertThrows(TokenizerError.invalidFormat, "Nonesuch") { try tokenizer.set(normalizer: faulty) }
         XCTAssertEqual(try tokenizer.encodeIds("CAT"), [1, 5, 2])
+
+        tokenizer.normalizer = faulty
+        let calls: [() throws -> Any] = [
+            { try tokenizer.encode("a") }, { try tokenizer.encodeIds("a") }, { try tokenizer.count("a") },
+            { try tokenizer.encodeBatch(["a"]) }, { try tokenizer.encodeFlat(["a"]) },
+            { try tokenizer.encodeArrays(["a"]) }, { try tokenizer.copy().encode("a") },
+            { try tokenizer.decode([1]) }, { try tokenizer.decodeBatch([[1]]) }, { try tokenizer.decodeStream() },
+            { try tokenizer.save(to: self.scratch.appendingPathComponent("tokenizer.json")) },
+            { try tokenizer.train(texts: ["a"], trainer: WordPieceTrainer()) },
+        ]
+        for call in calls { assertThrows(TokenizerError.invalidFormat, "Nonesuch", call) }
+        tokenizer.normalizer = nil
+        XCTAssertEqual(try tokenizer.encodeIds("CAT"), [1, 0, 2])
     }
 
     func testFilesThatCannotWorkAreErrors() throws {

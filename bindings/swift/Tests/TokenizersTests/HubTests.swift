@@ -16,6 +16,7 @@ private func serve(_ files: [String: String], _ request: Request, at commit: Str
     return .whole(200, headers: ["X-Repo-Commit": commit], body: body)
 }
 
+/// What only Swift has. The rules that Python shares are in tests/cases/hub.json.
 final class HubTests: TokenizersTestCase {
     private func start(_ answer: @escaping @Sendable (Request) -> Reply) throws -> LoopbackServer {
         let server = try LoopbackServer(answer: answer)
@@ -72,14 +73,6 @@ final class HubTests: TokenizersTestCase {
         for variables in [[:], ["HF_HUB_OFFLINE": "1"]] {
             XCTAssertEqual(try Tokenizer(pretrained: "a/b", hub: hub(server, variables)).vocabSize(), 12)
         }
-    }
-
-    func testANewCommitIsDownloaded() throws {
-        let (old, new) = (try model(), ["tokenizer.json": try byteTokenizer().json()])
-        let before = try start { serve(old, $0) }
-        let after = try start { serve(new, $0, at: String(repeating: "b", count: 40)) }
-        let sizes = try [before, after].map { try Tokenizer(pretrained: "a/b", hub: hub($0)).vocabSize() }
-        XCTAssertEqual(sizes, [12, 256])
     }
 
     func testAutoTokenizerGetsItsFilesAndThenWorksOffline() async throws {
@@ -140,12 +133,9 @@ final class HubTests: TokenizersTestCase {
         XCTAssertEqual(warnings.items.map { $0.contains("web page") }, [true])
     }
 
-    func testTheCacheAndTheTokenAreWherePythonHasThem() throws {
-        let home = scratch.appendingPathComponent(".cache/huggingface")
-        try FileManager.default.createDirectory(at: home, withIntermediateDirectories: true)
-        try write("secret\r\n", to: ".cache/huggingface/token")
-        let hub = Hub(environment: ["HOME": scratch.path])
-        XCTAssertEqual([hub.cacheDirectory.path, hub.token], [home.path + "/hub", "secret"])
+    func testATimeoutThatIsNotPositiveIsTheDefault() {
+        let hub = Hub(environment: ["HOME": scratch.path, "HF_HUB_ETAG_TIMEOUT": "30", "HF_HUB_DOWNLOAD_TIMEOUT": "0"])
+        XCTAssertEqual([hub.metadataTimeout, hub.timeout], [30, 10])
     }
 
     func testEachFaultHasItsErrorAndCachesNothing() throws {

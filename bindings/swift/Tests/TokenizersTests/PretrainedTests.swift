@@ -20,24 +20,24 @@ final class PretrainedTests: TokenizersTestCase {
 
     func testGemma() async throws {
         let gemma = try await AutoTokenizer.from(modelFolder: realFolder("gemma-2"))
-        let ids = gemma.encode(text: "This\n\nis\na\ntest.")
+        let ids = try gemma.encode(text: "This\n\nis\na\ntest.")
         XCTAssertEqual(ids, [2, 1596, 109, 502, 108, 235250, 108, 2195, 235265])
-        XCTAssertEqual(gemma.decode(tokens: ids), "<bos>This\n\nis\na\ntest.")
-        XCTAssertEqual(gemma.decode(tokens: ids, skipSpecialTokens: true), "This\n\nis\na\ntest.")
+        XCTAssertEqual(try gemma.decode(tokens: ids), "<bos>This\n\nis\na\ntest.")
+        XCTAssertEqual(try gemma.decode(tokens: ids, skipSpecialTokens: true), "This\n\nis\na\ntest.")
         XCTAssertEqual([gemma.bosTokenId, gemma.eosTokenId, gemma.modelMaxLength], [2, 1, nil])
 
         let alike = ["\u{E0}", "a\u{300}", ";", "\u{37E}", "\u{FEFF}#"]
         let own = [[235388], [235250, 237686], [235289], [244780], [122661]]
-        XCTAssertEqual(alike.map { gemma($0, addSpecialTokens: false) }, own)
-        assertSameBytes(own.map { gemma.decode(tokens: $0) }, alike)
+        XCTAssertEqual(try alike.map { try gemma($0, addSpecialTokens: false) }, own)
+        assertSameBytes(try own.map { try gemma.decode(tokens: $0) }, alike)
         XCTAssertEqual(gemma.convertTokensToIds([";", "\u{37E}", "\u{FEFF}#", "#"]), [235289, 244780, 122661, 235345])
         assertSameBytes(gemma.convertIdsToTokens([122661, 235705, -1]), ["\u{FEFF}#", "\u{FEFF}", nil])
-        assertSameBytes(gemma.tokenize(text: "\u{FEFF}using"), ["\u{FEFF}", "using"])
+        assertSameBytes(try gemma.tokenize(text: "\u{FEFF}using"), ["\u{FEFF}", "using"])
     }
 
     func testBartLoadsInStrictMode() async throws {
         let bart = try await AutoTokenizer.from(modelFolder: realFolder("bart-large-mnli"))
-        XCTAssertEqual(bart("Hello world"), [0, 31414, 232, 2])
+        XCTAssertEqual(try bart("Hello world"), [0, 31414, 232, 2])
         XCTAssertEqual([bart.bosToken, bart.maskToken], ["<s>", "<mask>"])
         XCTAssertEqual(bart.convertTokenToId("no such token"), 3)
     }
@@ -50,7 +50,7 @@ final class PretrainedTests: TokenizersTestCase {
         // As the reference encodes this prompt.
         XCTAssertEqual([ids.count, ids.reduce(0, +)], [8102, 31_787_279])
         let prompt = messages.map { "<|im_start|>\($0)\n\($1)<|im_end|>\n" }.joined() + "<|im_start|>assistant\n"
-        assertSameBytes([model.decode(tokens: ids)], [prompt])
+        assertSameBytes([try model.decode(tokens: ids)], [prompt])
     }
 
     func testStrictModeAndItsWaysOut() async throws {
@@ -59,7 +59,7 @@ final class PretrainedTests: TokenizersTestCase {
         assertThrows(TokenizerError.unsupportedTokenizer, "strict: false", refused.get)
 
         let lenient = try await AutoTokenizer.from(modelFolder: folder, strict: false)
-        XCTAssertEqual(lenient("a"), [97])
+        XCTAssertEqual(try lenient("a"), [97])
         XCTAssertEqual(warnings.items.map { $0.contains("SwiftOwnTokenizer") }, [true])
 
         try AutoTokenizer.register("SwiftOwnTokenizer", defaults: ["eos_token": "<end>"])
@@ -71,6 +71,16 @@ final class PretrainedTests: TokenizersTestCase {
     func testAnUnknownOrNegativeIdIsSkippedWithAWarning() throws {
         XCTAssertEqual(try chatModel().decode(tokens: [97, -1, 999_999, 256]), "a<end>")
         XCTAssert(warnings.items.joined().contains("999999"), "\(warnings.items)")
+    }
+
+    func testAFailureIsNoEmptyResult() throws {
+        try Tokenizer(model: WordLevel(vocab: ["a"])).save(to: scratch.appendingPathComponent("tokenizer.json"))
+        let model = try PreTrainedTokenizer(contentsOf: scratch)
+        assertThrows(TokenizerError.cannotEncode, "unk") { try model.encode(text: "b") }
+        assertThrows(TokenizerError.cannotEncode, "unk") { try model("b") }
+        assertThrows(TokenizerError.cannotEncode, "unk") { try model.tokenize(text: "b") }
+        model.tokenizer.decoder = AnyComponent(json: #"{"type": "Nonesuch"}"#)
+        assertThrows(TokenizerError.invalidFormat, "Nonesuch") { try model.decode(tokens: [0]) }
     }
 
     func testAControlTokenInAMessageStaysText() throws {
@@ -91,7 +101,7 @@ final class PretrainedTests: TokenizersTestCase {
             messages: [["role": "user", "content": "Hi"]], tools: [["function": function, "type": "function"]],
             additionalContext: ["prompt": "?"])
         let tool = #"{"type": "function", "function": {"name": "f", "a": [0.5, 2.0], "n": 1, "on": true, "z": null}}"#
-        XCTAssertEqual(model.decode(tokens: ids), "[\(tool)]Hi<end>?")
+        XCTAssertEqual(try model.decode(tokens: ids), "[\(tool)]Hi<end>?")
 
         let parsed = try JSONSerialization.jsonObject(with: Data("[1, true, 0.5, null]".utf8))
         XCTAssertEqual(try JSONValue(converting: parsed).description, "[1,true,0.5,null]")

@@ -53,28 +53,29 @@ public struct SearchPattern: Sendable, ExpressibleByStringLiteral, JSONConvertib
     }
 }
 
-/// Assigning cannot throw, so a component that does not work gives a warning and changes nothing.
-/// That takes JSON of your own, or sequences nested past the limit; the `set` methods throw instead.
+/// The `set` methods throw for a component that does not work, such as faulty JSON of your own, and
+/// change nothing. Assigning cannot throw, so then the calls that would use the stage throw in its
+/// place, until the stage is set again.
 extension Tokenizer {
     public var normalizer: (any Normalizer)? {
         get { component(.normalizer) }
-        set { warning(orElse: ()) { try set(normalizer: newValue) } }
+        set { assign(.normalizer, newValue) }
     }
 
     public var preTokenizer: (any PreTokenizer)? {
         get { component(.preTokenizer) }
-        set { warning(orElse: ()) { try set(preTokenizer: newValue) } }
+        set { assign(.preTokenizer, newValue) }
     }
 
     public var postProcessor: (any PostProcessor)? {
         get { component(.postProcessor) }
-        set { warning(orElse: ()) { try set(postProcessor: newValue) } }
+        set { assign(.postProcessor, newValue) }
     }
 
     /// Until one is set, the decoder follows the other stages.
     public var decoder: (any TokenDecoder)? {
         get { component(.decoder) }
-        set { warning(orElse: ()) { try set(decoder: newValue) } }
+        set { assign(.decoder, newValue) }
     }
 
     public var model: any TokenizerModel { AnyComponent(json: object.model().json()) }
@@ -94,5 +95,19 @@ extension Tokenizer {
 
     private func replace(_ part: Part, _ component: (any TokenizerComponent)?) throws {
         try bridged { try object.setPart(part: part, json: component?.json.description) }
+        refusals.update { $0[part] = nil }
+    }
+
+    private func assign(_ part: Part, _ component: (any TokenizerComponent)?) {
+        do {
+            try replace(part, component)
+        } catch {
+            refusals.update { $0[part] = error }
+        }
+    }
+
+    /// Throws the failure of an assignment, rather than go on with the stage that it was to replace.
+    func checkStages() throws {
+        if let refusal = refusals.update({ $0.values.first }) { throw refusal }
     }
 }

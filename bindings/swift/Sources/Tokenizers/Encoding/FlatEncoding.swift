@@ -36,6 +36,7 @@ extension Tokenizer {
     public func encodeFlat(
         _ texts: [String], addSpecialTokens: Bool = true, options: EncodeOptions = .init()
     ) throws -> FlatEncoding {
+        try checkStages()
         var (rest, current, next, options) = (texts[...], Batch(), Batch(), options)
         current.refill(from: &rest)
         if !rest.isEmpty {

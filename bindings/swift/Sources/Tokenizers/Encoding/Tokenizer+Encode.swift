@@ -26,6 +26,7 @@ extension Tokenizer {
             return try encodeBatch(
                 inputs: [input], pairs: pair.map { [$0] }, addSpecialTokens: addSpecialTokens, options: options)[0]
         }
+        try checkStages()
         let encoding = try Handle(free: tl_encoding_free) { out in
             try options.withPointer(addSpecialTokens: addSpecialTokens, offsets: true) { options in
                 handle.with { tokenizer in text.withBytes { tl_encode(tokenizer, $0, $1, options, out) } }
@@ -38,7 +39,8 @@ extension Tokenizer {
     public func encodeIds(
         _ text: String, addSpecialTokens: Bool = true, options: EncodeOptions = .init()
     ) throws -> [Int] {
-        try readIds { out in
+        try checkStages()
+        return try readIds { out in
             try options.withPointer(addSpecialTokens: addSpecialTokens) { options in
                 handle.with { tokenizer in text.withBytes { tl_encode_ids(tokenizer, $0, $1, options, out) } }
             }
@@ -47,6 +49,7 @@ extension Tokenizer {
 
     /// The number of tokens in one text, with no truncation or padding.
     public func count(_ text: String, addSpecialTokens: Bool = true, options: EncodeOptions = .init()) throws -> Int {
+        try checkStages()
         var count = 0
         try options.withPointer(addSpecialTokens: addSpecialTokens) { options in
             try check(handle.with { tokenizer in text.withBytes { tl_count(tokenizer, $0, $1, options, &count) } })
@@ -68,6 +71,7 @@ extension Tokenizer {
         inputs: [TokenizerInput], pairs: [TokenizerInput]? = nil, addSpecialTokens: Bool = true,
         options: EncodeOptions = .init()
     ) throws -> [Encoding] {
+        try checkStages()
         let encodings = try readEncodings { out in
             try options.withPointer(addSpecialTokens: addSpecialTokens, offsets: true) { options in
                 try Batch(inputs, pairs: pairs).withPointer { batch in
@@ -85,6 +89,7 @@ extension Tokenizer {
     public func encodeArrays(
         _ texts: [String], pairs: [String]? = nil, addSpecialTokens: Bool = true, options: EncodeOptions = .init()
     ) throws -> PaddedBatch {
+        try checkStages()
         var result: UnsafeMutablePointer<tl_arrays>?
         defer { tl_arrays_free(result) }
         try options.withPointer(addSpecialTokens: addSpecialTokens) { options in

@@ -8,12 +8,15 @@ struct HubClient {
         let commit: String?
     }
 
-    private let hub: Hub
+    private var hub: Hub
     private let endpoint: URL
     private let checkpoint: Checkpoint
 
     private static let maxRedirects = 10
-    private static let longestWait: TimeInterval = 10
+    /// The statuses of a failure that may pass.
+    private static let passing = [408, 429, 500, 502, 503, 504]
+    /// The Hub counts requests in windows of this many seconds, so it asks for no longer a wait.
+    private static let longestWait: TimeInterval = 300
 
     init(_ hub: Hub, _ checkpoint: @escaping Checkpoint) throws {
         guard let endpoint = URL(string: hub.endpoint), endpoint.isHTTP else {
@@ -25,8 +28,17 @@ struct HubClient {
         (self.hub, self.endpoint, self.checkpoint) = (hub, endpoint, checkpoint)
     }
 
+    /// A client that tries a question once, and gives the Hub these seconds at most.
+    func once(within seconds: TimeInterval) -> HubClient {
+        var client = self
+        (client.hub.retries, client.hub.metadataTimeout) = (0, min(seconds, hub.metadataTimeout))
+        return client
+    }
+
     /// Fails with `hubUnavailable`, which names `what`, unless the Hub gives a final answer.
-    func ask(_ method: String, _ path: [String], for what: String) throws -> Reply {
+    func ask(
+        _ method: String, _ path: [String], for what: String, timeout: KeyPath<Hub, TimeInterval>
+    ) throws -> Reply {
         var root = hub.endpoint[...]
         while root.last == "/" { root.removeLast() }
         guard let url = URL(string: ([String(root)] + path.map(\.percentEncoded)).joined(separator: "/")) else {
@@ -34,19 +46,20 @@ struct HubClient {
         }
         var attempt = 0
         while true {
-            var wait = 0.25 * pow(2, Double(attempt))
+            var wait: TimeInterval = 0
             let reason: String
             do {
-                let reply = try follow(method, from: url)
-                guard [429, 500, 502, 503, 504].contains(reply.answer.status) else { return reply }
+                let reply = try follow(method, from: url, timeout: hub[keyPath: timeout])
+                guard Self.passing.contains(reply.answer.status) else { return reply }
                 reason = "the Hub answered HTTP \(reply.answer.status)"
-                wait = reply.answer["Retry-After"].flatMap(UInt32.init).map(TimeInterval.init) ?? wait
+                wait = reply.answer.waitAskedFor
             } catch let failure as Transfer.Failure {
                 reason = failure.reason
             }
             guard attempt < hub.retries, wait <= Self.longestWait else {
                 throw TokenizerError.hubUnavailable("\(what) could not be downloaded: \(reason)")
             }
+            wait += min(0.25 * pow(2, Double(attempt)), 8)
             attempt += 1
             for _ in 0..<Int(wait / 0.05) {
                 try checkpoint()
@@ -55,13 +68,13 @@ struct HubClient {
         }
     }
 
-    private func follow(_ method: String, from start: URL) throws -> Reply {
+    private func follow(_ method: String, from start: URL, timeout: TimeInterval) throws -> Reply {
         var url = start
         var commit: String?
         for _ in 0...Self.maxRedirects {
             try checkpoint()
             let isHub = url.origin == endpoint.origin
-            let answer = try Transfer.run(method, url, token: isHub ? hub.token : nil, timeout: hub.timeout, checkpoint)
+            let answer = try Transfer.run(method, url, token: isHub ? hub.token : nil, timeout: timeout, checkpoint)
             commit = commit ?? answer["X-Repo-Commit"].flatMap { isHub && $0.isCommit ? $0 : nil }
             // HEAD asks only for the commit, and the store that keeps a large file may refuse it.
             let isAnswered = method == "HEAD" && commit != nil
@@ -76,6 +89,14 @@ struct HubClient {
             url = next
         }
         throw Transfer.Failure(reason: "it was redirected more than \(Self.maxRedirects) times")
+    }
+}
+
+extension Transfer.Answer {
+    /// In seconds. Every answer has `RateLimit`, which counts only once no request remains.
+    fileprivate var waitAskedFor: TimeInterval {
+        let reset = self["RateLimit"]?.firstMatch(of: #/;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+)/#).map { String($0.1) }
+        return (reset ?? self["Retry-After"]).flatMap { UInt64($0) }.map { TimeInterval($0) } ?? 0
     }
 }
 

@@ -2,11 +2,15 @@ import Foundation
 
 /// One repository's files on disk, laid out as `huggingface_hub` does it:
 ///
-///     refs/REVISION           the commit that the revision last stood for
-///     snapshots/COMMIT/FILE   a file
-///     .no_exist/COMMIT/FILE   empty: the commit has no such file
+///     refs/REVISION                   the commit that the revision last stood for
+///     snapshots/COMMIT/FILE           a file
+///     .no_exist/COMMIT/FILE           empty: the commit has no such file
+///     trees/COMMIT.json               every file that the commit has, as `hf download` records it
+///     .tokenloom/COMMIT/FILE.asked    empty: a download of the file was begun
+///     .tokenloom/COMMIT/FOLDER.json   the names of the templates in a folder
 ///
-/// Every file appears whole or not at all, so processes may share the cache.
+/// The last two are ours, and Python's package keeps them too. Every file appears whole or not at
+/// all, so processes may share the cache. One that is read-only does without the records.
 struct RepositoryCache {
     private let root: URL
 
@@ -14,42 +18,115 @@ struct RepositoryCache {
         root = directory.appendingPathComponent("models--" + repository.replacingOccurrences(of: "/", with: "--"))
     }
 
-    func folder(at commit: String) -> URL { path("snapshots", commit) }
-
     func commit(of revision: String) -> String? {
-        (try? String(contentsOf: path("refs", revision), encoding: .utf8)).flatMap { $0.isCommit ? $0 : nil }
+        (try? String(contentsOf: root.child("refs", revision), encoding: .utf8))?.trimmed
+            .flatMap { $0.isCommit ? $0 : nil }
     }
 
-    /// Whether the commit has the file, or nil if that is not known.
-    func has(_ file: String, at commit: String) -> Bool? {
-        if FileManager.default.fileExists(atPath: path("snapshots", commit, file).path) { return true }
-        return FileManager.default.fileExists(atPath: path(".no_exist", commit, file).path) ? false : nil
+    func point(_ revision: String, at commit: String) {
+        guard revision != commit, self.commit(of: revision) != commit else { return }
+        try? root.child("refs", revision).store(Data(commit.utf8))
+    }
+
+    func snapshot(at commit: String) -> Snapshot { Snapshot(of: commit, in: root) }
+}
+
+/// One commit in the cache. Paths start at the repository's root, and a folder's ends in `/`.
+struct Snapshot {
+    /// What the cache knows of a file.
+    enum State {
+        case present
+        /// The commit has no such file.
+        case absent
+        /// The commit has it, and the cache does not.
+        case listed
+        /// Its download was begun, and nothing came of it.
+        case asked
+        case unknown
+    }
+
+    private struct Tree: Decodable {
+        struct Entry: Decodable {}
+        let format_version: Int
+        let files: [String: Entry]
+    }
+
+    let folder: URL
+    private let absences: URL
+    private let notes: URL
+    private let tree: Set<String>?
+
+    fileprivate init(of commit: String, in root: URL) {
+        folder = root.child("snapshots", commit)
+        absences = root.child(".no_exist", commit)
+        notes = root.child(".tokenloom", commit)
+        let record = root.child("trees", "\(commit).json").decoded(as: Tree.self)
+        tree = record.flatMap { $0.format_version == 1 ? Set($0.files.keys) : nil }
+    }
+
+    /// Of a file, or of a folder whose templates are not known.
+    func state(of path: String) -> State {
+        if folder.child(path).isFile { return .present }
+        if let tree { return tree.contains(path) ? .listed : .absent }
+        if absences.child(path).isFile { return .absent }
+        let parent = path.pathParts.dropLast().map { $0 + "/" }.joined()
+        if !parent.isEmpty, templates(in: parent)?.contains(where: { parent + $0 == path }) == true { return .listed }
+        return note(on: path, "asked").isFile ? .asked : .unknown
+    }
+
+    /// The names of the templates that the commit has in a folder, if they are known.
+    func templates(in folder: String) -> [String]? {
+        tree.map { templateNames(among: $0, in: folder) } ?? note(on: folder, "json").decoded(as: [String].self)
+    }
+
+    func record(templates names: [String], in folder: String) {
+        try? note(on: folder, "json").store(JSONEncoder().encode(names))
+    }
+
+    func record(asked path: String) {
+        try? note(on: path, "asked").store(Data())
     }
 
     /// Keeps a file, or with nil the fact that there is none.
-    func store(_ contents: Data?, as file: String, at commit: String) throws {
-        let (present, absent) = (path("snapshots", commit, file), path(".no_exist", commit, file))
-        try write(contents ?? Data(), to: contents == nil ? absent : present)
+    func store(_ contents: Data?, as file: String) throws {
+        let (present, absent) = (folder.child(file), absences.child(file))
+        if let contents {
+            try present.store(contents)
+        } else {
+            try? absent.store(Data())
+        }
         try? FileManager.default.removeItem(at: contents == nil ? present : absent)
     }
 
-    func point(_ revision: String, at commit: String) throws {
-        if self.commit(of: revision) != commit { try write(Data(commit.utf8), to: path("refs", revision)) }
+    private func note(on path: String, _ kind: String) -> URL {
+        notes.child(path.pathParts.joined(separator: "/") + "." + kind)
+    }
+}
+
+extension URL {
+    fileprivate func child(_ components: String...) -> URL {
+        components.reduce(self) { $0.appendingPathComponent($1) }
     }
 
-    private func path(_ components: String...) -> URL {
-        components.reduce(root) { $0.appendingPathComponent($1) }
+    /// A link counts only if it leads to a file.
+    fileprivate var isFile: Bool {
+        var isDirectory: ObjCBool = false
+        return FileManager.default.fileExists(atPath: path, isDirectory: &isDirectory) && !isDirectory.boolValue
     }
 
-    private func write(_ contents: Data, to file: URL) throws {
+    /// A damaged record is no record: the Hub is asked again.
+    fileprivate func decoded<Record: Decodable>(as _: Record.Type) -> Record? {
+        try? JSONDecoder().decode(Record.self, from: Data(contentsOf: self))
+    }
+
+    fileprivate func store(_ contents: Data) throws {
         do {
-            let folder = file.deletingLastPathComponent()
-            try FileManager.default.createDirectory(at: folder, withIntermediateDirectories: true)
-            try contents.write(to: file, options: .atomic)
+            try FileManager.default.createDirectory(at: deletingLastPathComponent(), withIntermediateDirectories: true)
+            try contents.write(to: self, options: .atomic)
         } catch {
             let cause = (error as NSError).userInfo[NSUnderlyingErrorKey] as? NSError
             let code = cause.flatMap { $0.domain == NSPOSIXErrorDomain ? Int32(exactly: $0.code) : nil }
-            throw TokenizerError.file("\(file.path): \(error.localizedDescription)", code: code ?? 0)
+            throw TokenizerError.file("\(path): \(error.localizedDescription)", code: code ?? 0)
         }
     }
 }

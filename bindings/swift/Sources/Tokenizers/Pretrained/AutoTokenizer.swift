@@ -9,11 +9,12 @@ internal import TokenloomObjects
 public enum AutoTokenizer {
     /// Loads a repository of the Hugging Face Hub. Only the tokenizer's files are downloaded.
     public static func from(
-        pretrained name: String, strict: Bool = true, revision: String = "main", authToken: String? = nil,
-        settings: JSONValue = [:], hub: Hub = Hub()
+        pretrained name: String, strict: Bool = true, revision: String = "main", subfolder: String = "",
+        authToken: String? = nil, settings: JSONValue = [:], hub: Hub = Hub()
     ) async throws -> PreTrainedTokenizer {
         try await inBackground { checkpoint in
-            let repository = try Repository(name, revision: revision, authToken: authToken, hub: hub, checkpoint)
+            let repository = try Repository(
+                name, revision: revision, subfolder: subfolder, authToken: authToken, hub: hub, checkpoint)
             let folder = try repository.fetch(filesToDownload)
             return try PreTrainedTokenizer(contentsOf: folder, strict: strict, settings: settings)
         }

@@ -84,6 +84,7 @@ extension PreTrainedTokenizer {
     private func encode(
         _ chat: Chat, _ maxLength: Int?, _ sanitize: Bool, assistantMask: Bool
     ) throws -> (ids: [Int], assistantMask: [Bool]) {
+        try tokenizer.checkStages()
         let limit: UInt32? = try maxLength.map { try unsigned(min($0, Int(UInt32.max)), "maxLength") }
         let encoding = ChatEncodeOptions(
             sanitizeControlTokens: sanitize, maxLength: limit, assistantMask: assistantMask)

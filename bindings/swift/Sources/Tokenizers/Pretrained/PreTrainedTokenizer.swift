@@ -2,9 +2,7 @@ import Foundation
 internal import TokenloomObjects
 
 /// A model's tokenizer and config, with the method names of swift-transformers.
-///
-/// As there, encoding and decoding do not throw. A failure goes to `Tokenizer.warningHandler` and
-/// gives an empty result; the methods of `tokenizer` throw instead.
+/// Unlike there, encoding and decoding throw, so that a failure cannot pass for an empty text.
 public final class PreTrainedTokenizer: Sendable {
     /// The pipeline, with offsets, pairs, batches and streams.
     public let tokenizer: Tokenizer
@@ -23,26 +21,27 @@ public final class PreTrainedTokenizer: Sendable {
 
     /// Writes a folder that transformers also loads.
     public func save(to folder: some FileLocation) throws {
+        try tokenizer.checkStages()
         let path = try folder.pathBytes
         try bridged { try config.save(tokenizer: tokenizer.object, folder: path) }
     }
 
-    public func encode(text: String, addSpecialTokens: Bool = true) -> [Int] {
-        warning(orElse: []) { try tokenizer.encodeIds(text, addSpecialTokens: addSpecialTokens) }
+    public func encode(text: String, addSpecialTokens: Bool = true) throws -> [Int] {
+        try tokenizer.encodeIds(text, addSpecialTokens: addSpecialTokens)
     }
 
-    public func callAsFunction(_ text: String, addSpecialTokens: Bool = true) -> [Int] {
-        encode(text: text, addSpecialTokens: addSpecialTokens)
+    public func callAsFunction(_ text: String, addSpecialTokens: Bool = true) throws -> [Int] {
+        try encode(text: text, addSpecialTokens: addSpecialTokens)
     }
 
     /// The tokens of a text, without those that the post-processor adds.
-    public func tokenize(text: String) -> [String] {
-        warning(orElse: []) { try tokenizer.encode(text, addSpecialTokens: false).tokens }
+    public func tokenize(text: String) throws -> [String] {
+        try tokenizer.encode(text, addSpecialTokens: false).tokens
     }
 
     /// The text of some ids. One that is outside the vocabulary is skipped with a warning.
-    public func decode(tokens: [Int], skipSpecialTokens: Bool = false) -> String {
-        let text = warning(orElse: "") { try tokenizer.decode(tokens, skipSpecialTokens: skipSpecialTokens) }
+    public func decode(tokens: [Int], skipSpecialTokens: Bool = false) throws -> String {
+        let text = try tokenizer.decode(tokens, skipSpecialTokens: skipSpecialTokens)
         return fields.cleanUpSpaces ? cleanUpSpaces(text: text) : text
     }
 

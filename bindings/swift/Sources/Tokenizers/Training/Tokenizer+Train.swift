@@ -54,6 +54,7 @@ extension Tokenizer {
         _ trainer: some Trainer, _ checkpoint: @escaping Checkpoint, _ progress: (TrainingProgress) throws -> Void,
         addCorpus: (Run) throws -> Void
     ) throws {
+        try checkStages()
         let training = try bridged { try Training(tokenizer: object, options: trainer.json.description) }
         defer { training.cancel() }
         try withoutActuallyEscaping(progress) { progress in
