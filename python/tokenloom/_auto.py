@@ -106,8 +106,10 @@ class AutoTokenizer(Tokenizer):
         objects.register_class(text(class_name, "class_name"), like, settings_json(defaults))
 
     def _configure(self, name: str, value: object) -> None:
-        self._config = Config(self._config.native.edit(self._native, settings_json({name: value})))
-        self._edited()
+        changes = settings_json({name: value})
+        with self._editing():
+            self._config = Config(self._config.native.edit(self._native, changes))
+            self._edited()
 
     def _native_config(self) -> Any:
         return self._config.native

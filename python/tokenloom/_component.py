@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, overload
 
 from . import _arguments, _repr, errors
+from ._editing import EDITING
 from ._omitted import omitted
 
 if TYPE_CHECKING:
@@ -57,12 +58,14 @@ class Option(Generic[T]):
     def __get__(self, component: Component | None, owner: type) -> Any:
         if component is None:
             return self
-        value = component._fields()[self.key]
+        with EDITING:
+            value = component._fields()[self.key]
         return self.show(value) if self.show else value
 
     def __set__(self, component: Component, value: Any) -> None:
-        fields = component._fields() | {self.key: self.check(value, self.name)}
-        component._replace(component._rebuilt(fields))
+        with EDITING:
+            fields = component._fields() | {self.key: self.check(value, self.name)}
+            component._replace(component._rebuilt(fields))
 
 
 class Component:
@@ -148,8 +151,9 @@ class Component:
 
     def _watch(self, method: Callable[[Any], None]) -> None:
         """Call `method(self)` after each edit, for as long as the method's owner lives."""
-        self._unwatch(method)
-        self._watchers += (weakref.WeakMethod(method),)
+        with EDITING:
+            self._unwatch(method)
+            self._watchers += (weakref.WeakMethod(method),)
 
     def _unwatch(self, method: Callable[[Any], None]) -> None:
         self._watchers = tuple(held for held in self._watchers if held() not in (None, method))
@@ -174,8 +178,9 @@ class Component:
         return self._json().encode()
 
     def __setstate__(self, state: bytes) -> None:
-        self._attach(self._engine(state.decode()))
-        self._notify()
+        with EDITING:
+            self._attach(self._engine(state.decode()))
+            self._notify()
 
     def __repr__(self) -> str:
         return _repr.describe(self._type, json.loads(self._json()), brief=False)
@@ -204,8 +209,9 @@ class Steps(Generic[C]):
             raise _arguments.wrong_type(steps, self._key, "a list")
         adopted: list[Any] = [self._family._adopt(step) for step in steps]
         opened = [step if isinstance(step, Steps) else [step] for step in adopted]
-        self._hold([step for group in opened for step in group])
-        self._handle = self._joined(self._steps)
+        with EDITING:
+            self._hold([step for group in opened for step in group])
+            self._handle = self._joined(self._steps)
 
     def _attach(self, handle: Any) -> None:
         self._handle = handle
@@ -241,16 +247,18 @@ class Steps(Generic[C]):
         return self._steps[self._place(index)]
 
     def __setitem__(self, index: int, step: C) -> None:
-        steps: list[Any] = list(self._steps)
-        steps[self._place(index)] = self._family._adopt(step)
-        self._replace(self._joined(steps))
-        self._hold(steps)
+        with EDITING:
+            steps: list[Any] = list(self._steps)
+            steps[self._place(index)] = self._family._adopt(step)
+            self._replace(self._joined(steps))
+            self._hold(steps)
 
     def __delitem__(self, index: int) -> None:
-        steps = list(self._steps)
-        del steps[self._place(index)]
-        self._replace(self._joined(steps))
-        self._hold(steps)
+        with EDITING:
+            steps = list(self._steps)
+            del steps[self._place(index)]
+            self._replace(self._joined(steps))
+            self._hold(steps)
 
 
 def comes_from_tokenizers(value: object, class_name: str) -> bool:

@@ -1,18 +1,21 @@
 """What a Tokenizer holds: the engine's object, its components, and answers kept from it.
 
 The engine has the only true state. Each edit replaces the dictionary of kept answers rather
-than clearing it, so an answer that was read just before an edit lands in a discarded one.
+than clearing it, so an answer that was read just before an edit lands in a discarded one. It does
+so as it begins, and new answers wait for its end, so none is older than what encoding shows.
 """
 
 from __future__ import annotations
 
+import contextlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar, overload
 
 from . import _settings, errors
 from ._arguments import flag
 from ._component import Component
+from ._editing import EDITING
 from ._native import failure, ffi, lib, objects
 from ._options import refuse_unknown
 from .decoders import Decoder
@@ -38,20 +41,22 @@ class Stage(Generic[C]):
     def __get__(self, owner: State | None, kind: type) -> Any:
         if owner is None:
             return self
-        if self not in owner._stages:
-            text = owner._native.part(self.part)
-            self._hold(owner, None if text is None else self.family._from_json(text), text)
-        return owner._stages[self][0]
+        with EDITING:
+            if self not in owner._stages:
+                text = owner._native.part(self.part)
+                self._hold(owner, None if text is None else self.family._from_json(text), text)
+            return owner._stages[self][0]
 
     def __set__(self, owner: State, value: C | None) -> None:
         component = None if value is None else self.family._adopt(value)
-        owner._native.set_part(self.part, None if component is None else component._json())
-        # With no decoder set, one may be inferred: the next read finds out.
-        if component is None:
-            owner._stages.pop(self, None)
-        else:
-            self._hold(owner, component, owner._native.part(self.part))
-        owner._component_replaced()
+        with owner._editing():
+            owner._native.set_part(self.part, None if component is None else component._json())
+            # With no decoder set, one may be inferred: the next read finds out.
+            if component is None:
+                owner._stages.pop(self, None)
+            else:
+                self._hold(owner, component, owner._native.part(self.part))
+            owner._component_replaced()
 
     def drop_if_outdated(self, owner: State) -> None:
         """Let go of the component if the engine has another by now."""
@@ -84,16 +89,24 @@ class State:
         self._native, self._handle = native, ffi.gc(pointer, lib.tl_tokenizer_free)
         self._model, self._stages, self._facts = None, {}, {}
 
+    @contextlib.contextmanager
+    def _editing(self) -> Iterator[None]:
+        """Every edit is made inside this."""
+        with EDITING:
+            self._facts = {}
+            try:
+                yield
+            finally:
+                self._facts = {}
+
     def _edited(self) -> None:
         """Drop whatever an edit of the engine's tokenizer outdated, and give its warnings."""
-        self._facts = {}
         for stage in list(self._stages):
             stage.drop_if_outdated(self)
         self._warn()
 
     def _component_replaced(self) -> None:
         """As `_edited`, in less time: of the other stages, only the decoder can follow."""
-        self._facts = {}
         State.decoder.drop_if_outdated(self)
 
     def _refresh(self) -> None:
@@ -121,25 +134,28 @@ class State:
     def _fact(self, key: object, ask: Callable[[], T]) -> T:
         facts = self._facts
         if key not in facts:
-            facts[key] = ask()
+            with EDITING:
+                facts[key] = ask()
         answer: T = facts[key]
         return answer
 
     @property
     def model(self) -> Model:
         """Turns each word into tokens."""
-        if (model := self._model) is None:
-            model = self._model = Model._from_handle(self._native.model())
-            model._watch(self._component_changed)
-        return model
+        with EDITING:
+            if (model := self._model) is None:
+                model = self._model = Model._from_handle(self._native.model())
+                model._watch(self._component_changed)
+            return model
 
     @model.setter
     def model(self, model: Model) -> None:
         model = Model._adopt(model)
-        self._native.set_model(model._handle)
-        self._model = model
-        model._watch(self._component_changed)
-        self._component_replaced()
+        with self._editing():
+            self._native.set_model(model._handle)
+            self._model = model
+            model._watch(self._component_changed)
+            self._component_replaced()
 
     normalizer = Stage(Normalizer, objects.Part.NORMALIZER, "Rewrites the text first, if set.")
     pre_tokenizer = Stage(PreTokenizer, objects.Part.PRE_TOKENIZER, "Splits it into words, if set.")
@@ -154,8 +170,9 @@ class State:
 
     def _set_default_decoder(self, decoder: Decoder) -> None:
         """Set a decoder that gives way when the pipeline calls for another."""
-        self._native.set_preset_decoder(decoder._json())
-        self._component_replaced()
+        with self._editing():
+            self._native.set_preset_decoder(decoder._json())
+            self._component_replaced()
 
     @property
     def encode_special_tokens(self) -> bool:
@@ -168,11 +185,12 @@ class State:
 
     @encode_special_tokens.setter
     def encode_special_tokens(self, as_text: bool) -> None:
-        self._native.set_encode_special_tokens(flag(as_text, "encode_special_tokens"))
-        self._facts = {}
+        with self._editing():
+            self._native.set_encode_special_tokens(flag(as_text, "encode_special_tokens"))
 
     def _setting(self, name: str, convert: Callable[[Any], dict[str, Any]]) -> Any:
-        text = self._native.part(objects.Part[name.upper()])
+        with EDITING:
+            text = self._native.part(objects.Part[name.upper()])
         return None if text is None else convert(json.loads(text))
 
     @property
@@ -200,9 +218,9 @@ class State:
         return self.padding or {}
 
     def _store(self, setter: Callable[[Any, Any], int], setting: Any) -> None:
-        if setter(self._handle, setting):
-            raise failure()
-        self._facts = {}
+        with self._editing():
+            if setter(self._handle, setting):
+                raise failure()
 
     def enable_truncation(
         self,

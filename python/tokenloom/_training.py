@@ -83,10 +83,11 @@ class Run:
         self.display.close()
         # A warning that the caller has made an error must find the tokenizer unchanged too.
         self.warn()
-        try:
-            self.trainer._word_count = self.native.apply(self.tokenizer._native)
-        finally:
-            self.tokenizer._refresh()
+        with self.tokenizer._editing():
+            try:
+                self.trainer._word_count = self.native.apply(self.tokenizer._native)
+            finally:
+                self.tokenizer._refresh()
 
     def wait(self) -> None:
         while True:

@@ -9,6 +9,7 @@ from ._added_token import AddedToken
 from ._arguments import flag, integer, items, text
 from ._buffers import ids_of, new_buffer, read_bytes, read_strings
 from ._builtins import id_to_token, token_to_id
+from ._editing import EDITING
 from ._native import failure, ffi, lib
 from ._state import State
 from .errors import UnknownIdError
@@ -38,8 +39,9 @@ class Vocabulary(State):
         key = "size" if with_added_tokens else "model_size"
         if key not in (facts := self._facts):
             out = ffi.new("size_t *")
-            if lib.tl_vocab_size(self._handle, bool(with_added_tokens), out):
-                raise failure()
+            with EDITING:
+                if lib.tl_vocab_size(self._handle, bool(with_added_tokens), out):
+                    raise failure()
             facts[key] = out[0]
         size: int = facts[key]
         return size
@@ -90,14 +92,15 @@ class Vocabulary(State):
             else AddedToken._adopt(token, special).__getstate__()
             for token in given
         ]
-        count: int = self._native.add_tokens(json.dumps(fields))
-        self._facts = {}
+        with self._editing():
+            count: int = self._native.add_tokens(json.dumps(fields))
         return count
 
     def num_special_tokens_to_add(self, is_pair: bool) -> int:
         """How many tokens the post-processor adds to one text, or to a pair."""
         key = "pair_specials" if is_pair else "single_specials"
         if key not in (facts := self._facts):
-            facts[key] = self._native.num_special_tokens_to_add(bool(is_pair))
+            with EDITING:
+                facts[key] = self._native.num_special_tokens_to_add(bool(is_pair))
         count: int = facts[key]
         return count
