@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from .._auto import AutoTokenizer
 from .._tokenizer import Tokenizer
 from .output import escape_json, note, print_json, quantity
 
@@ -37,12 +38,40 @@ def tokenizer_destination(given: str | None, inputs: Iterable[str | Path]) -> Pa
     return path
 
 
+def folder_destination(
+    given: str | None, tokenizer: Tokenizer, inputs: Iterable[str | Path]
+) -> Path | None:
+    """The folder that `-o` names, if `tokenizer` has a config to go in one."""
+    if given in (None, "-") or not isinstance(tokenizer, AutoTokenizer):
+        return None
+    folder = Path(given or ".")
+    if folder.is_dir():
+        check_destination(folder / "tokenizer.json", inputs)
+    elif folder.exists() or folder.suffix.lower() == ".json":
+        return None
+    else:
+        check_destination(folder, inputs)
+    return folder
+
+
+def save_folder(tokenizer: Tokenizer, folder: Path, as_json: bool) -> None:
+    """Write a tokenizer with its config and chat templates, and say what was written."""
+    path, *others = map(Path, tokenizer.save_pretrained(folder))
+    _report(tokenizer, path, as_json)
+    if not as_json:
+        note(f"Wrote beside it: {', '.join(str(other.relative_to(folder)) for other in others)}")
+
+
 def save(tokenizer: Tokenizer, path: Path | None, as_json: bool) -> None:
     """Write a tokenizer to its destination, and say what was written."""
     if path is None:
         print(escape_json(tokenizer.to_str(pretty=True)))
         return
     tokenizer.save(path)
+    _report(tokenizer, path, as_json)
+
+
+def _report(tokenizer: Tokenizer, path: Path, as_json: bool) -> None:
     model, size = type(tokenizer.model).__name__, tokenizer.get_vocab_size()
     if as_json:
         print_json({"output": str(path), "model": model, "vocab_size": size})

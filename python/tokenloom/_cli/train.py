@@ -10,6 +10,7 @@ import click
 
 from .. import corpus, models, normalizers, processors, trainers
 from .._added_token import AddedToken
+from .._auto import AutoTokenizer
 from .._tokenizer import Tokenizer
 from . import loading, options, output, saving
 from .inputs import Inputs
@@ -75,6 +76,7 @@ def train(
     """Learn a tokenizer from a corpus.
 
     FILES are text, JSON Lines or Parquet, folders or globs. With none, reads standard input.
+    When -t names a model and -o a folder, the model's config and chat template are written too.
 
     \b
     Presets:
@@ -93,7 +95,6 @@ def train(
         raise click.UsageError("-t brings its own stages, so --preset and --lowercase do not apply")
     if extend and source is None:
         raise click.UsageError("--extend needs the tokenizer to extend: name it with -t")
-    path = saving.tokenizer_destination(destination, inputs.files)
     style = PRESETS[preset or "gpt"]
     usual: list[str | AddedToken]
     if source is None:
@@ -101,6 +102,8 @@ def train(
     else:
         tokenizer = loading.load_as_saved(source)
         usual = [token for token in tokenizer.get_added_tokens_decoder().values() if token.special]
+    folder = saving.folder_destination(destination, tokenizer, inputs.files)
+    path = None if folder else saving.tokenizer_destination(destination, inputs.files)
     if lowercase:
         steps = [normalizers.Lowercase(), tokenizer.normalizer]
         tokenizer.normalizer = normalizers.Sequence([step for step in steps if step is not None])
@@ -127,7 +130,12 @@ def train(
         output.complain(
             "warning", f"the corpus gave {size:,} of the {vocab_size:,} tokens asked for"
         )
+    if folder:
+        saving.save_folder(tokenizer, folder, as_json)
+        return
     saving.save(tokenizer, path, as_json)
+    if isinstance(tokenizer, AutoTokenizer) and path and not as_json:
+        output.note("To keep the model's config and chat template too, name a folder with -o")
 
 
 def _learn(
