@@ -8,6 +8,7 @@ mod commands;
 mod components;
 mod error;
 mod fork;
+mod formats;
 mod model;
 mod pretrained;
 /// cbindgen:ignore

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import re
 from collections.abc import Collection, Iterable, Sequence, Set
 from itertools import pairwise
@@ -41,8 +42,9 @@ class TiktokenEncoding:
         self._tokenizer = tokenizer
         tokenizer.no_padding()
         tokenizer.no_truncation()
-        added = tokenizer.get_added_tokens_decoder().items()
-        self._special_tokens = {token.content: id for id, token in added if token.special}
+        # Unlike `get_added_tokens_decoder`, this has each name of an id.
+        added = json.loads(tokenizer._native.added_tokens())
+        self._special_tokens = {token["content"]: id for id, token in added if token["special"]}
         self._specials = frozenset(self._special_tokens)
         self._end_of_text = _END_OF_TEXT if _END_OF_TEXT in self._special_tokens else end_of_text
 
@@ -158,7 +160,8 @@ class TiktokenEncoding:
     @functools.cached_property
     def _ids(self) -> dict[bytes, int]:
         ids = sorted(self._tokenizer.get_vocab().values())
-        return {self._tokenizer.token_bytes(id): id for id in ids}
+        specials = {token.encode(): id for token, id in self._special_tokens.items()}
+        return {self._tokenizer.token_bytes(id): id for id in ids} | specials
 
     def token_byte_values(self) -> list[bytes]:
         """The bytes of each token that is not special, sorted."""

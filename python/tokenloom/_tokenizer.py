@@ -105,8 +105,9 @@ class Tokenizer(Encoder, Decoder, Trainable):
         Args:
             path: The file, which has a token in base64 and its rank on each line.
             pattern: The regular expression that splits text, as tiktoken takes it, or the name of
-                a known one, such as "cl100k_base". By default, the file's own name.
-            special_tokens: The id of each special token.
+                a known encoding, such as "o200k_harmony", which brings its special tokens. By
+                default, the encoding that has the file's contents or its name.
+            special_tokens: The id of each special token. They go over a known encoding's.
         """
         if not isinstance(special_tokens, Mapping | None):
             raise _arguments.wrong_type(special_tokens, "special_tokens", "a dict of ids")
@@ -117,6 +118,11 @@ class Tokenizer(Encoder, Decoder, Trainable):
         pattern = None if pattern is None else _arguments.text(pattern, "pattern")
         native = objects.Tokenizer.from_tiktoken(_arguments.path(path), pattern, json.dumps(ids))
         return cls._from_native(native)
+
+    @classmethod
+    def from_tekken(cls, path: StrPath) -> Self:
+        """Load Mistral's `tekken.json`. The BOS token goes before each sequence."""
+        return cls._from_loaded(objects.load_tekken(_arguments.path(path)))
 
     @classmethod
     def from_gguf(cls, path: StrPath) -> Self:

@@ -9,6 +9,7 @@ import numpy
 import sentencepiece
 
 import data
+from benchmarks.data import package_folder
 from tokenloom import (
     Tokenizer,
 )
@@ -49,6 +50,12 @@ def assert_same_pieces(tokenizer, theirs, add_special_tokens=False, **options):
             loss = sum(theirs.get_score(expected)) - sum(theirs.get_score(ids))
             assert len(spellings) == 1 and -0.05 < loss < 1e-4, text[:200]
     assert different < len(texts()) / 20
+
+
+def package_file(package, name):
+    path = package_folder(package) / name
+    data.need(path.exists(), f"no files from {package}: run `make test-data`")
+    return path
 
 
 def is_fast(tokenizer):
@@ -103,11 +110,21 @@ def write_ranks(path, name):
     return path
 
 
+#: llama.cpp writes these, and the `gguf` package has no method for them.
+NEWER_KEYS = {
+    name.replace(".", "_"): f"tokenizer.ggml.{name}"
+    for name in ("metaspace.prepend_scheme", "normalizer.lowercase", "normalizer.nfc")
+}
+
+
 def write_gguf(path, model, tokens, *, order=gguf.GGUFEndian.LITTLE, **fields):
     """`fields` are the writer's `add_` methods, each with its argument."""
     writer = gguf.GGUFWriter(path, "llama", endianess=order)
     for name, value in {"tokenizer_model": model, "token_list": tokens, **fields}.items():
-        getattr(writer, f"add_{name}")(value)
+        if name in NEWER_KEYS:
+            writer.add_key_value(NEWER_KEYS[name], value, gguf.GGUFValueType.get_type(value))
+        else:
+            getattr(writer, f"add_{name}")(value)
     writer.add_tensor("weights", numpy.zeros(4096, numpy.float32))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

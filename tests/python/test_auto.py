@@ -359,7 +359,7 @@ def test_a_huge_config_is_refused_before_it_is_parsed(count, unit, tmp_path):
 
 
 def test_a_folder_without_a_tokenizer_says_what_was_looked_for(tmp_path):
-    with pytest.raises(FileNotFoundError, match=r"tokenizer\.json, vocab\.txt, .*spiece\.model"):
+    with pytest.raises(FileNotFoundError, match=r"tokenizer\.json, .*spiece\.model, .*vocab\.txt"):
         AutoTokenizer.from_pretrained(tmp_path)
     (tmp_path / "vocab.json").write_text("{}")
     with pytest.raises(FileNotFoundError, match=r"vocab\.json is of no use without merges\.txt"):

@@ -112,6 +112,9 @@ def test_a_gguf_file_of_gemma_4s_kind_follows_its_merges(tmp_path):
         ("qwen35", "I|'M| |1|2|3|4| naïve|,| iPhone|+=|1"),
         ("minimax-m2", "I'M| |123|4| nai\u0308ve|,| i|Phone|+=|1"),
         ("tekken", "I|'M| |1|2|3|4| nai\u0308ve|,| i|Phone|+=|1"),
+        ("kimi-k2", "I'M| |123|4| nai\u0308ve|,| i|Phone|+=|1"),
+        ("tiny_aya", "I'M| |1|234| nai\u0308ve|,| i|Phone|+=|1"),
+        ("default", "I|'|M| |123|4| nai|\u0308|ve|,| iPhone|+=|1"),
         ("bloom", "I'M| 1234| nai\u0308ve|,| iPhone+=1"),
     ],
 )
@@ -122,6 +125,85 @@ def test_a_gguf_file_names_its_way_of_splitting(name, words, tmp_path):
     text = ours.normalizer.normalize_str(text) if ours.normalizer else text
     spans = [span for _, span in ours.pre_tokenizer.pre_tokenize_str(text)]
     assert "|".join(text[start:end] for start, end in spans) == words
+
+
+def small(tmp_path, model, tokens, controls=(), **fields):
+    types = [3 if token in controls else 6 if token[:3] == "<0x" else 1 for token in tokens]
+    return write_gguf(tmp_path / "m.gguf", model, tokens, token_types=types, **fields)
+
+
+def tokens_of(path, *texts):
+    return "|".join(Tokenizer.from_gguf(path).encode(*texts).tokens)
+
+
+BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
+
+
+@pytest.mark.parametrize(
+    ("model", "fields", "text", "expected"),
+    [
+        ("gpt2", {"tokenizer_pre": "sarvam-moe"}, "ab ab\né", "ab|▁ab|\n|<0xC3>|<0xA9>"),
+        ("gpt2", {"tokenizer_pre": "mmbert"}, "ab\nab  <mask>", "▁ab|\n|▁ab|  <mask>"),
+        (
+            "gpt2",
+            {"tokenizer_pre": "domyn-small", "metaspace_prepend_scheme": "first"},
+            "ab<s>ab",
+            "▁ab|<s>|ab",
+        ),
+        ("gemma4", {"bos_token_id": 1, "add_bos_token": False}, "ab", "<s>|ab"),
+        ("gpt2", {"tokenizer_pre": "soprano"}, "AB\t\n ab", "ab| |ab"),
+        ("gpt2", {"tokenizer_pre": "whitespace"}, "ab ab", "ab| |ab"),
+        ("whitespace", {"normalizer_lowercase": True}, " AB \n ab", "ab|ab"),
+    ],
+)
+def test_a_gguf_file_whose_merges_are_of_characters(model, fields, text, expected, tmp_path):
+    tokens = ["<unk>", "<s>", "<mask>", "▁", " ", "\n", "a", "b", "ab", "▁ab", *BYTES]
+    merges = ["a b", "▁ ab", "▁ ▁"]  # The last makes a token that the converter has respelled.
+    path = small(tmp_path, model, tokens, tokens[:3], token_merges=merges, **fields)
+    assert tokens_of(path, text) == expected
+
+
+def test_a_gguf_file_says_whether_it_normalizes(tmp_path):
+    tokens, fields = ["e", "Ì", "ģ", "Ã", "©", "ee"], {"token_merges": ["e e"]}
+    for name, nfc, expected in [("gpt-2", True, "Ã|©"), ("qwen2", False, "e|Ì|ģ")]:
+        path = small(tmp_path, "gpt2", tokens, tokenizer_pre=name, normalizer_nfc=nfc, **fields)
+        assert tokens_of(path, "e\u0301") == expected
+
+
+def test_a_gguf_file_of_kimis_needs_no_merges(tmp_path):
+    path = small(tmp_path, "gpt2", ["a", "b", "c", "bc", "ab"], tokenizer_pre="kimi-k2")
+    assert tokens_of(path, "abcab") == "a|bc|ab"
+
+
+def test_a_gguf_file_frames_a_pair_as_its_model_does(tmp_path):
+    tokens = ["<s>", "</s>", "a", "b", "ab"]
+    fields = {"bos_token_id": 0, "eos_token_id": 1, "sep_token_id": 1, "token_merges": ["a b"]}
+    fields |= {"add_bos_token": True, "add_eos_token": True, "tokenizer_pre": "roberta-bpe"}
+    assert (
+        tokens_of(small(tmp_path, "gpt2", tokens, **fields), "a", "b") == "<s>|a|</s>|</s>|b|</s>"
+    )
+    tokens = ["<s>", "</s>", "<unk>", "▁a"]
+    path = small(
+        tmp_path, "bert", tokens, tokens[:3], bos_token_id=0, sep_token_id=1, unk_token_id=2
+    )
+    assert tokens_of(path, "a b") == "<s>|a|<unk>|</s>"
+
+
+def test_an_end_of_turn_is_special_though_a_gguf_file_has_it_as_ordinary(tmp_path):
+    fields = {"token_merges": ["a b"], "tokenizer_pre": "qwen2"}
+    ours = Tokenizer.from_gguf(small(tmp_path, "gpt2", ["a", "b", "ab", "<|im_end|>"], **fields))
+    assert ours.encode_ids("ab<|im_end|>") == [2, 3]
+    assert ours.decode([2, 3]) == "ab"
+
+
+def test_a_gguf_file_of_rwkvs_kind_takes_the_longest_token(tmp_path):
+    words = [b"ab", b"abcd", b"c d", b"\n\n", b"\\n", b"'\"", "雨".encode()[:2]]
+    known = [*(bytes([byte]) for byte in range(256)), *words]
+    path = small(tmp_path, "rwkv", ["<s>", *(repr(token)[2:-1] for token in known)], ["<s>"])
+    ours, text = Tokenizer.from_gguf(path), "abc dabcd\n\n\n\\n'\"雨" * 40
+    expected = [b"ab", b"c d", b"abcd", b"\n\n", b"\n", *words[4:], b"\xa8"] * 40
+    assert ours.encode_ids(text) == [known.index(token) + 1 for token in expected]
+    assert ours.decode(ours.encode_ids(text)) == text
 
 
 def test_a_gguf_file_of_word_pieces(tmp_path):
@@ -144,7 +226,7 @@ def test_a_gguf_file_that_is_cut_or_not_understood_says_so(tmp_path):
             Tokenizer.from_gguf(path)
     with pytest.raises(UnsupportedTokenizerError, match="new-way"):
         Tokenizer.from_gguf(write_gguf(path, "gpt2", tokenizer_pre="new-way", **small))
-    with pytest.raises(UnsupportedTokenizerError, match="rwkv"):
-        Tokenizer.from_gguf(write_gguf(path, "rwkv", **small))
+    with pytest.raises(UnsupportedTokenizerError, match="plamo2"):
+        Tokenizer.from_gguf(write_gguf(path, "plamo2", **small))
     with pytest.raises(FormatError, match="not a GGUF file"):
         Tokenizer.from_gguf(__file__)

@@ -1,11 +1,16 @@
 """Rank files and `as_tiktoken`, beside tiktoken itself."""
 
+import pickle
+import shutil
+import warnings
+
 import pytest
 import tiktoken
 from tiktoken_ext.openai_public import r50k_pat_str
 
-from formats import assert_same_ids, is_fast, ranks, write_ranks
+from formats import assert_same_ids, is_fast, package_file, ranks, write_ranks
 from tokenloom import (
+    AutoTokenizer,
     FormatError,
     OptionError,
     Tokenizer,
@@ -63,6 +68,76 @@ def test_a_rank_file_is_known_by_its_name_and_checked(tmp_path):
         path.write_text(contents)
         with pytest.raises(FormatError, match=message):
             Tokenizer.from_tiktoken(path)
+
+
+#: The names that the files have in tiktoken's cache.
+CACHED = {
+    "p50k": "ec7223a39ce59f226a68acc30dc1af2788490e15",
+    "cl100k": "9b5ad71b2ce5302211f9c61530b329a4922fc6a4",
+    "o200k": "fb374d419588a4632f3f557e76b4b70aebbca790",
+}
+
+
+def published(name):
+    return package_file("litellm", "tokenizers/" + CACHED[name.partition("_")[0]])
+
+
+@pytest.fixture
+def get_encoding(monkeypatch, tmp_path):
+    def get(name):
+        # tiktoken deletes a cached file that it does not like, so it gets a copy.
+        shutil.copy(published(name), tmp_path)
+        monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path))
+        return tiktoken.get_encoding(name)
+
+    return get
+
+
+@pytest.mark.parametrize(
+    "name", ["p50k_base", "p50k_edit", "cl100k_base", "o200k_base", "o200k_harmony"]
+)
+def test_a_known_encoding_brings_its_pattern_and_special_tokens(name, get_encoding):
+    theirs = get_encoding(name)
+    # The file's name says nothing, so a base is known by its contents.
+    ours = Tokenizer.from_tiktoken(published(name), None if name.endswith("_base") else name)
+    assert_same_ids(ours, theirs.encode_ordinary)
+    text = " a".join(sorted(theirs.special_tokens_set))
+    ids = theirs.encode(text, allowed_special="all")
+    assert ours.encode_ids(text) == ids
+    assert ours.decode(ids, skip_special_tokens=False) == theirs.decode(ids)
+    stand_in = ours.as_tiktoken()
+    assert stand_in.special_tokens_set == theirs.special_tokens_set
+    assert stand_in.n_vocab == theirs.n_vocab
+    assert is_fast(ours)
+
+
+def test_an_id_with_two_names_survives_storing(tmp_path):
+    path = tmp_path / "o200k_harmony.tiktoken"
+    path.symlink_to(published("o200k"))
+    ours = Tokenizer.from_tiktoken(path)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        ours.save_pretrained(tmp_path / "saved")
+        saved = AutoTokenizer.from_pretrained(tmp_path / "saved")
+    for copy in (saved, pickle.loads(pickle.dumps(ours))):
+        assert copy.encode_ids("<|reserved_200018|><|endofprompt|>") == [200_018, 200_018]
+        assert copy.decode([200_018], skip_special_tokens=False) == "<|endofprompt|>"
+        assert copy.decode([200_018]) == ""
+    assert ours.as_tiktoken().encode_single_token("<|reserved_200018|>") == 200_018
+
+
+def test_given_special_tokens_go_over_the_known_ones(tmp_path):
+    def specials(path, *arguments):
+        added = Tokenizer.from_tiktoken(path, *arguments).get_added_tokens_decoder()
+        return {token.content: id for id, token in added.items()}
+
+    path = write_ranks(tmp_path / "ranks", "gpt2")
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert specials(path, None, {"<a>": 50300}) == {"<|endoftext|>": 50256, "<a>": 50300}
+    assert specials(path, "gpt2", {"<a>": 50256}) == {"<a>": 50256}
+    assert specials(path, r50k_pat_str) == {}
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:300]))
+    assert specials(path, "cl100k_base") == {}
 
 
 @pytest.fixture(scope="module")

@@ -28,6 +28,8 @@ pub struct Recipe {
     pub frame: Option<[String; 2]>,
     /// For byte-level BPE, the [grammar](crate::formats::grammar) that splits text.
     pub grammar: Option<String>,
+    /// For a tiktoken rank file, the [encoding](crate::formats::encodings) that it holds.
+    pub encoding: Option<String>,
     /// For byte-level BPE, whether offsets leave out a token's space.
     pub trim_offsets: bool,
     /// For SentencePiece, whether ids are renumbered as fairseq does.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import click
 
 from .._tokenizer import Tokenizer
@@ -36,7 +34,7 @@ def _numbered(
 @click.option(
     "--pattern",
     metavar="REGEX",
-    help="For tiktoken: how text is split, or a name such as cl100k_base or llama3.",
+    help="For tiktoken: how text is split, or an encoding such as o200k_harmony or llama3.",
 )
 @click.option(
     "--special-token",
@@ -57,14 +55,14 @@ def convert(
 ) -> None:
     """Save a tokenizer of any format as tokenizer.json.
 
-    Reads a SentencePiece .model, a .tiktoken rank file, a .gguf model, a vocab.txt, a vocab.json
-    with its merges.txt, a model's folder, or a name on the Hugging Face Hub.
+    Reads a SentencePiece .model, a .tiktoken rank file, a tekken.json, a .gguf model, a vocab.txt,
+    a vocab.json with its merges.txt, a model's folder, or a name on the Hugging Face Hub.
 
     \b
     Examples:
       tokenloom convert spiece.model -o tokenizer.json
       tokenloom convert model.gguf -o tokenizer.json
-      tokenloom convert ranks.tiktoken --pattern cl100k_base --special-token '<|endoftext|>=100257'
+      tokenloom convert ranks.tiktoken --pattern llama3 --special-token '<|end|>=50000'
     """
     source = argument or option
     if source is None or (argument and option):
@@ -72,7 +70,7 @@ def convert(
     path = saving.tokenizer_destination(destination, [source])
     if pattern is None and not special_tokens:
         tokenizer = loading.load_as_saved(source)
-    elif Path(source).suffix.lower() in (".json", ".gguf") or Path(source).is_dir():
+    elif loading.is_other_than_ranks(source):
         raise click.UsageError("--pattern and --special-token are for tiktoken files alone")
     else:
         tokenizer = Tokenizer.from_tiktoken(source, pattern=pattern, special_tokens=special_tokens)

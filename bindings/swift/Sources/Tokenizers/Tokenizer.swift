@@ -56,7 +56,14 @@ public final class Tokenizer: Sendable {
         self.init(try bridged { try .fromSentencepiece(path: path) })
     }
 
-    /// Loads a tiktoken rank file. `pattern` is the regular expression that splits text.
+    /// Loads Mistral's `tekken.json`. The BOS token goes before each sequence.
+    public convenience init(tekkenFile file: some FileLocation) throws {
+        let path = try file.pathBytes
+        self.init(try bridged { try loadTekken(path: path).tokenizer })
+    }
+
+    /// Loads a tiktoken rank file. `pattern` is the regular expression that splits text, or the name of a known
+    /// encoding, which brings its special tokens. By default the file's name or contents tell the encoding.
     public convenience init(
         tiktokenFile file: some FileLocation, pattern: String? = nil, specialTokens: [SpecialToken] = []
     ) throws {

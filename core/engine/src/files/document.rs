@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::json::{Fields, Setting, take};
 use super::stage::{Stage, read_stage};
 use super::{ModelJson, version2};
-use crate::spec::{AddedToken, Component, Padding, Spec, Vocab};
+use crate::spec::{AddedToken, Component, Padding, Spec};
 use crate::{Error, Result};
 
 /// A file as parsed. It borrows nothing, so the text can be freed before the model is built.
@@ -62,7 +62,7 @@ impl Document {
         spec.decoder = stage(sections)?;
         spec.truncation = take(sections, "truncation")?;
         spec.padding = padding(sections)?;
-        let flaws = [shared_ids(spec.model.vocab()), renumbered, stale_template_ids(&spec)];
+        let flaws = [shared_ids(&spec), renumbered, stale_template_ids(&spec)];
         Ok((spec, flaws.into_iter().filter_map(summarize).collect()))
     }
 }
@@ -125,14 +125,17 @@ fn add_tokens(spec: &mut Spec, listed: Vec<Listed>, is_version2: bool) -> Result
                  libraries; put it in the model's vocab to choose its id"
             ));
         }
-        spec.added_tokens.insert(id, token);
+        spec.added_tokens.insert(id, token, spec.model.vocab());
     }
     Ok(renumbered)
 }
 
-fn shared_ids(vocab: &Vocab) -> Vec<String> {
-    let entries = vocab.sorted_distinct();
+/// Added tokens may share an id by design, as two of `o200k_harmony` do.
+fn shared_ids(spec: &Spec) -> Vec<String> {
+    let entries = spec.model.vocab().sorted_distinct();
+    let is_added = |(token, _): (&str, u32)| spec.added_tokens.id(token).is_some();
     let shared = entries.clone().zip(entries.skip(1)).filter(|(one, next)| one.1 == next.1);
+    let shared = shared.filter(|&(one, next)| !(is_added(one) && is_added(next)));
     let describe = |((first, id), (second, _)): ((&str, u32), (&str, u32))| {
         format!("tokens {first:?} and {second:?} share id {id}, which decodes to the first")
     };

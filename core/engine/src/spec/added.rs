@@ -1,6 +1,6 @@
 //! Tokens that are matched in the text itself, ahead of the model.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Range};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -44,7 +44,8 @@ pub struct AddedTokens(Arc<Entries>);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct Entries {
-    tokens: BTreeMap<u32, AddedToken>,
+    /// By id, and then in the order of adding: an id has several if the model gives it several names.
+    tokens: BTreeMap<(u32, usize), AddedToken>,
     ids: foldhash::HashMap<String, u32>,
     specials: foldhash::HashSet<String>,
 }
@@ -53,22 +54,32 @@ impl AddedTokens {
     /// Adds `token`, or replaces its flags. Returns whether anything changed.
     pub fn add(&mut self, token: AddedToken, vocab: &Vocab) -> bool {
         let known = self.id(&token.content);
-        if token.content.is_empty() || known.and_then(|id| self.get(id)) == Some(&token) {
+        let is_there = |id| self.sharing(id).any(|(_, other)| *other == token);
+        if token.content.is_empty() || known.is_some_and(is_there) {
             return false;
         }
         let fresh = self.highest_id().max(vocab.highest_id()).map_or(0, |id| id.saturating_add(1));
-        self.insert(known.or_else(|| vocab.id(&token.content)).unwrap_or(fresh), token);
+        self.insert(known.or_else(|| vocab.id(&token.content)).unwrap_or(fresh), token, vocab);
         true
     }
 
     /// Adds `token` under an id that the caller chose.
-    pub(crate) fn insert(&mut self, id: u32, token: AddedToken) {
+    pub(crate) fn insert(&mut self, id: u32, token: AddedToken, vocab: &Vocab) {
+        let names_it = |token: &AddedToken| vocab.id(&token.content) == Some(id);
+        let stays = |other: &AddedToken| {
+            other.content != token.content && names_it(other) && names_it(&token)
+        };
+        let place = self.sharing(id).take_while(|(_, other)| stays(other)).count();
         let entries = Arc::make_mut(&mut self.0);
         if token.special {
             entries.specials.insert(token.content.clone());
         }
         entries.ids.insert(token.content.clone(), id);
-        entries.tokens.insert(id, token);
+        entries.tokens.insert((id, place), token);
+    }
+
+    fn sharing(&self, id: u32) -> Range<'_, (u32, usize), AddedToken> {
+        self.0.tokens.range((id, 0)..=(id, usize::MAX))
     }
 
     /// The id of the added token with this content.
@@ -76,9 +87,9 @@ impl AddedTokens {
         self.0.ids.get(content).copied()
     }
 
-    /// The added token with this id.
+    /// The added token with this id: the last that was added, if several share it.
     pub fn get(&self, id: u32) -> Option<&AddedToken> {
-        self.0.tokens.get(&id)
+        self.sharing(id).next_back().map(|(_, token)| token)
     }
 
     /// Whether `content` was ever added as special. As in the reference, adding it again as an
@@ -89,11 +100,11 @@ impl AddedTokens {
 
     /// The highest id, if there is any token.
     pub fn highest_id(&self) -> Option<u32> {
-        self.0.tokens.keys().next_back().copied()
+        self.0.tokens.keys().next_back().map(|&(id, _)| id)
     }
 
     /// Each token with its id, in order of id.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (u32, &AddedToken)> {
-        self.0.tokens.iter().map(|(&id, token)| (id, token))
+        self.0.tokens.iter().map(|(&(id, _), token)| (id, token))
     }
 }

@@ -3,6 +3,8 @@
 //! To load from a hub, a host fetches what [`files_to_download`] names and then calls [`load`]. No
 //! other file is read, and no code is ever run.
 
+mod file;
+mod ranks;
 mod save;
 mod settings;
 mod vocabulary;
@@ -12,8 +14,10 @@ use std::path::Path;
 use tokenloom_engine::Tokenizer;
 use tokenloom_engine::spec::PreTokenizer;
 
+pub use file::load_file;
 pub use save::save;
 
+use crate::formats::Format;
 use crate::registry::{self, Class};
 use crate::{Config, Error, Pretrained, Result, Settings, config, formats, frame, tokens};
 
@@ -63,10 +67,9 @@ pub fn files_to_download(tried: &[String], found: &[String]) -> Vec<String> {
 pub fn load(path: &Path, options: &LoadOptions) -> Result<Pretrained> {
     options.arguments.check_arguments()?;
     let metadata = path.metadata().map_err(tokenloom_engine::Error::io(path))?;
-    let ends_with = |end: &&str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(end));
     let mut pretrained = match metadata.is_dir() {
-        true => load_folder(path, options)?,
-        false if ["json", "model", "tiktoken", "txt"].iter().any(ends_with) => {
+        true => load_folder(path, None, options)?,
+        false if Format::of(path)? != Format::Gguf => {
             let advice = "give the model's folder, or load this one file as a plain Tokenizer";
             return Err(Error::option(advice).at(path.display()));
         }
@@ -76,7 +79,8 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Pretrained> {
     Ok(pretrained)
 }
 
-fn load_folder(folder: &Path, options: &LoadOptions) -> Result<Pretrained> {
+/// `named` is a vocabulary to take in place of the one that the folder has.
+fn load_folder(folder: &Path, named: Option<&Path>, options: &LoadOptions) -> Result<Pretrained> {
     let mut warnings = Vec::new();
     let own = settings::read(folder)?;
     let in_config = |error: Error| error.at(folder.join(CONFIG).display());
@@ -85,10 +89,10 @@ fn load_folder(folder: &Path, options: &LoadOptions) -> Result<Pretrained> {
         name.as_deref().map(|name| find_class(name, options, &mut warnings)).transpose()?.flatten();
 
     let whole = folder.join(TOKENIZER);
-    let has_whole = exists(&whole);
+    let has_whole = named.is_none() && exists(&whole);
     let (mut tokenizer, class) = match has_whole {
         true => (Tokenizer::from_file(whole)?, class.unwrap_or_default()),
-        false => vocabulary::read(folder, class, &own)?,
+        false => vocabulary::read(folder, named, class, &own)?,
     };
     let numbered = match own.numbered_tokens().map_err(in_config)? {
         Some(numbered) => numbered,

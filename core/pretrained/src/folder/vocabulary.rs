@@ -1,58 +1,95 @@
 //! Builds a tokenizer for a folder that has a vocabulary but no `tokenizer.json`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokenloom_engine::spec::{ByteLevel, Merges, Normalizer, PostProcessor, PreTokenizer, Spec};
 use tokenloom_engine::{Error as EngineError, Tokenizer, files};
 
-use super::{TOKENIZER, exists};
+use super::{TOKENIZER, exists, file, ranks};
 use crate::formats::pieces::{Kind, Piece, Prefix};
-use crate::formats::{grammar, sentencepiece, word_piece};
+use crate::formats::{Format, grammar, sentencepiece, tekken, word_piece};
 use crate::registry::{self, Class, Recipe};
 use crate::{Error, Result, Settings};
 
 const WORD_PIECES: &str = "vocab.txt";
 const TOKENS: &str = "vocab.json";
 const MERGES: &str = "merges.txt";
+const TEKKEN: &str = "tekken.json";
 
-/// The files that can stand in for a `tokenizer.json`.
-pub const FILES: [&str; 8] = [
-    WORD_PIECES,
+/// The files that can stand in for a `tokenizer.json`, with the preferred ones first.
+pub const FILES: [&str; 11] = [
     TOKENS,
     MERGES,
+    TEKKEN,
     "tokenizer.model",
     "spiece.model",
     "sentencepiece.bpe.model",
     "sentencepiece.model",
     "spm.model",
+    "tiktoken.model",
+    "qwen.tiktoken",
+    WORD_PIECES,
 ];
 
 /// T5 has 100 sentinels.
 const MAX_SENTINELS: u32 = 1 << 16;
 
-/// The tokenizer, as yet without its special tokens, and the class that it was built as. Where
-/// that is not known, it is the one that files of this kind usually belong to.
-pub fn read(folder: &Path, class: Option<Class>, own: &Settings) -> Result<(Tokenizer, Class)> {
-    let has = |name: &str| exists(&folder.join(name));
-    let pieces = FILES.iter().find(|name| name.ends_with(".model") && has(name));
-    let usual = match (has(TOKENS) && has(MERGES), pieces, has(WORD_PIECES)) {
-        (true, ..) => "GPT2Tokenizer",
-        (_, Some(_), _) => "PreTrainedTokenizer",
-        (.., true) => "BertTokenizer",
-        _ => return Err(nothing_to_load(folder)),
+/// The file that has the folder's vocabulary. Of a pair, it is the first.
+fn find(folder: &Path) -> Result<PathBuf> {
+    let is_paired = [TOKENS, MERGES].iter().all(|name| exists(&folder.join(name)));
+    let usable = FILES.iter().filter(|name| is_paired || ![TOKENS, MERGES].contains(name));
+    let named = usable.map(|name| folder.join(name)).find(|path| exists(path));
+    named.or_else(|| only_rank_file(folder)).ok_or_else(|| nothing_to_load(folder))
+}
+
+/// Rank files are named for their encodings, of which there are too many to list.
+fn only_rank_file(folder: &Path) -> Option<PathBuf> {
+    let paths = folder.read_dir().ok()?.filter_map(|entry| Some(entry.ok()?.path()));
+    // A Mac leaves a `._NAME` of its own beside each file that it copies.
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let mut found =
+        paths.filter(|path| name(path).ends_with(".tiktoken") && !name(path).starts_with('.'));
+    found.next().filter(|_| found.next().is_none())
+}
+
+/// The tokenizer, as yet without its config's special tokens, and the class that it was built as.
+/// Where that is not known, it is the one that files of this kind usually belong to.
+pub fn read(
+    folder: &Path,
+    named: Option<&Path>,
+    class: Option<Class>,
+    own: &Settings,
+) -> Result<(Tokenizer, Class)> {
+    let path = &named.map_or_else(|| find(folder), |path| Ok(path.to_owned()))?;
+    let format = match Format::of(path)? {
+        // Its own reader says best what is wrong with it.
+        _ if path.ends_with(TEKKEN) => Format::Tekken,
+        format => format,
     };
-    let is_telling = |class: &Class| !class.defaults.0.is_empty();
+    let usual = match format {
+        Format::BytePairs => "GPT2Tokenizer",
+        Format::WordPieces => "BertTokenizer",
+        _ => "PreTrainedTokenizer",
+    };
+    let is_telling =
+        |class: &Class| !class.defaults.0.is_empty() || class.recipe.encoding.is_some();
     let mut class = class.filter(is_telling).or_else(|| registry::class(usual)).unwrap_or_default();
     let mut settings = class.defaults.clone();
     settings.overlay(own.clone());
 
-    let spec = match pieces {
-        _ if has(TOKENS) && has(MERGES) => byte_level(folder, &class.recipe, &settings)?,
-        Some(name) => from_pieces(&folder.join(name), &mut class, &settings)?,
-        None => bert(&folder.join(WORD_PIECES), &settings)?,
+    let spec = match format {
+        Format::BytePairs => byte_level(path, &class.recipe, &settings)?,
+        Format::WordPieces => bert(path, &settings)?,
+        Format::Ranks => ranks::read(path, &mut class, own)?,
+        Format::Tekken => {
+            let (spec, defaults) = tekken::read(path)?;
+            class = Class { defaults, ..Class::default() };
+            spec
+        }
+        _ => from_pieces(path, &mut class, &settings)?,
     };
-    let tokenizer = Tokenizer::from_spec(spec).map_err(|error| error.at(folder.display()))?;
+    let tokenizer = Tokenizer::from_spec(spec).map_err(|error| error.at(path.display()))?;
     Ok((tokenizer, class))
 }
 
@@ -83,9 +120,25 @@ fn bert(path: &Path, settings: &Settings) -> Result<Spec> {
     word_piece(vocab, unknown, normalizer).map_err(|error| error.at(path.display()))
 }
 
-fn byte_level(folder: &Path, recipe: &Recipe, settings: &Settings) -> Result<Spec> {
-    let vocab = files::read_vocab_json(&folder.join(TOKENS))?;
-    let path = folder.join(MERGES);
+/// The half of a pair whose name ends in `ending`, in any case, and else is that of `given`.
+fn half(given: &Path, ending: &str) -> PathBuf {
+    let name = given.file_name().unwrap_or_default().to_string_lossy();
+    // Both endings are as long.
+    let stem = name.get(..name.len().saturating_sub(ending.len())).unwrap_or_default();
+    let wanted = given.with_file_name(format!("{stem}{ending}"));
+    let entries = file::folder_of(given).read_dir().into_iter().flatten().flatten();
+    let mut alike = entries.map(|entry| given.with_file_name(entry.file_name()));
+    match exists(&wanted) {
+        true => wanted,
+        false => {
+            alike.find(|path| path.as_os_str().eq_ignore_ascii_case(&wanted)).unwrap_or(wanted)
+        }
+    }
+}
+
+fn byte_level(either: &Path, recipe: &Recipe, settings: &Settings) -> Result<Spec> {
+    let vocab = files::read_vocab_json(&half(either, TOKENS))?;
+    let path = half(either, MERGES);
     let merges = Merges::resolve(&vocab, files::read_merges_txt(&path)?, None);
     let merges = merges.map_err(|error| error.at(path.display()))?;
     if merges.is_empty() && vocab.len() > 1000 {

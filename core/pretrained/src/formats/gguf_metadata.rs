@@ -12,8 +12,10 @@ use tokenloom_engine::{Error as EngineError, files};
 
 use crate::{Error, Result};
 
-const MAGIC: &[u8] = b"GGUF";
+pub const MAGIC: &[u8] = b"GGUF";
 const PREFIX: &str = "tokenizer.";
+/// The other keys that bear on tokenizing.
+const MODEL_KEYS: [&[u8]; 2] = [b"general.name", b"general.architecture"];
 /// Real files do not nest arrays at all.
 const MAX_ARRAY_DEPTH: usize = 8;
 /// Three times Gemma 3's tokens, scores, types and merges together.
@@ -44,7 +46,7 @@ impl Value {
     }
 }
 
-/// The keys that start with `tokenizer.`, without that prefix.
+/// The keys that start with `tokenizer.`, without that prefix, and those that name the model.
 pub struct Metadata(BTreeMap<String, Value>);
 
 impl Metadata {
@@ -71,7 +73,8 @@ impl Metadata {
         key: &str,
         as_type: impl Fn(&'a Value) -> Option<T>,
     ) -> Result<Option<T>> {
-        let wrong = || Error::format(format!("{PREFIX}{key} has the wrong type, or is not UTF-8"));
+        let prefix = if MODEL_KEYS.contains(&key.as_bytes()) { "" } else { PREFIX };
+        let wrong = || Error::format(format!("{prefix}{key} has the wrong type, or is not UTF-8"));
         self.0.get(key).map(|value| as_type(value).ok_or_else(wrong)).transpose()
     }
 
@@ -128,7 +131,8 @@ impl Reader {
             let key = self.text()?;
             let kind = self.unsigned(4)?;
             let value = self.value(kind, 0)?;
-            if let Some(key) = key.strip_prefix(PREFIX.as_bytes()) {
+            let of_model = MODEL_KEYS.into_iter().find(|known| *known == key);
+            if let Some(key) = key.strip_prefix(PREFIX.as_bytes()).or(of_model) {
                 values.insert(String::from_utf8_lossy(key).into_owned(), value);
             }
         }

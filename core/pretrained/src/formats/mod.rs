@@ -1,19 +1,26 @@
 //! Other libraries' vocabulary files. Each becomes a spec, and so can be saved as `tokenizer.json`.
 
+pub(crate) mod encodings;
+mod format;
 mod gguf;
 mod gguf_metadata;
+mod gguf_tokens;
 pub(crate) mod grammar;
+mod grammar_names;
 mod merges;
 pub(crate) mod pieces;
 pub(crate) mod sentencepiece;
-mod tiktoken;
+pub(crate) mod tekken;
+pub(crate) mod tiktoken;
 
 use std::sync::Arc;
 
 use tokenloom_engine::spec::{Decoder, Model, Normalizer, PreTokenizer, Spec, Vocab, WordPiece};
 
+pub use format::Format;
 pub use gguf::read_gguf;
 pub use sentencepiece::read_sentencepiece;
+pub use tekken::read_tekken;
 pub use tiktoken::read_tiktoken;
 
 use crate::{Error, Result};

@@ -1,0 +1,32 @@
+//! Loads the one file that a user names, in whichever format it is.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use tokenloom_engine::Tokenizer;
+
+use super::{LoadOptions, load_folder};
+use crate::formats::{self, Format};
+use crate::{Config, Pretrained, Result, Settings};
+
+/// Loads a file of any [`Format`]. One that is no more than a list of tokens takes the configs
+/// that lie beside it, and the others are read as their own libraries read them.
+pub fn load_file(path: &Path) -> Result<Pretrained> {
+    let tokenizer = match Format::of(path)? {
+        Format::Pipeline => Tokenizer::from_file(path)?,
+        Format::SentencePiece => formats::read_sentencepiece(path)?,
+        Format::Ranks => formats::read_tiktoken(path, None, &BTreeMap::new())?,
+        Format::Gguf => return formats::read_gguf(path),
+        Format::Tekken => return formats::read_tekken(path),
+        Format::BytePairs | Format::WordPieces => {
+            let options = LoadOptions { strict: false, arguments: Settings::default() };
+            return load_folder(folder_of(path), Some(path), &options);
+        }
+    };
+    Ok(Pretrained { tokenizer, config: Config::new(&Settings::default())?, warnings: Vec::new() })
+}
+
+/// The folder that a file is in, which for a bare name is the current one.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

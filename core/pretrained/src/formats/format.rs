@@ -1,0 +1,69 @@
+//! Which format a tokenizer's file has.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use tokenloom_engine::Error as EngineError;
+
+use super::{gguf_metadata, tiktoken};
+use crate::Result;
+
+/// Enough of a file to reach past the header of a `tekken.json`.
+const HEAD_BYTES: u64 = 4096;
+
+/// A kind of file that holds a tokenizer, or its vocabulary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// A whole pipeline, such as a `tokenizer.json`.
+    Pipeline,
+    /// A model for llama.cpp.
+    Gguf,
+    /// tiktoken's rank file.
+    Ranks,
+    /// Mistral's `tekken.json`.
+    Tekken,
+    /// A SentencePiece model.
+    SentencePiece,
+    /// A `vocab.json` or its `merges.txt`.
+    BytePairs,
+    /// BERT's `vocab.txt`.
+    WordPieces,
+}
+
+impl Format {
+    /// The format of the file at `path`: by its contents where they tell, and else by its name. So
+    /// a damaged file still goes to the reader that can say what is wrong with it.
+    pub fn of(path: &Path) -> Result<Self> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let head = head(path).map_err(EngineError::io(path))?;
+        let text = String::from_utf8_lossy(&head);
+        let first_line = text.trim_start_matches('\u{FEFF}').trim_start().lines().next();
+        let has_key = |key: &str| text.contains(&format!("\"{key}\""));
+        Ok(match () {
+            () if name.ends_with("vocab.json") || name.ends_with("merges.txt") => Self::BytePairs,
+            () if head.starts_with(gguf_metadata::MAGIC) || name.ends_with(".gguf") => Self::Gguf,
+            () if first_line.and_then(|line| tiktoken::parse_line(line.trim())).is_some()
+                || name.ends_with(".tiktoken") =>
+            {
+                Self::Ranks
+            }
+            () if (has_key("default_vocab_size") || has_key("token_str")) && !has_key("model") => {
+                Self::Tekken
+            }
+            // Mistral puts a version after the name.
+            () if name.ends_with(".model") || name.contains(".model.v") => Self::SentencePiece,
+            () if name.contains("vocab") && name.ends_with(".txt") => Self::WordPieces,
+            () => Self::Pipeline,
+        })
+    }
+}
+
+/// How the file begins. Of a pipe that is nothing, since it can be read only once.
+fn head(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    if path.metadata()?.is_file() {
+        File::open(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
+    }
+    Ok(head)
+}
