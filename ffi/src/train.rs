@@ -15,6 +15,12 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The name of the encoding that has `label` in the WHATWG Encoding Standard.
+#[uniffi::export]
+pub fn encoding_name(label: &str) -> Option<String> {
+    train::encoding_name(label).map(str::to_owned)
+}
+
 /// How far training has come.
 #[derive(uniffi::Record)]
 pub struct TrainingProgress {
@@ -48,6 +54,16 @@ impl Training {
         let spec = tokenizer.read(|tokenizer| tokenizer.spec().clone());
         let trainer = train::Trainer::from_json(options, &spec.model)?;
         Ok(Self(train::Training::new(&spec, trainer)?.into()))
+    }
+
+    /// Where the object is, as a `tl_training` for the C ABI. It holds no reference.
+    pub fn address(&self) -> u64 {
+        std::ptr::from_ref(self).expose_provenance() as u64
+    }
+
+    /// Whether the next `tl_training_add_lines` will wait for the work under way.
+    pub fn is_full(&self) -> bool {
+        self.run().is_full()
     }
 
     /// Checks that every file opens, and starts counting them.

@@ -164,13 +164,13 @@ def pack_arrow(array: Any, whole: bool) -> Iterator[Slab]:
 
     if not isinstance(array, (pyarrow.Array, pyarrow.ChunkedArray)):
         raise wrong_type(array, "texts", "one column of strings")
-    if array.null_count:
-        raise wrong_type(None, f"item {array.is_null().to_pylist().index(True)}", "a str")
     kind = array.type.value_type if pyarrow.types.is_dictionary(array.type) else array.type
-    if str(kind) not in ("string", "large_string", "string_view") and len(array):
+    if str(kind) not in ("string", "large_string", "string_view", "null") and len(array):
         raise ArgumentTypeError(f"texts must be an array of strings, not of {kind}")
     # This widens the offsets, and leaves the text of a plain string array where it is.
     array = array.cast(pyarrow.large_string())
+    if array.null_count:  # Only now does it count the nulls inside a dictionary.
+        raise wrong_type(None, f"item {array.is_null().to_pylist().index(True)}", "a str")
     if isinstance(array, pyarrow.ChunkedArray) and whole:
         array = array.combine_chunks()
     first, sizes = 0, _slab_sizes()

@@ -2,6 +2,7 @@
 
 import fcntl
 import gzip
+import json
 import os
 import signal
 import socket
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import ray
+from pyarrow import feather
 
 import shards
 import tiny
@@ -40,6 +42,9 @@ def inputs(tmp_path, monkeypatch):
     (folder / "b.jsonl.gz").write_bytes(gzip.compress(shards.json_lines(TEXTS[200:])))
     pq.write_table(pa.table({"text": TEXTS}), folder / "c.parquet", row_group_size=50)
     (folder / "d.txt").write_text("the cat\nsat\n")
+    (folder / "e.csv").write_text('id;Text\n1;"the\ncat"\n2;sat\n')
+    (folder / "f.json").write_text(json.dumps(TEXTS, indent=1))
+    feather.write_feather(pa.table({"text": TEXTS[:50]}), folder / "g.arrow")
     return folder
 
 

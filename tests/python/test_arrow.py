@@ -54,6 +54,8 @@ def test_a_bad_item_is_named():
     encode = tiny.bert().encode_flat
     with pytest.raises(ArgumentTypeError, match="item 2"):
         encode(pa.chunked_array([["a"], ["b", None]]))
+    with pytest.raises(ArgumentTypeError, match=r"item 2 .*None"):
+        encode(pa.DictionaryArray.from_arrays([0, 0, 1], ["a", None]))
     with pytest.raises(TextError, match="item 1"):
         encode(pa.array([b"a", b"\xff"]).view(pa.string()))
     with pytest.raises(ArgumentTypeError, match="int64"):

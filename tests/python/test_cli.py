@@ -224,8 +224,9 @@ def test_another_encoding(folder):
 
 
 def test_standard_input_that_is_no_text_is_named():
-    message = error("count", "-t", "bytes.json", stdin=gzip.compress(b"text"))
-    assert "standard input, line 1: this is gzip data" in message
+    message = error("count", "-t", "bytes.json", stdin="text".encode("utf-16"))
+    assert "standard input, line 1: this is UTF-16: pass --encoding utf-16" in message
+    assert output("count", "-t", "bytes.json", stdin=gzip.compress(b"text")) == "4\n"
 
 
 def test_count_starts_without_the_heavy_imports():

@@ -17,7 +17,9 @@ import pytest
 import data
 import tiny
 import trained
-from tokenloom import WordCounts, errors, normalizers, trainers
+from tokenloom import WordCounts, _buffers, errors, implementations, normalizers, trainers
+from tokenloom._native import check, ffi, lib
+from tokenloom.corpus import _lines, read_documents
 
 pytestmark = trained.on_any_build
 TEXT = "the café sat\non the mat\n"
@@ -52,6 +54,16 @@ def words_in(path, split="Whitespace", **options):
     return dict(trained.tokenizer(split=split).count_words(path, **options).most_common())
 
 
+def words_in_c(path, encoding="utf-8"):
+    """As `words_in`, through the engine's own reader."""
+    made, counts = trained.tokenizer(), path.with_name("counts")
+    run = _buffers.read_object("training", lib.tl_training_new, made._handle, b"", 0)
+    file = ffi.new("char[]", os.fsencode(path))
+    check(lib.tl_training_add_files(run, [file], 1, encoding.encode()))
+    check(lib.tl_training_save_counts(run, os.fsencode(counts)))
+    return dict(WordCounts.load(counts).most_common())
+
+
 @pytest.mark.parametrize(
     ("content", "encoding"),
     [
@@ -64,6 +76,7 @@ def words_in(path, split="Whitespace", **options):
         (TEXT.encode("utf-16"), "utf-16"),
         (b"\xfe\xff" + TEXT.encode("utf-16-be"), "utf-16"),
         (TEXT.encode("utf-16-be"), "utf_16_be"),
+        (TEXT.encode("utf-16-le"), "utf-16"),
         (gzip.compress(TEXT.encode("utf-8-sig"), mtime=0), "utf-8"),
         (
             gzip.compress(TEXT.encode()[:8], mtime=0) + gzip.compress(TEXT.encode()[8:], mtime=0),
@@ -76,6 +89,67 @@ def words_in(path, split="Whitespace", **options):
 )
 def test_a_file_gives_the_same_words_however_it_was_saved(write, content, encoding):
     assert words_in(write(content), encoding=encoding) == WORDS
+    assert words_in_c(write(content), encoding) == WORDS
+
+
+@pytest.mark.parametrize(
+    ("label", "content", "word"),
+    [
+        ("shift_jis", b"\xfb\xfc", "髙"),
+        ("x-sjis", b"\x89\x4a", "雨"),
+        ("euc-jp", b"\xad\xa1", "①"),
+        ("euc-kr", b"\x8c\x63", "똠"),
+        ("gb2312", b"\xe9\x46", "镕"),
+        ("windows-874", b"\xa1", "ก"),
+        ("x-mac-cyrillic", b"\x80", "А"),
+        ("iso-8859-8-i", b"\xe0", "א"),
+        ("cp1252", b"\x80\x81", "€\x81"),
+        ("latin-1", b"\x80", "\x80"),
+    ],
+)
+def test_a_label_means_the_same_to_every_reader(write, label, content, word):
+    path = write(content)
+    assert words_in(path, encoding=label) == words_in_c(path, label) == {word: 1}
+    assert [*read_documents(path, encoding=label)] == [[word]]
+
+
+def test_training_takes_what_packing_takes(write, tmp_path):
+    write(lzma.compress(TEXT[:13].encode("cp437")), "a.txt.xz")
+    write(bz2.compress(b'{"body": "on the mat"}\n{"body": null}'), "b.jsonl.bz2")
+    bad = []
+    assert words_in(tmp_path, field="body", encoding="cp437", on_bad=bad.append) == WORDS
+    assert [record.line for record in bad] == [2]
+    assert words_in(write(b"a\n\xff b\nc", "c.csv"), input_format="text", on_bad=bad.append) == {
+        "a": 1,
+        "c": 1,
+    }
+    with pytest.raises(errors.TextError, match="not valid ascii"):
+        words_in(write(TEXT), encoding="ascii")
+
+
+@pytest.mark.parametrize(
+    "preset",
+    [
+        *("BertWordPieceTokenizer", "ByteLevelBPETokenizer", "CharBPETokenizer"),
+        "SentencePieceBPETokenizer",
+    ],
+)
+def test_a_preset_takes_records(write, preset):
+    made, expected = getattr(implementations, preset)(), getattr(implementations, preset)()
+    made.train(write("id;body\n1;the cat\n2;the mat\n"), field="body", input_format="csv")
+    expected.train_from_iterator(["the cat", "the mat"])
+    assert made.to_str() == expected.to_str()
+
+
+def test_a_line_may_be_longer_than_a_chunk_and_than_a_record(write, monkeypatch):
+    monkeypatch.setattr(_lines, "CHUNK_BYTES", 1001)
+    monkeypatch.setattr(_lines, "MAX_RECORD_BYTES", 5000)
+    files = [write("é雨😁 " * 50_000 + "\nend"), write("ing", "more.txt")]
+    assert words_in(files, "WhitespaceSplit") == {"é雨😁": 50_000, "end": 1, "ing": 1}
+
+
+def test_a_corpus_of_several_rounds(write):
+    assert words_in(write(f"{'a ' * 50}b\n" * 100_000)) == {"a": 5_000_000, "b": 100_000}
 
 
 @pytest.mark.parametrize("compress", [bytes, gzip.compress, zstd])
@@ -140,41 +214,26 @@ def test_texts_may_come_singly_or_in_batches(form):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (
-            b"fine\n" * 99_999 + b"caf\xe9\n",
-            r"line 100000: not valid UTF-8 \(byte 0xe9\).*encoding=",
-        ),
-        (b"fine\ncut \xe9\x9b", "line 2: not valid UTF-8"),
-        (TEXT.encode("utf-16"), 'line 1: not valid UTF-8.*"utf-16"'),
-        (gzip.compress(TEXT.encode())[:-9], "damaged or cut short"),
-        (zstd(TEXT.encode())[:-3], "damaged or cut short"),
-        (zstd(TEXT.encode()) + SKIPPABLE[:-1], "damaged or cut short"),
-        (lzma.compress(TEXT.encode()), "compressed with xz"),
-        (bz2.compress(TEXT.encode()), "compressed with bzip2"),
+        (b"fine\n" * 599_999 + b"caf\xe9\n", "600000.*(0xe9.*UTF-8|UTF-8.*0xe9).*encoding"),
+        (b"fine\ncut \xe9\x9b", "2: .*not.* UTF-8"),
+        (TEXT.encode("utf-16"), '1: .*"utf-16"'),
+        (gzip.compress(TEXT.encode())[:-9], "damaged.* or cut short"),
+        (zstd(TEXT.encode())[:-3], "damaged.* or cut short"),
+        (zstd(TEXT.encode()) + SKIPPABLE[:-1], "damaged.* or cut short"),
         (gzip.compress(tarfile.TarInfo("a.txt").tobuf() + bytes(1024)), "a tar archive"),
     ],
-    ids=[
-        "latin-1",
-        "cut character",
-        "utf-16",
-        "cut gzip",
-        "cut zstd",
-        "cut skippable frame",
-        "xz",
-        "bzip2",
-        "tar",
-    ],
+    ids=["latin-1", "cut character", "utf-16", "cut gzip", "cut zstd", "cut frame", "tar"],
 )
 def test_a_bad_file_is_named(write, unchanged, content, message):
-    with pytest.raises(errors.TokenloomError, match=f"bad.txt.*{message}"):
+    with pytest.raises(errors.CorpusError, match=f"bad.txt.*{message}"):
         unchanged.train([write(TEXT), write(content, "bad.txt")])
+    with pytest.raises(errors.TokenloomError, match=f"bad.txt.*{message}"):
+        words_in_c(write(content, "bad.txt"))
 
 
 def test_every_file_is_opened_before_the_first_is_read(write, unchanged, tmp_path):
     with pytest.raises(FileNotFoundError, match=r"none\.txt"):
         unchanged.train([write(b"\xff"), tmp_path / "none.txt"])
-    with pytest.raises(IsADirectoryError):
-        unchanged.train([write(b"\xff"), tmp_path])
 
 
 @pytest.mark.parametrize(

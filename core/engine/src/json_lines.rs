@@ -68,25 +68,43 @@ impl Kernel for Lines<'_> {
     }
 }
 
-/// Appends the `field` of the object that is `line`. Of two, the last counts.
+/// Appends the `field` of the object that is `line`. Of two, the last counts. With none, one key
+/// that differs only in the case of ASCII letters stands in for it.
 #[inline(always)]
 fn record<B: Block>(line: &[u8], field: &[u8], out: &mut Vec<u8>) -> Option<()> {
     simdutf8::basic::from_utf8(line).ok()?;
-    let (start, mut found) = (out.len(), false);
+    for any_case in [false, true] {
+        let found = matches::<B>(line, field, any_case, out)?;
+        if found > 0 {
+            return (found == 1 || !any_case).then_some(());
+        }
+    }
+    None
+}
+
+/// Appends the string of the last key that matches `field`, and returns how many do.
+#[inline(always)]
+fn matches<B: Block>(
+    line: &[u8],
+    field: &[u8],
+    any_case: bool,
+    out: &mut Vec<u8>,
+) -> Option<usize> {
+    let (start, mut found) = (out.len(), 0);
     let mut rest = after(b'{', line)?;
     loop {
         let key = out.len();
         rest = after(b':', string::<B>(rest, out)?)?;
-        if out[key..] == *field {
+        if out[key..] == *field || any_case && out[key..].eq_ignore_ascii_case(field) {
             out.truncate(start);
-            (rest, found) = (string::<B>(rest, out)?, true);
+            (rest, found) = (string::<B>(rest, out)?, found + 1);
         } else {
             out.truncate(key);
             rest = skip_value(rest)?;
         }
         match after(b',', rest) {
             Some(next) => rest = next,
-            None => return (found && skip_space(after(b'}', rest)?).is_empty()).then_some(()),
+            None => return skip_space(after(b'}', rest)?).is_empty().then_some(found),
         }
     }
 }
@@ -188,9 +206,16 @@ mod tests {
     }
 
     #[test]
+    fn a_key_in_another_case_stands_in_for_the_field() {
+        let input = concat!(r#"{"Text": "a"}"#, "\n", r#"{"Text": 1, "text": "b", "TEXT": "c"}"#);
+        assert_eq!(read(input.as_bytes()).0, ["a", "b"]);
+    }
+
+    #[test]
     fn any_other_line_stops_it() {
         let good = b"{\"text\": \"a\"}\n";
-        let others: [&[u8]; 11] = [
+        let others: [&[u8]; 12] = [
+            br#"{"Text": "b", "TEXT": "c"}"#,
             br#"{"body": "b"}"#,
             br#"{"text": null}"#,
             br#"{"text": [98]}"#,

@@ -27,8 +27,9 @@ pub struct JsonLinesView {
     lines: usize,
 }
 
-/// Starts to gather the strings under `field`. The caller frees `*out`, which is null after a
-/// failure.
+/// Starts to gather the strings under `field`, or where that is missing, under the one key that
+/// differs from it only in the case of ASCII letters. The caller frees `*out`, which is null after
+/// a failure.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_json_lines_new(
     field: *const c_char,

@@ -67,6 +67,29 @@ pub unsafe extern "C" fn tl_training_add_files(
     })
 }
 
+/// Adds the next `len` bytes of a file that the caller reads, whose lines count as those of
+/// `tl_training_add_files` do. They are UTF-8, and may stop between any two characters.
+///
+/// `name` is null to go on with a file. To start one, it is what messages call that file, and ends
+/// with NUL. `*line_feeds` gets their number in `data`. Fails with `TL_STATUS_TEXT`, and then does
+/// nothing; with `TL_STATUS_OPTION` if no file is started; or with `TL_STATUS_LIMIT`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_training_add_lines(
+    training: *mut Training,
+    name: *const c_char,
+    data: *const c_char,
+    len: usize,
+    line_feeds: *mut usize,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let (data, line_feeds) = (text(data, len, "data")?, output(line_feeds, "line_feeds")?);
+        let name = (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy());
+        line_feeds.write(object(training, "training")?.run().add_lines(name.as_deref(), data)?);
+        Ok(())
+    })
+}
+
 /// Adds `count` texts to the corpus. Fails with `TL_STATUS_TEXT`, and then adds none of them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_training_add_texts(

@@ -33,7 +33,8 @@ def count(
 ) -> None:
     """Count the tokens in each file, as wc counts words.
 
-    FILES are text, JSON Lines or Parquet, folders or globs. With none, reads standard input.
+    FILES are text, JSON, CSV, TSV, Parquet or Arrow, folders or globs. With none, reads standard
+    input.
 
     \b
     Examples:

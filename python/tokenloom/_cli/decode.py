@@ -58,7 +58,7 @@ def decode(
     if given is not None and inputs.names:
         raise click.UsageError("give --ids or files, not both")
     inputs.lines, inputs.input_format = True, "text"
-    lines = inputs.documents() if given is None else [("--ids", given)]
+    lines = _lines(inputs) if given is None else [("--ids", given)]
     is_line_open = False
     for index, (place, ids) in enumerate(_documents(lines)):
         try:
@@ -73,6 +73,13 @@ def decode(
             sys.stdout.write("\n" * is_line_open + text)
             is_line_open = index == 0 and not end_lines
             sys.stdout.write("\n" * (not is_line_open))
+
+
+def _lines(inputs: Inputs) -> Iterator[tuple[str, str]]:
+    """Each line with its place. What is decoded goes out before the wait for more."""
+    for batch in inputs.batches(None):
+        yield from ((batch.place(index), line) for index, line in enumerate(batch.texts))
+        sys.stdout.flush()
 
 
 def _documents(lines: Iterable[tuple[str, str]]) -> Iterator[tuple[str, list[int]]]:

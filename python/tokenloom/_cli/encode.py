@@ -35,8 +35,8 @@ def encode(
 ) -> None:
     """Turn text into ids.
 
-    Prints one line for each document: a text file, standard input, or a record of JSON Lines or
-    Parquet.
+    Prints one line for each document: a text file, standard input, or a record of JSON, CSV, TSV,
+    Parquet or Arrow. With --lines, each line of a pipe is answered as it comes.
 
     \b
     Examples:

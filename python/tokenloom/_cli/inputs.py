@@ -100,12 +100,6 @@ class Inputs:
     def on_bad(self) -> Callable[[corpus.BadRecord], None] | None:
         return output.skipped if self.skip_bad else None
 
-    @property
-    def is_plain_text(self) -> bool:
-        """Whether all are named files of text, to be read with no options."""
-        are_text = all(file != STANDARD_INPUT and self._is_text(file) for file in self.files)
-        return are_text and self.encoding == "utf-8" and not self.skip_bad
-
     def _is_text(self, file: Path) -> bool:
         return (self.input_format or format_of(file)) == "text"
 

@@ -9,6 +9,9 @@ from typing import Any, TypeAlias
 
 import click
 
+from ..corpus._charsets import codec_of
+from ..corpus._files import INPUT_FORMATS
+from ..errors import OptionError
 from .inputs import Inputs
 
 Command: TypeAlias = Callable[..., None]
@@ -84,8 +87,8 @@ def amount(context: click.Context, option: click.Parameter, given: str) -> int:
 
 def _check_encoding(context: click.Context, option: click.Parameter, name: str) -> str:
     try:
-        "".encode(name)
-    except (LookupError, UnicodeError):
+        codec_of(name)
+    except (OptionError, UnicodeError):
         raise click.BadParameter(f"{name!r} is not a text encoding, such as utf-16") from None
     return name
 
@@ -103,11 +106,11 @@ _INPUT_OPTIONS = {
         default="text",
         metavar="NAME",
         show_default=True,
-        help="The field of JSON Lines or Parquet that holds the text.",
+        help="The key of JSON, or the column of a table, that holds the text.",
     ),
     "input_format": click.option(
         "--input-format",
-        type=click.Choice(["text", "jsonl", "parquet"]),
+        type=click.Choice(INPUT_FORMATS),
         help="What the files hold, if their names do not say.",
     ),
     "encoding": click.option(

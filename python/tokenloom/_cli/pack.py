@@ -73,7 +73,7 @@ def pack(
 ) -> None:
     """Turn a corpus into shards of ids for training.
 
-    FILES are text, JSON Lines (plain, .gz or .zst) or Parquet, folders or globs. Shards keep
+    FILES are text, JSON, CSV, TSV, Parquet or Arrow, folders or globs. Shards keep
     their order. If a job is stopped, the same command resumes it.
 
     \b

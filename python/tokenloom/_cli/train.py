@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import copy
 import time
 from typing import Any
 
 import click
 
-from .. import corpus, models, normalizers, processors, trainers
+from .. import models, normalizers, processors, trainers
 from .._added_token import AddedToken
 from .._auto import AutoTokenizer
 from .._tokenizer import Tokenizer
@@ -75,8 +74,9 @@ def train(
 ) -> None:
     """Learn a tokenizer from a corpus.
 
-    FILES are text, JSON Lines or Parquet, folders or globs. With none, reads standard input.
-    When -t names a model and -o a folder, the model's config and chat template are written too.
+    FILES are text, JSON, CSV, TSV, Parquet or Arrow, folders or globs. With none, reads standard
+    input. When -t names a model and -o a folder, the model's config and chat template are written
+    too.
 
     \b
     Presets:
@@ -141,25 +141,16 @@ def train(
 def _learn(
     tokenizer: Tokenizer, trainer: trainers.Trainer, inputs: Inputs, extend: bool, ray: str | None
 ) -> None:
-    if ray is None and inputs.is_plain_text:
-        # The engine reads these itself, in parallel, and holds little even of a very long line.
-        tokenizer.train(inputs.files, trainer, extend=extend)
+    reading: dict[str, Any] = inputs.reading | {"on_bad": inputs.on_bad}
+    if ray is None:
+        tokenizer.train(inputs.files, trainer, extend=extend, **reading)
         return
-    with Progress("Count words", inputs.size) as bar:
-        reading: dict[str, Any] = inputs.reading | {
-            "split": "line_feed",
-            "on_bad": inputs.on_bad,
-            "progress": bar.advance,
-        }
-        quiet = copy.copy(trainer)
-        quiet.show_progress = False
-        if ray is None:
-            texts = corpus.read_documents(inputs.files, **reading)
-            counts = tokenizer.count_words_from_iterator(texts, quiet)
-        else:
-            from ..ray import count_words
+    from ..ray import count_words
 
-            counts = count_words(tokenizer, inputs.files, quiet, address=ray or None, **reading)
+    with Progress("Count words", inputs.size) as bar:
+        counts = count_words(
+            tokenizer, inputs.files, trainer, address=ray or None, progress=bar.advance, **reading
+        )
     tokenizer.train_from_counts(counts, trainer, extend=extend)
 
 

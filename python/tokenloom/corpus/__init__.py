@@ -1,6 +1,6 @@
 """Reads corpora, and packs them into shards of ids for training.
 
-A corpus is text, JSON Lines or Parquet, given as files, folders or globs.
+A corpus is text, JSON, CSV, TSV, Parquet or Arrow, given as files, folders or globs.
 """
 
 from typing import TYPE_CHECKING

@@ -23,8 +23,9 @@ from typing import NoReturn
 from .. import errors
 from . import _manifest
 from ._cutting import Position
-from ._manifest import JOURNAL, MANIFEST, Entry, Record, in_the_way
-from ._shards import SHARD_NAME, Shard, partial
+from ._files import JOURNAL, MANIFEST, SHARD_NAME
+from ._manifest import Entry, Record, in_the_way
+from ._shards import Shard, partial
 from ._survey import Survey
 
 STAGING = ".tokenloom-staging"

@@ -17,11 +17,11 @@ from typing import Any, NamedTuple
 
 from .. import errors
 from ._cutting import Cut, Position
+from ._files import JOURNAL, MANIFEST
 from ._job import Job, Stamp
 from ._records import BadRecord
-from ._shards import SHARD_NAME, Shard, partial
+from ._shards import Shard, partial
 
-MANIFEST, JOURNAL = "manifest.json", "manifest.journal"
 FORMAT = {"format": "tokenloom-pack", "version": 1}
 
 
@@ -38,11 +38,6 @@ class Record(NamedTuple):
     job: Job
     entries: list[Entry]
     is_finished: bool
-
-
-def is_job_file(name: str) -> bool:
-    """Whether a job might write a file of this name."""
-    return name.removesuffix(".partial") in (MANIFEST, JOURNAL) or bool(SHARD_NAME.fullmatch(name))
 
 
 def in_the_way(path: Path) -> errors.FileError:

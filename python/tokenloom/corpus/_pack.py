@@ -20,7 +20,7 @@ from .._buffers import read_bytes
 from .._native import lib
 from . import _encoding, _manifest
 from ._encoding import ChunkEncoder
-from ._files import Inputs, absolute, find_files_except
+from ._files import Inputs, absolute, find_files_except, is_job_file
 from ._formats import FORMATS, INT32_MAX
 from ._job import Job, Stamp
 from ._ledger import Ledger
@@ -165,7 +165,7 @@ def _input_files(inputs: Inputs, input_format: str | None, folder: Path) -> list
     """The corpus. The output folder may lie inside it, and must not feed the job's next run."""
 
     def is_output(path: Path) -> bool:
-        return _manifest.is_job_file(path.name) and path.parent.resolve() == folder.resolve()
+        return is_job_file(path.name) and path.parent.resolve() == folder.resolve()
 
     files = find_files_except(inputs, input_format, is_output)
     for path in filter(is_output, files):

@@ -3,13 +3,26 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from .. import errors
-from . import _lines, _parquet
-from ._files import Inputs, find_files
+from . import _arrow, _json, _lines, _parquet, _tables
+from ._files import STANDARD_INPUT, Inputs, find_files
 from ._records import BadRecord, Chunk, LineCounter, Reading, Span
+
+_READERS = {
+    "jsonl": _json.chunks,
+    "json": _json.chunks,
+    "csv": _tables.chunks,
+    "tsv": _tables.chunks,
+    "parquet": _parquet.chunks,
+    "arrow": _arrow.chunks,
+}
+#: The formats whose files can be entered midway.
+_CUTTERS = {"text": _lines.cuts, "jsonl": _json.cuts, "json": _json.cuts, "parquet": _parquet.cuts}
 
 
 def read_documents(
@@ -26,19 +39,35 @@ def read_documents(
 
     Args:
         inputs: Files, folders or globs, as for `find_files`.
-        field: The key of a JSON Lines record, or the Parquet column, that holds the text.
-        input_format: "text", "jsonl" or "parquet". By default each file's name tells: `.jsonl`,
-            `.ndjson` and `.json`, `.parquet`, or else text. It may go on with `.gz` or `.zst`.
+        field: The key of a JSON object, or the column of a table, that holds the text. If none
+            is spelled so, one in another case serves.
+        input_format: "text", "jsonl", "json" (an array, or JSON Lines), "csv", "tsv", "parquet"
+            or "arrow". By default each file's name tells. Gzip, Zstandard, xz and bzip2 are known
+            by their first bytes.
         split: What a document of a text file is: the "file", or each "line" with its ending.
             In a file with no line feed, carriage returns end the lines. With "line_feed" they
             never do, as in `Tokenizer.train`.
-        encoding: How text and JSON Lines files are encoded.
+        encoding: How text, JSON, CSV and TSV are encoded.
         on_bad: Gets each record that holds no document. By default, the first raises `CorpusError`.
         progress: Gets the number of bytes on disk behind each list.
     """
     reading = Reading(field, input_format, split, encoding)
     spans = [Span(index, path) for index, path in enumerate(find_files(inputs, input_format))]
     return _documents(spans, reading, LineCounter(on_bad), progress)
+
+
+def opened_spans(inputs: list[bytes], input_format: str | None) -> tuple[list[Span], int]:
+    """A span for each file, once all have opened; and their size, or zero if one is a pipe."""
+    files = find_files([*map(os.fsdecode, inputs)], input_format) if inputs else []
+    sizes = []
+    for path in files:
+        with file_errors(path):
+            # Opening a pipe would use up its writer.
+            if path != STANDARD_INPUT and stat.S_ISREG((status := path.stat()).st_mode):
+                os.close(os.open(path, os.O_RDONLY))
+                sizes.append(status.st_size)
+    spans = [Span(index, path) for index, path in enumerate(files)]
+    return spans, sum(sizes) if len(sizes) == len(files) else 0
 
 
 def _documents(
@@ -65,12 +94,12 @@ def file_errors(path: Path) -> Iterator[None]:
         raise errors.file_error(error) from None
 
 
-def chunks(spans: Iterable[Span], reading: Reading) -> Iterator[Chunk]:
-    """The chunks of each span in turn."""
+def chunks(spans: Iterable[Span], reading: Reading, whole_lines: bool = True) -> Iterator[Chunk]:
+    """The chunks of each span in turn. Without `whole_lines`, those of text may end in a line."""
     for span in spans:
-        read = _parquet.chunks if reading.format_of(span.path) == "parquet" else _lines.chunks
+        read = _READERS.get(reading.format_of(span.path))
         with file_errors(span.path):
-            yield from read(span, reading)
+            yield from read(span, reading) if read else _lines.chunks(span, reading, whole_lines)
 
 
 def divide(spans: Iterable[Span], reading: Reading, size: int) -> Iterator[list[Span]]:
@@ -78,7 +107,7 @@ def divide(spans: Iterable[Span], reading: Reading, size: int) -> Iterator[list[
     share: list[Span] = []
     held = 0
     for span in spans:
-        cuts = _parquet.cuts if reading.format_of(span.path) == "parquet" else _lines.cuts
+        cuts = _CUTTERS.get(reading.format_of(span.path), lambda *_: [0])
         with file_errors(span.path):
             if not span.path.is_file():
                 raise errors.OptionError(f"{span.path} is no file that other processes can read")

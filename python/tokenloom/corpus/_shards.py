@@ -6,21 +6,19 @@ import contextlib
 import hashlib
 import io
 import os
-import re
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ._files import SHARD_NAME
 from ._formats import FORMATS
 from ._reading import file_errors
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-#: Matches the name of any format's shard file, finished or not.
-SHARD_NAME = re.compile(r"shard-\d{6,}\.(bin|idx|parquet)(\.partial)?")
 #: A file is synced in the background once this much more is written, unless it is being synced.
 _SYNC_BYTES = 2 << 20
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import sys
 from collections.abc import Generator
 from dataclasses import dataclass
 
@@ -44,7 +45,7 @@ class Survey:
         if not doubtful or self.job.reads_a_pipe:
             return entries
         start = entries[-1].cut.following if entries else Position()
-        inputs = self.job.unchanged_inputs(earlier.job)
+        inputs = self._inputs_read_alike(earlier.job)
         with contextlib.closing(self._cuts(start, [e.cut.documents for e in doubtful])) as cuts:
             for (shard, before), now in zip(doubtful, cuts, strict=False):
                 if before.checksum is None:
@@ -56,6 +57,15 @@ class Survey:
                     break
                 entries.append(Entry(shard, now))
         return entries
+
+    def _inputs_read_alike(self, earlier: Job) -> int:
+        """How many inputs, from the first on, hold the documents that version 0.1.0 found there."""
+        if earlier.options["skip_bad"]:
+            return 0  # It may have skipped a record that is read now.
+        # It took tables for text.
+        formats = map(self.reading.format_of, self.job.files)
+        tables = (index for index, format in enumerate(formats) if format in ("csv", "tsv"))
+        return min(self.job.unchanged_inputs(earlier), next(tables, sys.maxsize))
 
     def approach(self, position: Position) -> Position:
         """The same document, counted from its chunk. A manifest counts from the file's start."""
@@ -75,8 +85,8 @@ class Survey:
 
 
 def _ends_alike(now: Cut, before: Cut) -> bool:
-    following = now.following._replace(passed=0)
-    return (now.documents, following) == (before.documents, before.following)
+    """The rest of a position depends on where chunks happened to end."""
+    return (now.documents, now.following.input) == (before.documents, before.following.input)
 
 
 def _summarize(chunk: Chunk) -> tuple[Summary, None]:

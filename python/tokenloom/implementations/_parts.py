@@ -17,12 +17,18 @@ if TYPE_CHECKING:
 
 Tokens: TypeAlias = Sequence[str | AddedToken]
 
-_NO_OPTIONS = {"self", "__class__", "vocab", "merges", "files", "encoding", "iterator", "length"}
+_READING = ("field", "input_format", "encoding")
+_NO_OPTIONS = {"self", "__class__", "vocab", "merges", "files", "iterator", "length", *_READING}
 
 
 def options(arguments: Mapping[str, Any], **renamed: str) -> dict[str, Any]:
     """The options among a method's `locals()`, under the names that `renamed` gives them."""
     return {renamed.get(name, name): v for name, v in arguments.items() if name not in _NO_OPTIONS}
+
+
+def reading(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those among a method's `locals()` that say how to read its files."""
+    return {name: arguments[name] for name in _READING}
 
 
 def mark_special(tokenizer: Tokenizer, *tokens: str | AddedToken) -> None:

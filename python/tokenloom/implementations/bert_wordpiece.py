@@ -11,7 +11,7 @@ from .._arguments import StrPath
 from .._tokenizer import Tokenizer
 from .._training import Files, Texts
 from ..models import WordPiece
-from ._parts import Tokens, mark_special, options
+from ._parts import Tokens, mark_special, options, reading
 from .base_tokenizer import BaseTokenizer
 
 if TYPE_CHECKING:
@@ -77,10 +77,12 @@ class BertWordPieceTokenizer(BaseTokenizer):
         show_progress: bool = True,
         wordpieces_prefix: str = "##",
         *,
+        field: str = "text",
+        input_format: str | None = None,
         encoding: str = "utf-8",
     ) -> None:
-        """Learn a vocabulary from one text file or several. See `trainers.WordPieceTrainer`."""
-        self._tokenizer.train(files, self._trainer(locals()), encoding=encoding)
+        """Learn a vocabulary from files. See `Tokenizer.train` and `trainers.WordPieceTrainer`."""
+        self._tokenizer.train(files, self._trainer(locals()), **reading(locals()))
 
     def train_from_iterator(
         self,

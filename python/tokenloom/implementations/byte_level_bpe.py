@@ -10,7 +10,7 @@ from .._arguments import StrPath
 from .._tokenizer import Tokenizer
 from .._training import Files, Texts
 from ..models import BPE
-from ._parts import BpePreset, Tokens, chain, options, unicode_form
+from ._parts import BpePreset, Tokens, chain, options, reading, unicode_form
 
 
 class ByteLevelBPETokenizer(BpePreset):
@@ -54,10 +54,12 @@ class ByteLevelBPETokenizer(BpePreset):
         show_progress: bool = True,
         special_tokens: Tokens = (),
         *,
+        field: str = "text",
+        input_format: str | None = None,
         encoding: str = "utf-8",
     ) -> None:
-        """Learn a vocabulary from one text file or several. See `trainers.BpeTrainer`."""
-        self._tokenizer.train(files, self._trainer(locals()), encoding=encoding)
+        """Learn a vocabulary from files. See `Tokenizer.train` and `trainers.BpeTrainer`."""
+        self._tokenizer.train(files, self._trainer(locals()), **reading(locals()))
 
     def train_from_iterator(
         self,

@@ -10,7 +10,7 @@ from .._arguments import StrPath
 from .._tokenizer import Tokenizer
 from .._training import Files, Texts
 from ..models import BPE
-from ._parts import BpePreset, Tokens, chain, mark_special, options, unicode_form
+from ._parts import BpePreset, Tokens, chain, mark_special, options, reading, unicode_form
 
 
 class CharBPETokenizer(BpePreset):
@@ -57,10 +57,12 @@ class CharBPETokenizer(BpePreset):
         suffix: str | None = "</w>",
         show_progress: bool = True,
         *,
+        field: str = "text",
+        input_format: str | None = None,
         encoding: str = "utf-8",
     ) -> None:
-        """Learn a vocabulary from one text file or several. See `trainers.BpeTrainer`."""
-        self._tokenizer.train(files, self._trainer(locals()), encoding=encoding)
+        """Learn a vocabulary from files. See `Tokenizer.train` and `trainers.BpeTrainer`."""
+        self._tokenizer.train(files, self._trainer(locals()), **reading(locals()))
 
     def train_from_iterator(
         self,

@@ -10,7 +10,7 @@ from .._arguments import StrPath
 from .._tokenizer import Tokenizer
 from .._training import Files, Texts
 from ..models import BPE
-from ._parts import BpePreset, Tokens, mark_special, options, spell_spaces
+from ._parts import BpePreset, Tokens, mark_special, options, reading, spell_spaces
 
 
 class SentencePieceBPETokenizer(BpePreset):
@@ -44,10 +44,12 @@ class SentencePieceBPETokenizer(BpePreset):
         initial_alphabet: Sequence[str] | None = None,
         show_progress: bool = True,
         *,
+        field: str = "text",
+        input_format: str | None = None,
         encoding: str = "utf-8",
     ) -> None:
-        """Learn a vocabulary from one text file or several. See `trainers.BpeTrainer`."""
-        self._tokenizer.train(files, self._trainer(locals()), encoding=encoding)
+        """Learn a vocabulary from files. See `Tokenizer.train` and `trainers.BpeTrainer`."""
+        self._tokenizer.train(files, self._trainer(locals()), **reading(locals()))
 
     def train_from_iterator(
         self,

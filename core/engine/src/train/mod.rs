@@ -17,7 +17,7 @@ mod training;
 mod unigram;
 mod watch;
 
-pub use count::WordCounts;
+pub use count::{WordCounts, encoding_name};
 pub use options::Trainer;
 pub use training::Training;
 pub use watch::{Phase, Progress};

@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::count::{self, Batch, Charset, Counter};
+use super::count::{self, Batch, Block, Charset, Counter, Feed};
 use super::learn::Lesson;
 use super::watch::{Phase, Progress, Watch};
 use super::{Trainer, WordCounts, apply, bpe};
@@ -21,14 +21,16 @@ const STEP: Duration = Duration::from_millis(50);
 
 /// Counts a corpus and learns a model from it. The tokenizer changes only in [`apply`].
 ///
-/// Give it a corpus with [`add_files`], [`add_texts`] and [`add_counts`], in any mix, then call
-/// [`learn`] and [`apply`]. Each call waits for the work that the one before it started, so a host
-/// that wants progress or a way out calls [`step`] after each, until it is no longer busy.
+/// Give it a corpus with [`add_files`], [`add_lines`], [`add_texts`] and [`add_counts`], in any
+/// mix, then call [`learn`] and [`apply`]. Each call waits for the work that the one before it
+/// started, so a host that wants progress or a way out calls [`step`] after each, until it is no
+/// longer busy.
 ///
 /// A failure in that work is reported once, by whichever call meets it, and ends the run.
 ///
 /// [`add_counts`]: Self::add_counts
 /// [`add_files`]: Self::add_files
+/// [`add_lines`]: Self::add_lines
 /// [`add_texts`]: Self::add_texts
 /// [`apply`]: Self::apply
 /// [`learn`]: Self::learn
@@ -36,6 +38,7 @@ const STEP: Duration = Duration::from_millis(50);
 pub struct Training {
     state: State,
     batch: Batch,
+    feed: Feed,
     learning: bool,
     watch: Arc<Watch>,
 }
@@ -78,8 +81,9 @@ impl Training {
             model: None,
             warnings: Vec::new(),
         };
+        let feed = work.counter.feed();
         let state = State::Idle(work.into());
-        Ok(Self { state, batch: Batch::default(), learning: false, watch: Arc::default() })
+        Ok(Self { state, batch: Batch::default(), feed, learning: false, watch: Arc::default() })
     }
 
     /// Checks that every file opens, and starts counting their lines.
@@ -92,6 +96,26 @@ impl Training {
             work.warnings.extend(work.counter.files(&paths, charset, counts, watch)?);
             Ok(())
         })
+    }
+
+    /// Copies the next `text` of a file that the host reads, which may stop anywhere in a line. A
+    /// `name` starts the next file. Returns the number of line feeds in `text`.
+    ///
+    /// It starts counting, and so waits, only if the run [`is_full`](Self::is_full).
+    pub fn add_lines(&mut self, name: Option<&str>, text: &str) -> Result<usize> {
+        self.check_counting()?;
+        if self.is_full() {
+            self.start(|_, _| Ok(()))?;
+        }
+        if let Some(name) = name {
+            self.feed.start_file(name);
+        }
+        self.feed.push(text)
+    }
+
+    /// Whether enough lines wait to keep every thread at work for a while.
+    pub fn is_full(&self) -> bool {
+        self.feed.is_full()
     }
 
     /// Copies the texts, and starts counting when there are enough to share among the threads.
@@ -118,6 +142,7 @@ impl Training {
     /// Starts counting the texts that still wait, so that [`counts`](Self::counts) need not.
     pub fn flush(&mut self) -> Result<()> {
         self.check_counting()?;
+        self.feed.end_file();
         self.start(|work, _| work.flush())
     }
 
@@ -132,6 +157,7 @@ impl Training {
         if std::mem::replace(&mut self.learning, true) {
             return Ok(());
         }
+        self.feed.end_file();
         self.start(|work, watch| {
             work.flush()?;
             let counts = std::mem::replace(&mut work.counts, WordCounts::new(&work.spec).into());
@@ -206,16 +232,17 @@ impl Training {
         }
     }
 
-    /// Waits for earlier work, then counts the batch and runs `task` in the background.
+    /// Waits for earlier work, then counts what was added and runs `task` in the background.
     fn start(
         &mut self,
         task: impl FnOnce(&mut Work, &Watch) -> Result<()> + Send + 'static,
     ) -> Result<()> {
         let (mut work, batch, watch) = (self.take()?, self.batch.take(), Arc::clone(&self.watch));
+        let blocks = self.feed.take();
         let (alive, ended) = mpsc::channel();
         let thread = thread::Builder::new().name("tokenloom-train".to_owned()).spawn(move || {
             let _alive = alive;
-            work.count(batch, &watch)?;
+            work.count(batch, blocks, &watch)?;
             task(&mut work, &watch).map(|()| work)
         });
         let no_thread = |error| Error::Limit(format!("training cannot start a thread: {error}"));
@@ -231,7 +258,11 @@ impl Drop for Training {
 }
 
 impl Work {
-    fn count(&mut self, batch: Batch, watch: &Watch) -> Result<()> {
+    fn count(&mut self, batch: Batch, blocks: Vec<Block>, watch: &Watch) -> Result<()> {
+        if !blocks.is_empty() {
+            let (blocks, counts) = (blocks.into_iter().map(Ok), Arc::make_mut(&mut self.counts));
+            self.warnings.extend(self.counter.blocks(blocks, counts, watch)?);
+        }
         if batch.is_empty() {
             return Ok(());
         }

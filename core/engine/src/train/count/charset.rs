@@ -1,8 +1,21 @@
 //! The encoding that the user names for a corpus. Nothing is guessed.
 
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_16LE};
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16LE};
 
 use crate::{Error, Result};
+
+/// The name of the encoding that has `label` in the Encoding Standard, however it is punctuated.
+pub fn encoding_name(label: &str) -> Option<&'static str> {
+    find(label).map(Encoding::name)
+}
+
+fn find(label: &str) -> Option<&'static Encoding> {
+    let labelled = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
+    let bare = label.replace(['-', '_', ' '], "");
+    [label, &label.replace(['_', ' '], "-"), &bare, &bare.to_lowercase().replace("utf", "utf-")]
+        .into_iter()
+        .find_map(labelled)
+}
 
 #[derive(Clone, Copy)]
 pub(in crate::train) enum Charset {
@@ -14,30 +27,19 @@ pub(in crate::train) enum Charset {
 }
 
 impl Charset {
-    /// Finds an encoding by its label in the Encoding Standard, or by Python's name for it.
     pub fn named(name: &str) -> Result<Self> {
-        let dashed = name.to_ascii_lowercase().replace(['_', ' '], "-");
-        let bare = dashed.replace('-', "");
-        let label = match bare.as_str() {
-            "latin1" | "l1" | "iso88591" => return Ok(Self::Latin1),
-            "utf16" => return Ok(Self::Utf16),
-            "utf8sig" | "ascii" | "usascii" => "utf-8",
-            "utf16le" => "utf-16le",
-            "utf16be" => "utf-16be",
-            "cp932" => "shift_jis",
-            "cp936" => "gbk",
-            "cp949" => "euc-kr",
-            "cp950" => "big5",
-            "macroman" => "macintosh",
-            _ => &dashed,
-        };
-        let find = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
-        find(label).or_else(|| find(&bare)).map(Self::Standard).ok_or_else(|| {
-            Error::Option(format!(
-                "encoding {name:?} is not known: use a name such as \"utf-8\", \"utf-16\", \
-                 \"latin-1\", \"cp1252\" or \"shift_jis\""
-            ))
-        })
+        match name.to_ascii_lowercase().replace(['-', '_', ' '], "").as_str() {
+            "latin1" | "l1" | "iso88591" => Ok(Self::Latin1),
+            "utf16" => Ok(Self::Utf16),
+            // The Encoding Standard has windows-1252, which would garble UTF-8 and refuse nothing.
+            "ascii" | "usascii" => Ok(Self::Standard(UTF_8)),
+            _ => find(name).map(Self::Standard).ok_or_else(|| {
+                Error::Option(format!(
+                    "encoding {name:?} is not known: use a name such as \"utf-8\", \"utf-16\", \
+                     \"latin-1\", \"cp1252\" or \"shift_jis\""
+                ))
+            }),
+        }
     }
 
     /// A decoder for one file. It drops the byte-order mark.

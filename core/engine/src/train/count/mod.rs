@@ -7,11 +7,14 @@ mod batch;
 mod charset;
 mod compressed;
 mod counts;
+mod feed;
+mod lines;
 mod reader;
 mod saved;
 mod tally;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use self::reader::Reader;
 use self::tally::{Outlet, Tally};
@@ -22,7 +25,10 @@ use crate::{Result, pool};
 
 pub(super) use batch::Batch;
 pub(super) use charset::Charset;
+pub use charset::encoding_name;
 pub use counts::WordCounts;
+pub(super) use feed::Feed;
+pub(super) use lines::Block;
 pub(super) use reader::total_size;
 
 /// The bytes of text that a thread takes at a time.
@@ -38,36 +44,60 @@ struct Worker {
 
 /// Splits text as a spec does. Its counts are complete only after [`Counter::flush`].
 pub(super) struct Counter {
-    splitter: WordSplitter,
+    splitter: Arc<WordSplitter>,
     workers: Vec<Worker>,
+    /// One warning is enough: a whole corpus is usually saved in one way.
+    has_warned: bool,
 }
 
 impl Counter {
     pub fn new(spec: &Spec) -> Result<Self> {
-        Ok(Self { splitter: WordSplitter::compile(spec)?, workers: Vec::new() })
+        let splitter = WordSplitter::compile(spec)?.into();
+        Ok(Self { splitter, workers: Vec::new(), has_warned: false })
     }
 
-    /// Counts each line of each file, with its line ending. Returns warnings.
+    /// Makes blocks that suit this counter, while it is at work elsewhere.
+    pub fn feed(&self) -> Feed {
+        Feed::new(Arc::clone(&self.splitter))
+    }
+
+    /// Counts each line of each file, with its line ending. There may be a warning.
     pub fn files(
         &mut self,
         paths: &[PathBuf],
         charset: Charset,
         counts: &mut WordCounts,
         watch: &Watch,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Option<String>> {
+        let splitter = Arc::clone(&self.splitter);
+        self.blocks(Reader::new(paths, charset, &splitter, watch), counts, watch)
+    }
+
+    /// As [`files`](Self::files), for their blocks.
+    pub fn blocks(
+        &mut self,
+        blocks: impl Iterator<Item = Result<Block>> + Send,
+        counts: &mut WordCounts,
+        watch: &Watch,
+    ) -> Result<Option<String>> {
         self.workers.resize_with(self.workers.len().max(pool::threads()), Worker::default);
-        let outlet @ Outlet { splitter, .. } =
-            Outlet { splitter: &self.splitter, shared: &counts.shared() };
-        let mut reader = Reader::new(paths, charset, splitter, watch);
-        watch.share(&mut self.workers, &mut reader, |worker, block| {
+        let outlet = Outlet { splitter: &self.splitter, shared: &counts.shared() };
+        let mut warning = None;
+        let blocks = blocks.inspect(|block| {
+            if let (Ok(block), false) = (block, self.has_warned) {
+                warning = block.doubt(outlet.splitter);
+                self.has_warned = warning.is_some();
+            }
+        });
+        watch.share(&mut self.workers, blocks, |worker, block| {
             let block = block?;
-            let place = || format!("{}, at or after line {}", block.path.display(), block.line);
+            let place = || format!("{}, at or after line {}", block.file, block.line);
             let seams = memchr::memchr_iter(b'\n', block.text.as_bytes()).map(|at| at + 1);
             worker
                 .count(&block.text, seams, block.continues, outlet)
                 .map_err(|error| error.at(place()))
         })?;
-        Ok(reader.warnings)
+        Ok(warning)
     }
 
     /// Counts each text as a whole.
