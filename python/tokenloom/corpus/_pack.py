@@ -18,9 +18,9 @@ from .. import __version__, _arguments, errors
 from .._arguments import StrPath
 from .._buffers import read_bytes
 from .._native import lib
-from . import _encoding, _manifest
+from . import _encoding
 from ._encoding import ChunkEncoder
-from ._files import Inputs, absolute, find_files_except, is_job_file
+from ._files import MANIFEST, Inputs, absolute, find_files_except, is_job_file
 from ._formats import FORMATS, INT32_MAX
 from ._job import Job, Stamp
 from ._ledger import Ledger
@@ -149,7 +149,7 @@ def pack(
                 Run(ledger, ChunkEncoder(prepared, dtype), progress or (lambda _: None)).finish()
     shards = [entry.shard for entry in ledger.entries]
     skipped = [record for entry in ledger.entries for record in entry.cut.skipped]
-    return PackResult(folder / _manifest.MANIFEST, shards, dtype, skipped, ledger.resumed)
+    return PackResult(folder / MANIFEST, shards, dtype, skipped, ledger.resumed)
 
 
 def _shard_size(tokens: object, format: str) -> int:
