@@ -47,9 +47,9 @@ SCENARIOS = dict(scenarios())
 
 
 @contextlib.contextmanager
-def started(command):
+def started(command, env=None):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, **pipes, encoding="utf-8") as process:
+    with subprocess.Popen(command, **pipes, env=env, encoding="utf-8") as process:
 
         def ask(request):
             print(json.dumps(request), file=process.stdin, flush=True)
@@ -59,8 +59,16 @@ def started(command):
 
 
 @pytest.fixture(scope="module")
-def python():
-    with started([sys.executable, Path(__file__).with_name("hub_client.py")]) as ask:
+def hub():
+    with Hub(None) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def python(hub, tmp_path_factory):
+    # Older releases of huggingface_hub keep the endpoint that they were imported with.
+    env = client_variables(hub.endpoint, tmp_path_factory.mktemp("home"))
+    with started([sys.executable, Path(__file__).with_name("hub_client.py")], env) as ask:
         yield ask
 
 
@@ -87,9 +95,10 @@ def commits(tmp_path_factory):
 class Stage:
     """A Hub with one repository, and a user's folder."""
 
-    def __init__(self, commits, folder, python):
+    def __init__(self, hub, commits, folder, python):
         self.commits, self.folder, self.python = commits, folder, python
-        self.hub, self.main, self.next = Hub(self.folder_of), "first", None
+        self.hub, self.main, self.next = hub, "first", None
+        hub.folder_of, hub.limited_until = self.folder_of, None
 
     def folder_of(self, _name, revision):
         if revision == "main":
@@ -114,6 +123,7 @@ class Stage:
     def prepare(self, step):
         self.main, self.next = step.get("main", self.main), step.get("moves_to")
         if "download" in step:
+            self.hub.faults = {}
             self.python(self.request({}) | {"download": step["download"]})
         if "remove" in step:
             first, *others = (self.folder / "home/hub" / REPOSITORY).glob(step["remove"])
@@ -146,19 +156,16 @@ class Stage:
 
 @pytest.mark.parametrize("name", SCENARIOS)
 @pytest.mark.parametrize("language", ["python", "swift"])
-def test_scenario(language, name, request, commits, python, tmp_path):
-    client, stage = request.getfixturevalue(language), Stage(commits, tmp_path, python)
-    with stage.hub:
-        for step in SCENARIOS[name]:
-            stage.run(step, client)
+def test_scenario(language, name, request, hub, commits, python, tmp_path):
+    client, stage = request.getfixturevalue(language), Stage(hub, commits, tmp_path, python)
+    for step in SCENARIOS[name]:
+        stage.run(step, client)
 
 
-def test_swift_and_python_share_a_cache(python, swift, commits, tmp_path):
+def test_swift_and_python_share_a_cache(hub, python, swift, commits, tmp_path):
     for writer, reader, folder in ((python, swift, "one"), (swift, python, "other")):
-        stage = Stage(commits, tmp_path / folder, python)
+        stage = Stage(hub, commits, tmp_path / folder, python)
         stage.folder.mkdir()
-        with stage.hub:
-            for branch in ("second", "first"):
-                stage.run({"main": branch, "faults": {"*": "mirror"}, "gives": branch}, writer)
-                pinned = {"load": {"revision": f"@{branch}"}, "gives": branch, "requests": 0}
-                stage.run(pinned, reader)
+        for branch in ("second", "first"):
+            stage.run({"main": branch, "faults": {"*": "mirror"}, "gives": branch}, writer)
+            stage.run({"load": {"revision": f"@{branch}"}, "gives": branch, "requests": 0}, reader)
