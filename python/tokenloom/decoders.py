@@ -97,6 +97,33 @@ class Sequence(Steps[Decoder], Decoder):
         self._gather(decoders)
 
 
+class SentencePiece(Decoder):
+    """SentencePiece's own decoder, which `Tokenizer.from_sentencepiece` sets."""
+
+    unk_piece = Option(_options.optional(_arguments.text), "The unknown token.")
+    unk_surface = Option(_arguments.text, "The text that it gives.")
+    byte_fallback = Option(_arguments.flag, "Read `<0xNN>` tokens as bytes.")
+    add_dummy_prefix = Option(_arguments.flag, "Drop the space that the first token starts with.")
+    remove_extra_whitespaces = Option(_arguments.flag, "Do so for each, until there is some text.")
+
+    def __init__(
+        self,
+        *,
+        unk_piece: str | None = "<unk>",
+        unk_surface: str = " ⁇ ",
+        byte_fallback: bool = False,
+        add_dummy_prefix: bool = True,
+        remove_extra_whitespaces: bool = True,
+    ) -> None:
+        self._build(
+            unk_piece=unk_piece,
+            unk_surface=unk_surface,
+            byte_fallback=byte_fallback,
+            add_dummy_prefix=add_dummy_prefix,
+            remove_extra_whitespaces=remove_extra_whitespaces,
+        )
+
+
 class Strip(Decoder):
     """Drops a character from the ends of each token."""
 

@@ -86,9 +86,13 @@ class Precompiled(Normalizer):
     """Applies the character map that a SentencePiece model holds."""
 
     def __init__(self, precompiled_charsmap: bytes) -> None:
-        if not isinstance(precompiled_charsmap, bytes | bytearray | memoryview):
-            raise _arguments.wrong_type(precompiled_charsmap, "precompiled_charsmap", "bytes")
-        self._build(precompiled_charsmap=base64.b64encode(precompiled_charsmap).decode())
+        self._build(precompiled_charsmap=_in_base64(precompiled_charsmap))
+
+
+def _in_base64(charsmap: object) -> str:
+    if not isinstance(charsmap, bytes | bytearray | memoryview):
+        raise _arguments.wrong_type(charsmap, "precompiled_charsmap", "bytes")
+    return base64.b64encode(charsmap).decode()
 
 
 class Prepend(Normalizer):
@@ -117,6 +121,46 @@ class Sequence(Steps[Normalizer], Normalizer):
 
     def __init__(self, normalizers: Iterable[Normalizer]) -> None:
         self._gather(normalizers)
+
+
+class SentencePiece(Normalizer):
+    """SentencePiece's own normalizer, which `Tokenizer.from_sentencepiece` sets.
+
+    Args:
+        precompiled_charsmap: A model's character map. Its longest rule applies at each place.
+        user_defined_symbols: Texts that the map leaves alone.
+    """
+
+    add_dummy_prefix = Option(_arguments.flag, "Add a space to the text.")
+    remove_extra_whitespaces = Option(_arguments.flag, "Squeeze spaces, and drop outer ones.")
+    escape_whitespaces = Option(_arguments.flag, "Write each space as `▁`.")
+    treat_whitespace_as_suffix = Option(_arguments.flag, "Put the added space after the text.")
+
+    def __init__(
+        self,
+        precompiled_charsmap: bytes | None = None,
+        *,
+        add_dummy_prefix: bool = True,
+        remove_extra_whitespaces: bool = True,
+        escape_whitespaces: bool = True,
+        treat_whitespace_as_suffix: bool = False,
+        user_defined_symbols: Iterable[str] = (),
+    ) -> None:
+        symbols = _arguments.items(user_defined_symbols, "user_defined_symbols", "a list of str")
+        self._build(
+            precompiled_charsmap=_in_base64(precompiled_charsmap) if precompiled_charsmap else None,
+            add_dummy_prefix=add_dummy_prefix,
+            remove_extra_whitespaces=remove_extra_whitespaces,
+            escape_whitespaces=escape_whitespaces,
+            treat_whitespace_as_suffix=treat_whitespace_as_suffix,
+            user_defined_symbols=[_arguments.text(symbol, "a symbol") for symbol in symbols],
+        )
+
+    @property
+    def precompiled_charsmap(self) -> bytes | None:
+        """The character map, if there is one."""
+        encoded = self._fields()["precompiled_charsmap"]
+        return None if encoded is None else base64.b64decode(encoded)
 
 
 class Strip(Normalizer):

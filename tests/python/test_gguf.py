@@ -7,6 +7,7 @@ import json
 import gguf
 import pytest
 import sentencepiece
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 import data
 from formats import (
@@ -91,8 +92,8 @@ def test_a_gguf_file_of_byte_level_bpe(name, tmp_path):
 def test_a_gguf_file_of_gemma_4s_kind_follows_its_merges(tmp_path):
     model, _ = train_pieces(tmp_path / "m.model", **RECIPES["gemma"])
     source = Tokenizer.from_sentencepiece(model)
-    tokens, types = tokens_and_types(source)
-    types = [6 if token[:3] == "<0x" else kind for token, kind in zip(tokens, types, strict=True)]
+    pieces = ModelProto.FromString(model.read_bytes()).pieces
+    tokens, types = [piece.piece for piece in pieces], [piece.type for piece in pieces]
     merges = [" ".join(pair) for pair in json.loads(source.to_str())["model"]["merges"]]
     fields = {"token_types": types, "token_merges": merges, "bos_token_id": 1}
     ours = Tokenizer.from_gguf(write_gguf(tmp_path / "m.gguf", "gemma4", tokens, **fields))

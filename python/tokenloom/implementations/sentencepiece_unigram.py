@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from .. import errors, normalizers, trainers
 from .._arguments import StrPath
@@ -48,10 +49,12 @@ class SentencePieceUnigramTokenizer(BaseTokenizer):
             raise errors.FormatError(
                 f"{filename} holds no Unigram model: use Tokenizer.from_sentencepiece"
             )
-        steps = normalizers.Sequence([] if source.normalizer is None else [source.normalizer])
-        maps = (step for step in steps if isinstance(step, normalizers.Precompiled))
+        charsmap = cast("normalizers.SentencePiece", source.normalizer).precompiled_charsmap
+        maps = [normalizers.Precompiled(charsmap)] if charsmap else []
+        model = json.loads(source.model.__getstate__())
         preset = cls()
-        preset.model, preset.normalizer = source.model, _with_single_spaces(*maps)
+        preset.model = Unigram(model["vocab"], model["unk_id"], model["byte_fallback"])
+        preset.normalizer = _with_single_spaces(*maps)
         return preset
 
     @staticmethod

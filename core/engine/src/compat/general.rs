@@ -47,8 +47,10 @@ impl General {
         })
     }
 
-    pub fn normalize(&self, text: &str) -> Result<String> {
-        self.normalizer.as_ref().map_or_else(|| Ok(text.to_owned()), |step| step.normalize(text))
+    pub fn normalize_token(&self, text: &str) -> Result<String> {
+        self.normalizer
+            .as_ref()
+            .map_or_else(|| Ok(text.to_owned()), |step| step.normalize_token(text))
     }
 
     /// Calls `each` with every word, and with every added token and its id. `raw` are the added

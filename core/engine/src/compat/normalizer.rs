@@ -1,20 +1,26 @@
 //! The crate's normalizers, built from a spec.
 
-use base64::Engine as _;
 use tokenizers::NormalizedString;
 use tokenizers::normalizers::{NormalizerWrapper, Precompiled, Replace};
 use tokenizers::tokenizer::normalizer::Range;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Regex, convert, guard, regex};
-use crate::limits::{self, Growth};
+use crate::limits::Growth;
+use crate::normalize::{SentencePiece, charsmap};
 use crate::{Error, Result, spec};
 
 /// A character map looks a whole grapheme up only if it has fewer bytes than this.
 const MAPPED_GRAPHEME: usize = 6;
 
 /// Any normalizer.
-pub struct Normalizer(Vec<Step>);
+pub struct Normalizer(Vec<AnyStep>);
+
+enum AnyStep {
+    Theirs(Box<Step>),
+    /// The crate has nothing like it.
+    SentencePiece(Box<SentencePiece>),
+}
 
 struct Step {
     normalizer: NormalizerWrapper,
@@ -27,13 +33,26 @@ struct Step {
 impl Normalizer {
     /// Fails on a bad regular expression or character map.
     pub fn new(spec: &spec::Normalizer) -> Result<Self> {
-        spec.steps().into_iter().map(Step::new).collect::<Result<_>>().map(Self)
+        let compile = |step: &spec::Normalizer| match step {
+            spec::Normalizer::SentencePiece(own) => {
+                Ok(AnyStep::SentencePiece(SentencePiece::new(own)?.into()))
+            }
+            _ => Ok(AnyStep::Theirs(Step::new(step)?.into())),
+        };
+        spec.steps().into_iter().map(compile).collect::<Result<_>>().map(Self)
     }
 
     /// The normalized text.
     pub fn normalize(&self, text: &str) -> Result<String> {
         let mut normalized = NormalizedString::from(text);
         self.apply(&mut normalized)?;
+        Ok(normalized.get().to_owned())
+    }
+
+    /// The text of an added token, as it is to be found in normalized text.
+    pub(crate) fn normalize_token(&self, text: &str) -> Result<String> {
+        let mut normalized = NormalizedString::from(text);
+        self.run(&mut normalized, true)?;
         Ok(normalized.get().to_owned())
     }
 
@@ -47,8 +66,23 @@ impl Normalizer {
     }
 
     pub(super) fn apply(&self, text: &mut NormalizedString) -> Result<()> {
+        self.run(text, false)
+    }
+
+    fn run(&self, text: &mut NormalizedString, is_token: bool) -> Result<()> {
         let growth = Growth::of(text.len());
         self.0.iter().try_for_each(|step| {
+            let step = match step {
+                AnyStep::Theirs(step) => step,
+                AnyStep::SentencePiece(step) => {
+                    let chars = step.trace(text.get(), is_token)?;
+                    guard(Error::Encode, "the normalizer failed", || {
+                        rewrite(text, &chars);
+                        Ok(())
+                    })?;
+                    return growth.check(text.len());
+                }
+            };
             growth.check_if_near(text.len(), step.inserted + 1, || step.size_of(text.get()))?;
             let normalize = || tokenizers::Normalizer::normalize(&step.normalizer, text);
             guard(Error::Encode, "the normalizer failed", normalize)?;
@@ -61,9 +95,7 @@ impl Step {
     fn new(spec: &spec::Normalizer) -> Result<Self> {
         Ok(match spec {
             spec::Normalizer::Precompiled { precompiled_charsmap } => {
-                let (map, inserted) = character_map(precompiled_charsmap)
-                    .map_err(|why| Error::Format(format!("precompiled_charsmap {why}")))?;
-                limits::check_inserted(inserted)?;
+                let (map, inserted) = character_map(precompiled_charsmap)?;
                 Self { normalizer: map.into(), inserted, pattern: None }
             }
             spec::Normalizer::Replace { pattern, content } => Self {
@@ -97,18 +129,26 @@ impl Step {
 }
 
 /// A character map, and the size of its longest replacement.
-fn character_map(encoded: &str) -> Result<(Precompiled, usize), String> {
-    use base64::engine::{DecodePaddingMode, GeneralPurpose, general_purpose::PAD};
-    let config = PAD.with_decode_padding_mode(DecodePaddingMode::Indifferent);
-    let decoded = GeneralPurpose::new(&base64::alphabet::STANDARD, config).decode(encoded);
-    let bytes = decoded.map_err(|error| format!("is not valid base64: {error}"))?;
-    let (size, rest) = bytes.split_first_chunk().ok_or("is too short to hold a table")?;
-    let size = u32::from_le_bytes(*size) as usize;
-    if size < 4 || size > rest.len() {
-        return Err(format!("declares a {size}-byte table but holds {} bytes", rest.len()));
-    }
-    let map = Precompiled::from(&bytes).map_err(|_| "has replacements that are not UTF-8")?;
-    // The table is whole words of four bytes, and a zero ends each replacement after it.
-    let replacements = rest[size - size % 4..].split(|&byte| byte == 0);
+fn character_map(encoded: &str) -> Result<(Precompiled, usize)> {
+    let (bytes, texts_start) = charsmap::decode(encoded)?;
+    let map = guard(Error::Format, "precompiled_charsmap", || Ok(Precompiled::from(&bytes)?))?;
+    let replacements = bytes[texts_start..].split(|&byte| byte == 0);
     Ok((map, replacements.map(<[u8]>::len).max().unwrap_or(0)))
+}
+
+/// Rewrites `text` as `chars`, each of which has the place of the character that it came from.
+fn rewrite(text: &mut NormalizedString, chars: &[(char, usize)]) {
+    // The crate cannot have one character both expand and take in the next, so this takes two passes.
+    let groups = || chars.chunk_by(|a, b| a.1 == b.1);
+    let (mut origins, mut kept, mut skipped) = (groups().peekable(), Vec::new(), 0);
+    for (at, c) in text.get().char_indices() {
+        match (origins.next_if(|group| group[0].1 == at), kept.last_mut()) {
+            (Some(_), _) => kept.push((c, 0)),
+            (None, Some((_, change))) => *change -= 1,
+            (None, None) => skipped += 1,
+        }
+    }
+    text.transform(kept, skipped);
+    let expanded = groups().flat_map(|group| group.iter().enumerate());
+    text.transform(expanded.map(|(index, &(c, _))| (c, isize::from(index > 0))), 0);
 }

@@ -7,6 +7,7 @@
 use std::iter::repeat_n;
 use std::mem::{swap, take};
 
+use super::sentencepiece;
 use super::step::{Step, fallback_byte, replace, unspell};
 use super::utf8::{self, Damage};
 use crate::Result;
@@ -87,9 +88,10 @@ struct State {
     /// `Bpe`: the last token from its first suffix on. `Ctc`: the last token. `ReplaceRegex`: the
     /// end of what it has seen of the open token.
     previous: String,
-    /// `ByteLevel` and `ByteFallback`: the start of a character.
+    /// `ByteLevel`, `ByteFallback` and `SentencePiece`: the start of a character.
     bytes: Vec<u8>,
     /// `ByteFallback`: whether it has a token open. `Strip`: whether the token's start is behind.
+    /// `SentencePiece`: whether the text's is.
     inside: bool,
     /// `Strip`: the characters dropped from the start, and then those that may be the end.
     count: usize,
@@ -130,6 +132,11 @@ impl State {
                 let unneeded = self.previous.len().saturating_sub(if closed { 0 } else { context });
                 self.previous.drain(..self.previous.floor_char_boundary(unneeded));
             }
+            Step::Denormalize(ref rules) if !closed => {
+                self.held.push_str(text);
+                let sure = self.held.drain(..rules.settled_len(&self.held));
+                step.rewrite(sure.as_str(), false, &mut out.text)?;
+            }
             _ if !closed => self.held.push_str(text),
             _ => {
                 let token =
@@ -169,6 +176,10 @@ impl State {
                     out.push(t, false)
                 });
             }
+            Step::SentencePiece(decoder) => {
+                sentencepiece::append(decoder, token, &mut self.inside, &mut self.bytes);
+                utf8::drain(&mut self.bytes, Damage::PerByte, false, |t, _| out.push(t, false));
+            }
             Step::Ctc { .. } if self.past_first && token == self.previous => {}
             Step::Ctc { .. } => {
                 let start = out.text.len();
@@ -194,6 +205,10 @@ impl State {
             Step::ByteFallback => self.pass_fallback_bytes(true, out),
             Step::ByteLevel | Step::Fuse => {
                 utf8::drain(&mut self.bytes, Damage::PerCharacter, true, |t, _| out.push(t, false));
+                out.push("", true);
+            }
+            Step::SentencePiece(_) => {
+                utf8::drain(&mut self.bytes, Damage::PerByte, true, |t, _| out.push(t, false));
                 out.push("", true);
             }
             _ => {}

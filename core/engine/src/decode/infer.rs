@@ -4,8 +4,8 @@
 
 use crate::files::type_name;
 use crate::spec::{
-    ByteLevel, Decoder, Metaspace, Model, Normalizer, Pattern, PreTokenizer, PrependScheme, Spec,
-    SplitBehavior,
+    ByteLevel, Decoder, Metaspace, Model, Normalizer, PIECE_SPACE, Pattern, PreTokenizer,
+    PrependScheme, Spec, SplitBehavior,
 };
 
 /// The marks that a pipeline leaves on its tokens.
@@ -34,6 +34,10 @@ impl Marks {
                 Normalizer::Replace { content, .. } if content == "▁" => {
                     marks.space = Some(('▁', normalizers.iter().any(prepend)));
                 }
+                Normalizer::SentencePiece(own) if own.escape_whitespaces => {
+                    let prepended = own.add_dummy_prefix && !own.treat_whitespace_as_suffix;
+                    marks.space = Some((PIECE_SPACE, prepended));
+                }
                 _ => {}
             }
         }
@@ -43,6 +47,10 @@ impl Marks {
                     marks.byte_level = true;
                     marks.drops_spaces &= !options.add_prefix_space;
                 }
+                // It only splits at the marks that SentencePiece's normalizer has made.
+                PreTokenizer::Metaspace(Metaspace {
+                    prepend_scheme: PrependScheme::Never, ..
+                }) if normalizers.iter().any(|it| matches!(it, Normalizer::SentencePiece(_))) => {}
                 PreTokenizer::Metaspace(options) => {
                     marks.metaspace = Some(options);
                     let prepended = options.prepend_scheme != PrependScheme::Never;
@@ -128,6 +136,7 @@ pub(super) fn mismatch(spec: &Spec) -> Option<String> {
     let unmarks = |mark: char| {
         steps.iter().any(|step| match step {
             Decoder::Metaspace(options) => options.replacement == mark,
+            Decoder::SentencePiece(_) => mark == PIECE_SPACE,
             Decoder::Replace { pattern: Pattern::String(text), .. } => text.contains(mark),
             Decoder::Replace { pattern: Pattern::Regex(_), .. } => true,
             _ => false,

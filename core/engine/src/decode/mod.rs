@@ -7,6 +7,7 @@
 
 mod chain;
 mod infer;
+mod sentencepiece;
 mod spelling;
 mod step;
 mod stream;
@@ -81,7 +82,7 @@ struct Cursor {
     chain: Chain,
     /// Bytes from the table that are not yet a whole character.
     bytes: Vec<u8>,
-    /// Whether the table has given a token.
+    /// Whether the start of the text is behind, so that the table's bytes are right.
     started: bool,
 }
 
@@ -186,7 +187,7 @@ impl Decoding {
         // The space that joins tokens, for want of a decoder, is not theirs.
         let steps = if self.decoder.is_some() { &self.steps[..] } else { &[] };
         let mut bytes = Vec::new();
-        table::bytes_of(steps, &token, false, &mut Default::default(), &mut bytes)?;
+        table::bytes_of(steps, &token, &mut true, &mut Default::default(), &mut bytes)?;
         Ok(bytes)
     }
 
@@ -213,13 +214,17 @@ impl Decoding {
             {
                 match self.lexicon.find(id) {
                     None => unknown.meet(id, options)?,
-                    Some((_, true)) if options.skip_special_tokens => {}
+                    Some((_, true)) if options.skip_special_tokens => {
+                        if table.is_none() && table::gaps_end_runs(&self.steps) {
+                            cursor.chain.input.push("", true);
+                        }
+                    }
                     Some((token, _)) if table.is_none() => cursor.chain.input.push(&token, true),
                     // Some decoders treat the first token differently from the table's.
                     Some((token, _)) => {
-                        let scratch = &mut Default::default();
-                        table::bytes_of(&self.steps, &token, true, scratch, &mut cursor.bytes)?;
-                        cursor.started = true;
+                        let (Cursor { started, bytes, .. }, scratch) =
+                            (&mut *cursor, &mut Default::default());
+                        table::bytes_of(&self.steps, &token, started, scratch, bytes)?;
                     }
                 }
             }

@@ -19,7 +19,8 @@ impl Speller {
             return spec.model.vocab().token(id).map(Cow::from);
         };
         let compile = || compat::Normalizer::new(spec.normalizer.as_ref()?).ok();
-        let normalize = || self.0.get_or_make(compile).as_ref()?.normalize(&added.content).ok();
+        let normalize =
+            || self.0.get_or_make(compile).as_ref()?.normalize_token(&added.content).ok();
         Some(
             added.normalized.then(normalize).flatten().map_or(Cow::from(&added.content), Cow::from),
         )
@@ -62,7 +63,8 @@ impl Lexicon {
         let id = u32::try_from(id).ok()?;
         let token = self.speller.token(&self.spec, id)?;
         // As in the reference, a special token that normalizing changed is no longer one.
-        let special = self.spec.added_tokens.is_special(&token);
+        let special = self.spec.added_tokens.is_special(&token)
+            || self.spec.model.sentencepiece().is_some_and(|rules| rules.is_control(id));
         if self.byte_level && self.only_looks_like_bytes(id, &token) {
             return Some((token.bytes().map(byte_alphabet::char_of).collect(), special));
         }

@@ -1,7 +1,8 @@
 //! The steps of a decoder, and what each does to one whole token.
 
 use crate::limits::Growth;
-use crate::spec::{Decoder, Pattern, PrependScheme};
+use crate::normalize::SentencePiece;
+use crate::spec::{Decoder, Pattern, PieceDecoder, PrependScheme};
 use crate::{Result, byte_alphabet, compat};
 
 /// What WordPiece's `cleanup` replaces, in this order.
@@ -38,6 +39,8 @@ pub(super) enum Step {
         delimiter: String,
         cleanup: bool,
     },
+    /// What SentencePiece does to the text that it has decoded.
+    Denormalize(Box<SentencePiece>),
     Fuse,
     Metaspace {
         mark: char,
@@ -53,6 +56,8 @@ pub(super) enum Step {
         /// If the text before a character settles whether it matches, how many bytes of it do.
         context: Option<usize>,
     },
+    /// The rest of SentencePiece's decoder. It joins the tokens.
+    SentencePiece(Box<PieceDecoder>),
     Strip {
         content: char,
         start: usize,
@@ -99,6 +104,12 @@ impl Step {
                 let looks_only_back = shape.replace_all(source, "")? != source;
                 let context = looks_only_back.then_some(4 * source.len());
                 Self::ReplaceRegex { regex: compat::Regex::new(&pattern)?, with: content, context }
+            }
+            Decoder::SentencePiece(mut own) => {
+                let denormalizer = own.denormalizer.take();
+                steps.push(Self::SentencePiece(own));
+                let Some(denormalizer) = denormalizer else { return Ok(()) };
+                Self::Denormalize(SentencePiece::new(&denormalizer)?.into())
             }
             Decoder::Strip { content, start, stop } => Self::Strip { content, start, stop },
             Decoder::WordPiece { prefix, cleanup } => Self::WordPiece { prefix, cleanup },
@@ -155,7 +166,14 @@ impl Step {
                     clean_up(out, start);
                 }
             }
-            Self::ByteFallback | Self::ByteLevel | Self::Fuse | Self::Strip { .. } => {
+            Self::Denormalize(rules) => {
+                out.extend(rules.trace(token, false)?.iter().map(|it| it.0))
+            }
+            Self::ByteFallback
+            | Self::ByteLevel
+            | Self::Fuse
+            | Self::SentencePiece(_)
+            | Self::Strip { .. } => {
                 out.push_str(token);
             }
         }

@@ -8,9 +8,10 @@
 //! any other:    [ start: u32 | end: u32 in `spill` | … | LONG or SPECIAL ]
 //! ```
 
+use super::sentencepiece;
 use super::spelling::Lexicon;
 use super::step::{Step, fallback_byte, unspell};
-use super::utf8::Damage;
+use super::utf8::{self, Damage};
 use crate::Result;
 use crate::limits::Growth;
 
@@ -28,6 +29,8 @@ pub(super) struct Table {
     /// How many of the decoder's steps the table stands for. The rest see one long token.
     pub(super) steps_done: usize,
     pub(super) damage: Damage,
+    /// Whether a token that is skipped or empty ends a run of byte tokens, as in SentencePiece.
+    gaps_end_runs: bool,
 }
 
 impl Table {
@@ -49,6 +52,7 @@ impl Table {
             [Step::ByteLevel | Step::Fuse, ..] => (1, Damage::PerCharacter),
             [Step::ByteFallback] => (1, Damage::PerByte),
             [Step::ByteFallback, Step::Fuse, ..] => (2, Damage::PerByte),
+            [Step::SentencePiece(_), ..] if respelling == 0 => (1, Damage::PerByte),
             _ => return None,
         };
         let spec = &lexicon.spec;
@@ -57,16 +61,17 @@ impl Table {
             return None;
         }
         let (entries, spill) = (Vec::with_capacity(size as usize), Vec::new());
-        let mut table = Self { entries, spill, steps_done: respelling + joining, damage };
+        let (steps_done, gaps_end_runs) = (respelling + joining, gaps_end_runs(steps));
+        let mut table = Self { entries, spill, steps_done, damage, gaps_end_runs };
         let (mut scratch, mut bytes) = Default::default();
         for id in 0..size {
             let mut entry = Entry::default();
             entry[TAG] = MISSING;
             if let Some((token, special)) = lexicon.find(id) {
                 Vec::clear(&mut bytes);
-                bytes_of(steps, &token, false, &mut scratch, &mut bytes).ok()?;
+                bytes_of(steps, &token, &mut true, &mut scratch, &mut bytes).ok()?;
                 // An empty token ends a run of byte tokens, which joined bytes could not show.
-                if bytes.is_empty() && damage == Damage::PerByte {
+                if bytes.is_empty() && damage == Damage::PerByte && !gaps_end_runs {
                     return None;
                 }
                 entry = table.store(&bytes, special)?;
@@ -78,7 +83,7 @@ impl Table {
 
     fn store(&mut self, bytes: &[u8], special: bool) -> Option<Entry> {
         let mut entry = Entry::default();
-        if bytes.len() <= TAG && !special {
+        if bytes.len() <= TAG && !special && !(bytes.is_empty() && self.gaps_end_runs) {
             entry[..bytes.len()].copy_from_slice(bytes);
             entry[TAG] = bytes.len() as u8;
         } else {
@@ -102,9 +107,13 @@ impl Table {
                 out.truncate(end);
             }
             MISSING => return false,
+            SPECIAL if skip_special && self.gaps_end_runs => utf8::end_run(out),
             SPECIAL if skip_special => {}
             _ => {
                 let [start, end, ..]: [u32; 4] = bytemuck::cast(*entry);
+                if start == end && self.gaps_end_runs {
+                    utf8::end_run(out);
+                }
                 out.extend_from_slice(&self.spill[start as usize..end as usize]);
             }
         }
@@ -112,20 +121,32 @@ impl Table {
     }
 }
 
-/// Appends the bytes of one token, as the steps leave it up to the one that joins tokens.
+/// Whether a token that gives no text still ends a run of byte tokens.
+pub(super) fn gaps_end_runs(steps: &[Step]) -> bool {
+    matches!(steps, [Step::SentencePiece(_), ..])
+}
+
+/// Appends the bytes of one token, as the steps leave it up to the one that joins tokens. Some treat
+/// a token otherwise until the text has `started`.
 pub(super) fn bytes_of(
     steps: &[Step],
     token: &str,
-    is_first: bool,
+    started: &mut bool,
     [before, after]: &mut [String; 2],
     out: &mut Vec<u8>,
 ) -> Result<()> {
+    let is_first = !std::mem::replace(started, true);
     let (mut respelled, growth) = (false, Growth::of(token.len()));
     for step in steps.iter().take_while(|step| !matches!(step, Step::Fuse)) {
         let text = if respelled { before.as_str() } else { token };
         match (step, fallback_byte(text)) {
             (Step::ByteLevel, _) => {
                 unspell(text, out);
+                return Ok(());
+            }
+            (Step::SentencePiece(decoder), _) => {
+                *started = !is_first;
+                sentencepiece::append(decoder, text, started, out);
                 return Ok(());
             }
             (Step::ByteFallback, Some(byte)) => {

@@ -32,6 +32,14 @@ pub(super) fn drain(
     bytes.drain(..ready.len());
 }
 
+/// Ends a run of byte tokens: no later byte completes a character that it has begun.
+#[inline]
+pub(super) fn end_run(bytes: &mut Vec<u8>) {
+    let stray = unfinished(bytes);
+    bytes.truncate(bytes.len() - stray);
+    (0..stray).for_each(|_| bytes.extend_from_slice("\u{FFFD}".as_bytes()));
+}
+
 /// The number of bytes at the end that are a character so far.
 #[inline]
 fn unfinished(bytes: &[u8]) -> usize {

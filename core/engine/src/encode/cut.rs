@@ -62,6 +62,11 @@ impl Encoder {
 impl Front {
     /// An early place, from `from` on, where `text` can be cut.
     pub fn cut(&self, text: &str, from: usize) -> Option<usize> {
+        if self.needs_context { None } else { self.end_of_start(text, from) }
+    }
+
+    /// The same, if only the part before it is wanted.
+    pub fn end_of_start(&self, text: &str, from: usize) -> Option<usize> {
         let Route::Fast(plan) = &self.route else { return None };
         self.cut_between_letters(plan, text, from)
             .or_else(|| self.cut_before_space(plan, text, from))

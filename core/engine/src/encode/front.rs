@@ -23,6 +23,8 @@ pub struct Front {
     pub route: Route,
     pub raw: Option<Matcher>,
     pub normalized: Option<Matcher>,
+    /// Whether the model's tokens may depend on any of the text before them.
+    pub needs_context: bool,
     /// Tells this front's scratch from another's.
     serial: u64,
 }
@@ -101,10 +103,10 @@ impl Front {
             match &route {
                 _ if !token.normalized => raw.push((rule, content.clone().into())),
                 Route::General(general) => {
-                    normalized.push((rule, general.normalize(content)?.into()))
+                    normalized.push((rule, general.normalize_token(content)?.into()))
                 }
                 Route::Fast(plan) => {
-                    draft.start(false, false);
+                    draft.start_token();
                     draft.apply(content, &plan.steps, 0..plan.normalizing)?;
                     normalized.push((rule, draft.text(content).into()));
                 }
@@ -114,6 +116,7 @@ impl Front {
             route,
             raw: Matcher::new(raw, false)?,
             normalized: Matcher::new(normalized, spaces_are_markers)?,
+            needs_context: false,
             serial: SERIALS.fetch_add(1, Relaxed),
         })
     }

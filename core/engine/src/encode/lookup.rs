@@ -19,13 +19,15 @@ use super::key::{Key, SHORT};
 use super::sink::Sink;
 use crate::Result;
 use crate::compat::Fragment;
-use crate::model::{self, Piece, WordModel};
+use crate::model::{self, Carry, Piece, WordModel};
 use crate::simd::{self, Block, Kernel};
 use crate::split::Words;
 
 /// What one worker keeps for one model.
 pub struct Memory {
     model: model::Scratch,
+    /// For a word whose tokens depend on what comes before it.
+    in_context: model::Scratch,
     chunks: Option<Box<Chunks>>,
     /// The number of tokens that the sink had at each seam.
     pub seams: Vec<usize>,
@@ -80,9 +82,10 @@ impl Memory {
     }
 
     fn with(cache: Cache) -> Self {
-        let (model, chunks, seams, keys, misses, unconfirmed) = Default::default();
+        let (model, in_context, chunks, seams, keys, misses, unconfirmed) = Default::default();
         Self {
             model,
+            in_context,
             chunks,
             seams,
             cache,
@@ -95,12 +98,14 @@ impl Memory {
 
     /// About how much memory the longest word so far has left it with.
     pub fn bytes(&self) -> usize {
-        self.model.bytes() + self.chunks.as_ref().map_or(0, |chunks| chunks.bytes())
+        self.model.bytes()
+            + self.in_context.bytes()
+            + self.chunks.as_ref().map_or(0, |chunks| chunks.bytes())
     }
 
     /// Gives that memory back.
     pub fn shrink(&mut self) {
-        self.model = model::Scratch::default();
+        (self.model, self.in_context) = Default::default();
         self.chunks.iter_mut().for_each(|chunks| chunks.shrink());
     }
 
@@ -189,6 +194,17 @@ impl Memory {
         }
     }
 
+    /// The id of the first token of one of the words that were found.
+    #[inline(always)]
+    fn first_id(&self, index: usize) -> Option<u32> {
+        let first = match self.answers.entries[index].place() {
+            Place::Inline(tokens) => tokens.pieces().next(),
+            Place::Record(record) => self.cache.read(record).next(),
+            Place::Missed(miss) => self.model.tokens.of(miss).first().copied(),
+        };
+        first.map(|piece| piece.id)
+    }
+
     /// Gives `sink` the tokens of some of the words that were found.
     #[inline(always)]
     fn write(&self, spans: Spans, Range { mut start, end }: Range<usize>, sink: &mut impl Sink) {
@@ -228,9 +244,68 @@ impl Kernel for Peek<'_> {
 
 /// Gives `sink` the tokens of the words that it consumes.
 pub struct Lookup<'a, S> {
-    pub model: &'a WordModel,
-    pub memory: &'a mut Memory,
-    pub sink: &'a mut S,
+    model: &'a WordModel,
+    memory: &'a mut Memory,
+    sink: &'a mut S,
+    /// `None` if each word stands on its own.
+    carry: Option<Carry>,
+}
+
+impl<'a, S: Sink> Lookup<'a, S> {
+    #[inline(always)]
+    pub fn new(model: &'a WordModel, memory: &'a mut Memory, sink: &'a mut S) -> Self {
+        Self { model, memory, sink, carry: model.needs_context().then(Carry::default) }
+    }
+
+    /// Gives the sink the tokens of some of the words that were found.
+    #[inline(always)]
+    fn write(&mut self, spans: Spans, words: Range<usize>) -> Result<()> {
+        match self.carry {
+            Some(carry) => self.carry = Some(self.write_after(carry, spans, words)?),
+            None => self.memory.write(spans, words, self.sink),
+        }
+        Ok(())
+    }
+
+    /// The same, where the tokens of a word may depend on what comes before it.
+    #[inline(never)]
+    fn write_after(
+        &mut self,
+        mut carry: Carry,
+        spans: Spans,
+        words: Range<usize>,
+    ) -> Result<Carry> {
+        let (Self { model, memory, sink, .. }, Range { mut start, end }) = (self, words);
+        let unknown = model.unknown_run_id();
+        while start < end {
+            let (room, mut letters) = (model.room(carry), 0);
+            let is_known = |&index: &usize| {
+                // A word has a letter for each byte at most, and perhaps a prefix.
+                letters += (spans.words[index][1] - spans.words[index][0]) as usize + 1;
+                letters <= room && memory.first_id(index).is_some_and(|id| Some(id) != unknown)
+            };
+            let (known, before) = ((start..end).take_while(is_known).count(), sink.len());
+            memory.write(spans, start..start + known, *sink);
+            model.pass(&sink.ids()[before..], &mut carry);
+            start += known;
+            if known == 0 {
+                let ([at, _], word) = (spans.words[start], spans.word(start));
+                let goes_on = model.encode_after(word, &mut carry, &mut memory.in_context)?;
+                let (rest_of_last, pieces) =
+                    memory.in_context.tokens.of(0).split_at(goes_on.into());
+                rest_of_last.iter().for_each(|piece| sink.extend_last(at, word, piece));
+                sink.word(at, word, pieces.iter().copied());
+                start += 1;
+            }
+        }
+        Ok(carry)
+    }
+
+    /// Says that an added token or a new text comes next.
+    #[inline(always)]
+    fn start_afresh(&mut self) {
+        self.carry = self.carry.map(|_| Carry::default());
+    }
 }
 
 impl<S: Sink> Consumer for Lookup<'_, S> {
@@ -242,12 +317,13 @@ impl<S: Sink> Consumer for Lookup<'_, S> {
         let mut done = 0;
         for index in 0..=batch.marks.len() {
             let end = batch.breaks.get(index).map_or(batch.words.len(), |&end| end as usize);
-            self.memory.write(spans, std::mem::replace(&mut done, end)..end, self.sink);
+            self.write(spans, std::mem::replace(&mut done, end)..end)?;
             match batch.marks.get(index) {
                 Some(mark) if mark.is_seam => self.memory.seams.push(self.sink.len()),
                 Some(mark) => self.sink.mark(batch, mark),
-                None => {}
+                None => break,
             }
+            self.start_afresh();
         }
         self.sink.end_batch(batch);
         Ok(())
@@ -257,10 +333,11 @@ impl<S: Sink> Consumer for Lookup<'_, S> {
         let text = fragment.text().as_bytes();
         if let Some(id) = added {
             self.sink.added(id, fragment.text());
+            self.start_afresh();
         } else {
             let spans = Spans { text, words: &[[0, text.len() as u32]] };
             self.memory.find(spans, self.model)?;
-            self.memory.write(spans, 0..1, self.sink);
+            self.write(spans, 0..1)?;
         }
         self.sink.end_fragment(|[start, end]| {
             let span = fragment.locate(start as usize..end as usize);

@@ -82,7 +82,9 @@ impl Encoder {
             *splitter = Splitter::Unjoinable(junctions);
         }
         let stages = explain::stages(spec, plan.as_ref(), &back.model);
-        Ok(Self { front: Front::new(spec, plan)?, back, stages })
+        let mut front = Front::new(spec, plan)?;
+        front.needs_context = back.model.needs_context();
+        Ok(Self { front, back, stages })
     }
 
     /// Something to encode with. It holds a word cache to itself until it is dropped.
@@ -135,7 +137,7 @@ impl Worker<'_> {
 
     fn joined_ids(&mut self, job: Job, seams: &[usize], sink: &mut Vec<u32>) -> Result<()> {
         let Scratch { split, memory, .. } = &mut *self.scratch;
-        self.front.run_joined(job, seams, split, &mut Lookup { model: self.model, memory, sink })
+        self.front.run_joined(job, seams, split, &mut Lookup::new(self.model, memory, sink))
     }
 
     fn joined_tokens<const FULL: bool>(
@@ -149,6 +151,6 @@ impl Worker<'_> {
         locator.start(job.input, unit);
         let plan = if let Route::Fast(plan) = &self.front.route { Some(plan) } else { None };
         let sink = &mut Located::<FULL>::new(out, self.model, plan, locator);
-        self.front.run_joined(job, seams, split, &mut Lookup { model: self.model, memory, sink })
+        self.front.run_joined(job, seams, split, &mut Lookup::new(self.model, memory, sink))
     }
 }

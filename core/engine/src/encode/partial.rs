@@ -23,7 +23,7 @@ impl Worker<'_> {
         // Ranges refer to the whole text, so it cannot be taken in parts.
         while reach < text.len() / 2 && !matches!(specials, Specials::AsTextIn(_)) {
             let part = match cut_at {
-                Direction::Right => self.front.cut(text, reach).map(|end| 0..end),
+                Direction::Right => self.front.end_of_start(text, reach).map(|end| 0..end),
                 Direction::Left => {
                     self.front.cut(text, text.len() - reach).map(|at| at..text.len())
                 }

@@ -4,8 +4,8 @@ use crate::Result;
 use crate::model::{Spelling, has_affixes};
 use crate::normalize::{Prefix, Step};
 use crate::spec::{
-    ByteLevel, Metaspace, Model, Normalizer, Pattern, PreTokenizer, PrependScheme, Spec,
-    SplitBehavior,
+    ByteLevel, Metaspace, Model, Normalizer, PIECE_SPACE, Pattern, PreTokenizer, PrependScheme,
+    Spec, SplitBehavior,
 };
 use crate::split::class::{Classes, WORD};
 use crate::split::{Passes, Splitter};
@@ -28,16 +28,37 @@ pub struct Plan {
 impl Plan {
     /// `None` if the spec needs the general path.
     pub fn new(spec: &Spec) -> Result<Option<Self>> {
-        let mut normalizers =
-            spec.normalizer.iter().flat_map(Normalizer::steps).collect::<Vec<_>>();
-        let splits = spec.pre_tokenizer.iter().flat_map(PreTokenizer::steps).collect::<Vec<_>>();
+        let escape = Normalizer::Replace {
+            pattern: Pattern::String(" ".to_owned()),
+            content: PIECE_SPACE.to_string(),
+        };
+        let (mut normalizers, mut is_escaped) = (Vec::new(), false);
+        for step in spec.normalizer.iter().flat_map(Normalizer::steps) {
+            is_escaped = matches!(step, Normalizer::SentencePiece(own) if own.escape_whitespaces);
+            normalizers.push(step);
+            normalizers.extend(is_escaped.then_some(&escape));
+        }
+        let mut splits: Vec<_> = spec.pre_tokenizer.iter().flat_map(PreTokenizer::steps).collect();
+        if let Some(rules) = spec.model.sentencepiece() {
+            let needless = rules.user_defined_split(spec.model.vocab());
+            splits.pop_if(|last| Some(*last) == needless.as_ref());
+        }
         if normalizers.len() > MOST_STEPS {
             return Ok(None);
         }
 
-        // SentencePiece's BPE: spaces become markers, and then nothing splits the text.
+        // SentencePiece's BPE: spaces become markers, and then nothing splits the text. Its other
+        // models may split it at those markers.
+        let at_markers = PreTokenizer::Metaspace(Metaspace {
+            replacement: PIECE_SPACE,
+            prepend_scheme: PrependScheme::Never,
+            split: true,
+        });
+        let splits_at_markers = is_escaped && splits == [&at_markers];
         let marker = normalizers.last().and_then(|last| space_marker(last));
-        let marker = marker.filter(|_| splits.iter().all(|split| only_splits_at_spaces(split)));
+        let marker = marker.filter(|_| {
+            splits_at_markers || splits.iter().all(|split| only_splits_at_spaces(split))
+        });
         normalizers.truncate(normalizers.len() - usize::from(marker.is_some()));
         let steps = normalizers.into_iter().map(Step::new).collect::<Result<Option<Vec<_>>>>()?;
         let Some(mut steps) = steps else { return Ok(None) };
@@ -48,7 +69,8 @@ impl Plan {
                 *content = content.replace(marker, " ");
             }
             steps.push(markers_to_spaces(marker));
-            (Splitter::Whole, Spelling::Spaces(marker), steps.len())
+            let splitter = if splits_at_markers { Splitter::Metaspace } else { Splitter::Whole };
+            (splitter, Spelling::Spaces(marker), steps.len())
         } else {
             let normalizing = steps.len();
             let recognized = recognize(&splits, &mut steps).map(Ok);

@@ -15,14 +15,22 @@ pub trait Sink {
     /// Whether it wants offsets.
     const TRACKS: bool;
 
-    /// The number of tokens that it has.
-    fn len(&self) -> usize;
+    /// The ids that it has.
+    fn ids(&self) -> &[u32];
+
+    /// Their number.
+    fn len(&self) -> usize {
+        self.ids().len()
+    }
 
     /// Takes the tokens of `words`, as far as their `entries` are inline, and says how far that is.
     fn inline_words(&mut self, words: &[[u32; 2]], entries: &[Entry]) -> usize;
 
     /// Takes the tokens of any word.
     fn word(&mut self, start: u32, word: &[u8], pieces: impl ExactSizeIterator<Item = Piece>);
+
+    /// Takes a piece of a word that is only more of the last token.
+    fn extend_last(&mut self, _start: u32, _word: &[u8], _piece: &Piece) {}
 
     /// Takes an added token.
     fn mark(&mut self, batch: &Batch, mark: &Mark);
@@ -40,8 +48,8 @@ pub trait Sink {
 impl Sink for Vec<u32> {
     const TRACKS: bool = false;
 
-    fn len(&self) -> usize {
-        Vec::len(self)
+    fn ids(&self) -> &[u32] {
+        self
     }
 
     #[inline(always)]
@@ -75,6 +83,8 @@ pub struct Located<'a, const FULL: bool> {
     word: u32,
     /// Offsets from here on are still spans of the normalized text.
     unlocated: usize,
+    /// Such a span, to the end of which the token before those has grown.
+    overhang: Option<[u32; 2]>,
     /// The tokens before this one are not part of the present stretch.
     stretch_start: usize,
     locator: &'a mut Locator,
@@ -89,7 +99,16 @@ impl<'a, const FULL: bool> Located<'a, FULL> {
     ) -> Self {
         let word_step = plan.is_none_or(|plan| plan.splitter.gives_words()).into();
         let unlocated = out.ids.len();
-        Self { out, model, word_step, word: 0, unlocated, stretch_start: unlocated, locator }
+        Self {
+            out,
+            model,
+            word_step,
+            word: 0,
+            unlocated,
+            overhang: None,
+            stretch_start: unlocated,
+            locator,
+        }
     }
 
     fn push_added(&mut self, id: u32, span: [u32; 2], text: impl FnOnce() -> Option<String>) {
@@ -115,8 +134,8 @@ impl<'a, const FULL: bool> Located<'a, FULL> {
 impl<const FULL: bool> Sink for Located<'_, FULL> {
     const TRACKS: bool = true;
 
-    fn len(&self) -> usize {
-        self.out.ids.len()
+    fn ids(&self) -> &[u32] {
+        &self.out.ids
     }
 
     #[inline(always)]
@@ -151,6 +170,19 @@ impl<const FULL: bool> Sink for Located<'_, FULL> {
         self.word += self.word_step;
     }
 
+    fn extend_last(&mut self, start: u32, word: &[u8], piece: &Piece) {
+        match self.out.offsets[self.unlocated..].last_mut() {
+            Some([_, end]) => *end = start + piece.end,
+            None => self.overhang = Some([start + piece.start, start + piece.end]),
+        }
+        if FULL
+            && let Some(more) = self.model.verbatim(word, piece)
+            && let Some((_, text)) = self.out.spellings.last_mut()
+        {
+            *text = (String::from(std::mem::take(text)) + &more).into();
+        }
+    }
+
     fn mark(&mut self, batch: &Batch, mark: &Mark) {
         self.end_batch(batch);
         let (model, (text, spelling)) = (self.model, batch.matched(mark));
@@ -161,6 +193,10 @@ impl<const FULL: bool> Sink for Located<'_, FULL> {
     }
 
     fn end_batch(&mut self, batch: &Batch) {
+        if let Some(mut span) = self.overhang.take() {
+            self.locator.locate(batch.input, batch.draft.layers(), std::slice::from_mut(&mut span));
+            self.out.offsets[self.unlocated - 1][1] = span[1];
+        }
         self.locator.locate(
             batch.input,
             batch.draft.layers(),
@@ -176,6 +212,9 @@ impl<const FULL: bool> Sink for Located<'_, FULL> {
     }
 
     fn end_fragment(&mut self, locate: impl Fn([u32; 2]) -> [u32; 2]) {
+        if let Some(span) = self.overhang.take() {
+            self.out.offsets[self.unlocated - 1][1] = self.locator.measure(locate(span))[1];
+        }
         for span in &mut self.out.offsets[self.unlocated..] {
             *span = self.locator.measure(locate(*span));
         }

@@ -125,7 +125,7 @@ fn model(random: &mut Rng, spec: &Spec, texts: &[String]) -> Model {
     let (vocab, merges) = learn(random, &words, byte_level);
     let (vocab, unk_token) = (Arc::new(vocab), "<unk>".to_owned());
     match random.u8(..8) {
-        0 => Model::WordLevel(spec::WordLevel { vocab, unk_token }),
+        0 => Model::WordLevel(spec::WordLevel { vocab, unk_token, sentencepiece: None }),
         1 => {
             let continuing_subword_prefix = pick(random, &["", "a"]).to_owned();
             Model::WordPiece(spec::WordPiece {
@@ -145,6 +145,7 @@ fn model(random: &mut Rng, spec: &Spec, texts: &[String]) -> Model {
                 byte_fallback,
                 alpha: None,
                 nbest_size: None,
+                sentencepiece: None,
             })
         }
         _ => Model::Bpe(spec::Bpe {
@@ -274,7 +275,15 @@ fn a_unigram_word_in_chunks_rounds_as_it_does_whole() {
     let vocab = Arc::new(tokens.into_iter().zip(0..).collect());
     let scores = [0.0, -2.1, -3.3, -4.7, -1.1, -1.7, -3.9, -0.3].into();
     let (unk_id, alpha, nbest_size) = (Some(0), None, None);
-    let model = spec::Unigram { vocab, scores, unk_id, byte_fallback: false, alpha, nbest_size };
+    let model = spec::Unigram {
+        vocab,
+        scores,
+        unk_id,
+        byte_fallback: false,
+        alpha,
+        nbest_size,
+        sentencepiece: None,
+    };
     let encoder = Encoder::compile(&Spec::new(Model::Unigram(model)), None).unwrap();
     assert!(encoder.back.model.chunking().is_some());
 

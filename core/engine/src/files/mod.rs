@@ -8,6 +8,7 @@ mod document;
 mod json;
 mod model;
 mod model_files;
+mod portable;
 mod rust_regex;
 mod stage;
 #[cfg(test)]

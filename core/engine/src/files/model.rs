@@ -10,7 +10,10 @@ use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor
 use serde::{Deserialize, Deserializer};
 
 use super::json::{Fields, Setting, take};
-use crate::spec::{Bpe, Component, Merges, Model, Unigram, Vocab, WordLevel, WordPiece};
+use super::portable;
+use crate::spec::{
+    Bpe, Component, Merges, Model, PieceRules, Unigram, Vocab, WordLevel, WordPiece,
+};
 use crate::{Error, Result, limits};
 
 /// A model as read, before its fields have been checked against each other.
@@ -54,6 +57,7 @@ impl ModelJson {
                     fuse_unk: flag(options, "fuse_unk")?,
                     byte_fallback: flag(options, "byte_fallback")?,
                     ignore_merges: flag(options, "ignore_merges")?,
+                    sentencepiece: None,
                 })
             }
             ("WordPiece", None) => Model::WordPiece(WordPiece {
@@ -62,9 +66,11 @@ impl ModelJson {
                 continuing_subword_prefix: take(options, "continuing_subword_prefix")?,
                 max_input_chars_per_word: take(options, "max_input_chars_per_word")?,
             }),
-            ("WordLevel", None) => {
-                Model::WordLevel(WordLevel { vocab, unk_token: take(options, "unk_token")? })
-            }
+            ("WordLevel", None) => Model::WordLevel(WordLevel {
+                vocab,
+                unk_token: take(options, "unk_token")?,
+                sentencepiece: None,
+            }),
             ("Unigram", Some(scores)) => Model::Unigram(Unigram {
                 vocab,
                 scores: scores.into(),
@@ -72,6 +78,7 @@ impl ModelJson {
                 byte_fallback: flag(options, "byte_fallback")?,
                 alpha: None,
                 nbest_size: None,
+                sentencepiece: None,
             }),
             ("Unigram", None) => return Err(fault("vocab must be a list of [token, score]")),
             ("BPE" | "WordPiece" | "WordLevel", Some(_)) => {
@@ -82,6 +89,9 @@ impl ModelJson {
                 return Err(fault(&format!("unknown type {kind:?}; expected {known}")));
             }
         };
+        let rules: Option<PieceRules> = take(options, portable::KEY)?;
+        let rules = rules.filter(|rules| rules.vocab_size == model.vocab().len());
+        let model = model.with_sentencepiece(rules);
         model.validate().map(|()| model)
     }
 }

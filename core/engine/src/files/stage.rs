@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::json::{Fields, take, too_deep};
+use super::portable;
 use crate::limits::{self, MAX_NESTING};
 use crate::spec::{Component, Decoder, Normalizer, Pattern, Piece, PostProcessor, PreTokenizer};
 use crate::{Error, Result};
@@ -27,6 +28,11 @@ pub(crate) trait Stage: Component + DeserializeOwned {
     const SHAPE_FIRST: bool = false;
 
     fn sequence(members: Vec<Self>) -> Self;
+
+    /// The step of our own that a `Sequence` with these fields was written for, if any.
+    fn written_as(_sequence: &Fields) -> Option<Self> {
+        None
+    }
 }
 
 impl Stage for Normalizer {
@@ -43,6 +49,10 @@ impl Stage for Normalizer {
 
     fn sequence(normalizers: Vec<Self>) -> Self {
         Self::Sequence { normalizers }
+    }
+
+    fn written_as(sequence: &Fields) -> Option<Self> {
+        portable::read_normalizer(sequence)
     }
 }
 
@@ -84,6 +94,10 @@ impl Stage for Decoder {
     fn sequence(decoders: Vec<Self>) -> Self {
         Self::Sequence { decoders }
     }
+
+    fn written_as(sequence: &Fields) -> Option<Self> {
+        portable::read_decoder(sequence)
+    }
 }
 
 /// Reads and checks a component.
@@ -120,6 +134,10 @@ fn read_at<S: Stage>(value: Value, path: &str, depth: usize, tally: &mut Tally) 
     if kind != "Sequence" {
         tally.add(&fields).map_err(|error| error.at(S::SECTION))?;
         return read_step(&kind, fields).map_err(|error| error.at(format_args!("{path} ({kind})")));
+    }
+    if let Some(step) = S::written_as(&fields) {
+        tally.add(&fields).and_then(|()| step.validate()).map_err(|error| error.at(path))?;
+        return Ok(step);
     }
     if depth == MAX_NESTING {
         return Err(too_deep().at(S::SECTION));

@@ -3,6 +3,7 @@
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
+use super::portable;
 use crate::spec::{AddedToken, Bpe, Decoder, Model, Spec, Vocab};
 
 /// A whole `tokenizer.json`.
@@ -29,10 +30,13 @@ impl Serialize for SpecJson<'_> {
         map.serialize_entry("truncation", &spec.truncation)?;
         map.serialize_entry("padding", &spec.padding)?;
         map.serialize_entry("added_tokens", &List(added))?;
-        map.serialize_entry("normalizer", &spec.normalizer)?;
+        map.serialize_entry(
+            "normalizer",
+            &spec.normalizer.as_ref().map(portable::write_normalizer),
+        )?;
         map.serialize_entry("pre_tokenizer", &spec.pre_tokenizer)?;
         map.serialize_entry("post_processor", &spec.post_processor)?;
-        map.serialize_entry("decoder", decoder)?;
+        map.serialize_entry("decoder", &decoder.map(portable::write_decoder))?;
         map.serialize_entry("model", &spec.model)?;
         map.end()
     }
@@ -70,6 +74,9 @@ impl Serialize for Model {
                 map.serialize_entry("vocab", &List(scored))?;
                 map.serialize_entry("byte_fallback", &model.byte_fallback)?;
             }
+        }
+        if let Some(rules) = self.sentencepiece() {
+            map.serialize_entry(portable::KEY, &**rules)?;
         }
         map.end()
     }

@@ -2,6 +2,8 @@
 
 mod bpe;
 mod chunking;
+mod context;
+mod sentencepiece;
 mod spelling;
 mod unigram;
 mod wordpiece;
@@ -10,6 +12,8 @@ use std::sync::Arc;
 
 pub(crate) use bpe::{Junctions, has_affixes};
 pub(crate) use chunking::Chunking;
+pub(crate) use sentencepiece::Carry;
+use sentencepiece::Symbols;
 use spelling::Letter;
 pub(crate) use spelling::Spelling;
 
@@ -60,6 +64,9 @@ pub(crate) struct Scratch {
     spelled: String,
     bpe: bpe::Scratch,
     lattice: unigram::Lattice,
+    /// Tokens whose spans count letters.
+    path: Vec<Piece>,
+    symbols: sentencepiece::Scratch,
 }
 
 impl Scratch {
@@ -67,6 +74,7 @@ impl Scratch {
     pub fn bytes(&self) -> usize {
         (self.letters.capacity() + self.lattice.letters.capacity()) * 32
             + self.bpe.rows.bytes()
+            + self.symbols.bytes()
             + self.spelled.capacity()
     }
 }
@@ -76,6 +84,7 @@ enum Algorithm {
     WordPiece(wordpiece::WordPiece),
     WordLevel(spec::WordLevel),
     Unigram(Box<unigram::Unigram>),
+    Symbols(Box<Symbols>),
 }
 
 /// A model that is ready to tokenize words.
@@ -93,13 +102,22 @@ impl WordModel {
     }
 
     pub(crate) fn with_spelling(spec: &Arc<spec::Model>, spelling: Spelling) -> Result<Self> {
-        let algorithm = match &**spec {
-            spec::Model::Bpe(model) => Algorithm::Bpe(bpe::Bpe::new(model, spelling)?.into()),
-            spec::Model::WordPiece(model) => {
+        let algorithm = match (&**spec, spec.sentencepiece()) {
+            (spec::Model::Bpe(model), Some(rules)) => {
+                Algorithm::Symbols(Symbols::of_letters(model, rules, spelling)?.into())
+            }
+            (spec::Model::WordLevel(model), Some(rules)) => {
+                Algorithm::Symbols(Symbols::of_words(model, rules, spelling).into())
+            }
+            (spec::Model::Unigram(model), Some(rules)) => Algorithm::Unigram(
+                unigram::Unigram::of_sentencepiece(model, rules, spelling)?.into(),
+            ),
+            (spec::Model::Bpe(model), _) => Algorithm::Bpe(bpe::Bpe::new(model, spelling)?.into()),
+            (spec::Model::WordPiece(model), _) => {
                 Algorithm::WordPiece(wordpiece::WordPiece::new(model)?)
             }
-            spec::Model::WordLevel(model) => Algorithm::WordLevel(model.clone()),
-            spec::Model::Unigram(model) => {
+            (spec::Model::WordLevel(model), _) => Algorithm::WordLevel(model.clone()),
+            (spec::Model::Unigram(model), _) => {
                 Algorithm::Unigram(unigram::Unigram::new(model, spelling)?.into())
             }
         };
@@ -113,7 +131,7 @@ impl WordModel {
     /// The id, the text and the span in bytes of each token of `word`.
     pub fn tokenize(&self, word: &str) -> Result<Vec<(u32, String, [u32; 2])>> {
         let mut scratch = Scratch::default();
-        self.encode(std::iter::once(word.as_bytes()), &mut scratch)?;
+        self.encode_after(word.as_bytes(), &mut Carry::default(), &mut scratch)?;
         let token = |piece: &Piece| {
             let text = self.verbatim(word.as_bytes(), piece);
             let text = text.or_else(|| self.vocab().token(piece.id).map(str::to_owned));
@@ -132,13 +150,14 @@ impl WordModel {
         match &self.algorithm {
             Algorithm::Bpe(model) => model.encode(words, scratch),
             Algorithm::Unigram(model) => model.encode(words, scratch),
+            Algorithm::Symbols(model) => model.encode(words, scratch),
             Algorithm::WordPiece(model) => words.try_for_each(|word| {
                 self.spelling.letters(word, &mut scratch.letters);
                 model.encode(&scratch.letters, &mut scratch.tokens.pieces)?;
                 scratch.tokens.end_word();
                 Ok(())
             }),
-            Algorithm::WordLevel(spec::WordLevel { vocab, unk_token }) => {
+            Algorithm::WordLevel(spec::WordLevel { vocab, unk_token, .. }) => {
                 words.try_for_each(|word| {
                     let id = match whole_word(vocab, self.spelling, word, &mut scratch.spelled) {
                         Some(position) => vocab.entry(position).1,
@@ -184,7 +203,19 @@ impl WordModel {
 
     /// Where a word may be cut without changing its tokens, if that can be known.
     pub(crate) fn junctions(&self) -> Option<Arc<Junctions>> {
-        if let Algorithm::Bpe(model) = &self.algorithm { model.cuts() } else { None }
+        match &self.algorithm {
+            Algorithm::Bpe(model) => model.cuts(),
+            _ if !matches!(self.spelling, Spelling::Plain | Spelling::Spaces(_)) => None,
+            Algorithm::Symbols(model) => {
+                Some(Junctions::within(model.parts()?, self.spelling).into())
+            }
+            Algorithm::Unigram(model) => {
+                let running = model.running.as_ref()?;
+                let parts = self.vocab().iter().filter(|&(_, id)| running.takes(id));
+                Some(Junctions::within(parts.map(|(token, _)| token), self.spelling).into())
+            }
+            _ => None,
+        }
     }
 
     /// The id of the token that is named by the text that it stands for: Unigram's unknown one.

@@ -194,6 +194,19 @@ impl<'a> Rewriter<'a> {
         self.copied = span.end;
     }
 
+    /// Takes in the source up to `end`, and then cuts the layer back, as far as `floor`, for as long
+    /// as `shorter` gives a length for it.
+    pub fn trim_end(&mut self, floor: usize, end: usize, shorter: impl Fn(&[u8]) -> Option<usize>) {
+        self.copy_to(end);
+        self.copied = end;
+        let Layer { text, anchors } = &mut *self.layer;
+        while let Some(len) = (text.len() > floor).then(|| shorter(text)).flatten() {
+            text.truncate(len);
+        }
+        while anchors.pop_if(|last| last.at as usize > text.len()).is_some() {}
+        self.anchor(end, true);
+    }
+
     /// Completes the layer, and says whether it differs from the source. If not, it is left empty.
     pub fn finish(mut self) -> bool {
         if self.changed {

@@ -1,7 +1,9 @@
 //! The fast normalizer: steps that rewrite the stretches of a text between its added tokens.
 
+pub mod charsmap;
 mod charwise;
 mod layer;
+mod sentencepiece;
 mod step;
 
 use std::ops::Range;
@@ -9,6 +11,7 @@ use std::ops::Range;
 use charwise::Clusters;
 use layer::Rewriter;
 pub use layer::{Layer, Mark, gaps, origin};
+pub use sentencepiece::SentencePiece;
 pub use step::{Prefix, Step};
 
 use crate::Result;
@@ -25,6 +28,7 @@ pub struct Draft {
     clusters: Vec<Clusters>,
     tracks: bool,
     continues: bool,
+    is_token: bool,
 }
 
 impl Draft {
@@ -33,6 +37,13 @@ impl Draft {
     pub fn start(&mut self, tracks: bool, continues: bool) {
         self.marks.clear();
         (self.depth, self.tracks, self.continues) = (0, tracks, continues);
+        self.is_token = false;
+    }
+
+    /// Starts on the text of an added token.
+    pub fn start_token(&mut self) {
+        self.start(false, false);
+        self.is_token = true;
     }
 
     /// The layers over the input, the newest last.
@@ -75,6 +86,7 @@ impl Draft {
                 let place = step::Place {
                     span: start..end,
                     continues: opening.is_none() && start == 0,
+                    is_token: self.is_token,
                     opens_input: &|| {
                         // There are no origins only if no step can drop a text's first character.
                         if !tracks {

@@ -6,6 +6,7 @@ use memchr::memmem::Finder;
 
 use super::charwise::{Charwise, Clusters};
 use super::layer::{AsciiFold, Rewriter};
+use super::sentencepiece::SentencePiece;
 use crate::Result;
 use crate::spec::{Normalizer, Pattern};
 use crate::utf8::{char_start, run_end, run_start};
@@ -13,6 +14,8 @@ use crate::utf8::{char_start, run_end, run_start};
 /// One rewriting of each stretch of text between added tokens.
 pub enum Step {
     Charwise(Charwise),
+    /// All of SentencePiece's normalizer but the escaping of spaces.
+    SentencePiece(Box<SentencePiece>),
     /// Replaces a fixed text.
     Replace {
         pattern: Box<Finder<'static>>,
@@ -52,6 +55,8 @@ pub struct Place<'a> {
     pub span: Range<usize>,
     /// Whether it is the rest of a stretch that began in an earlier part of a long text.
     pub continues: bool,
+    /// Whether it is the text of an added token.
+    pub is_token: bool,
     /// Whether it starts with what was the input's first character.
     pub opens_input: &'a dyn Fn() -> bool,
 }
@@ -80,6 +85,7 @@ impl Step {
             Normalizer::Prepend { prepend } if !prepend.is_empty() => {
                 Self::Prepend { content: prepend.clone(), when: Prefix::Always }
             }
+            Normalizer::SentencePiece(own) => Self::SentencePiece(SentencePiece::new(own)?.into()),
             _ => return Ok(Charwise::new(spec)?.map(Self::Charwise)),
         }))
     }
@@ -93,6 +99,7 @@ impl Step {
     pub fn settle(&self, c: char) -> Option<char> {
         match self {
             Self::Charwise(step) => step.settle(c),
+            Self::SentencePiece(step) => step.settle(c),
             Self::Replace { pattern, .. } => {
                 (!String::from_utf8_lossy(pattern.needle()).contains(c)).then_some(c)
             }
@@ -120,6 +127,7 @@ impl Step {
         let text = &out.source[..end];
         match self {
             Self::Charwise(step) => step.apply(start..end, known, out)?,
+            Self::SentencePiece(step) => step.apply(&place, out)?,
             Self::Replace { pattern, content } => replace_all(start, content, out, |from| {
                 let at = from + pattern.find(&text[from..])?;
                 Some(at..at + pattern.needle().len())

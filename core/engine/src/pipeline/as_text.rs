@@ -84,7 +84,11 @@ fn without(model: &Model, hidden: &HashSet<u32>) -> Result<Model> {
         }
         Model::WordLevel(model) => {
             let (vocab, unk_token) = shrink(Some(&model.unk_token));
-            Model::WordLevel(WordLevel { vocab, unk_token: unk_token.unwrap_or_default() })
+            Model::WordLevel(WordLevel {
+                vocab,
+                unk_token: unk_token.unwrap_or_default(),
+                ..model.clone()
+            })
         }
         // Here a token's id is its position, so each keeps its place.
         Model::Unigram(model) => {

@@ -3,6 +3,7 @@
 //! Checking happens when a part is loaded or set, so that a fault is reported where it is made.
 
 use super::{Decoder, Model, Normalizer, Padding, Piece, PostProcessor, PreTokenizer, Truncation};
+use crate::normalize::SentencePiece;
 use crate::{Error, Result, compat, files, limits};
 
 /// A part of a tokenizer that has JSON of its own.
@@ -77,6 +78,10 @@ impl Component for Decoder {
         check_steps(&self.steps())?.iter().try_for_each(|step| match step {
             Self::Replace { pattern, content } => {
                 limits::check_inserted(content.len()).and(compat::Regex::new(pattern).map(drop))
+            }
+            Self::SentencePiece(own) => {
+                limits::check_inserted(own.unk_surface.len())?;
+                own.denormalizer.iter().try_for_each(|it| SentencePiece::new(it).map(drop))
             }
             _ => Ok(()),
         })

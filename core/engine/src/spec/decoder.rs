@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ByteLevel, Metaspace, Pattern};
+use super::{ByteLevel, Metaspace, Pattern, PieceDecoder};
 
 /// Rewrites a list of tokens, which are then joined.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +27,8 @@ pub enum Decoder {
         pattern: Pattern,
         content: String,
     },
+    /// Our own. A file has it as a `Sequence` of the reference's nearest steps.
+    SentencePiece(Box<PieceDecoder>),
     Sequence {
         decoders: Vec<Decoder>,
     },

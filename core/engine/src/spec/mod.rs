@@ -7,6 +7,7 @@ mod index;
 mod lengths;
 mod model;
 mod post_processor;
+mod sentencepiece;
 mod stages;
 mod vocab;
 
@@ -18,6 +19,7 @@ pub use decoder::Decoder;
 pub use lengths::{Direction, Padding, PaddingStrategy, Truncation, TruncationStrategy};
 pub use model::{Bpe, Merge, Merges, Model, Unigram, WordLevel, WordPiece};
 pub use post_processor::{Piece, PostProcessor, Slot, SpecialToken, Template};
+pub use sentencepiece::{PIECE_SPACE, PieceDecoder, PieceNormalizer, PieceRules};
 pub use stages::{
     ByteLevel, Metaspace, Normalizer, Pattern, PreTokenizer, PrependScheme, SplitBehavior,
 };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Vocab;
+use super::{PieceRules, Vocab};
 use crate::{Error, Result};
 
 /// The merges whose parts are looked up together.
@@ -38,6 +38,29 @@ impl Model {
             Self::Unigram(model) => model.vocab.len(),
             _ => self.vocab().distinct(),
         }
+    }
+
+    /// SentencePiece's rules, if the model follows them. They know of no affixes.
+    pub fn sentencepiece(&self) -> Option<&Arc<PieceRules>> {
+        match self {
+            Self::Bpe(model) => model.sentencepiece.as_ref().filter(|_| {
+                model.continuing_subword_prefix.is_none() && model.end_of_word_suffix.is_none()
+            }),
+            Self::WordPiece(_) => None,
+            Self::WordLevel(model) => model.sentencepiece.as_ref(),
+            Self::Unigram(model) => model.sentencepiece.as_ref(),
+        }
+    }
+
+    /// The model with other `rules`, or with none.
+    pub fn with_sentencepiece(mut self, rules: Option<PieceRules>) -> Self {
+        if let Self::Bpe(Bpe { sentencepiece, .. })
+        | Self::WordLevel(WordLevel { sentencepiece, .. })
+        | Self::Unigram(Unigram { sentencepiece, .. }) = &mut self
+        {
+            *sentencepiece = rules.map(Arc::new);
+        }
+        self
     }
 
     /// The options whose text a model may put in for any character, with their names.
@@ -88,6 +111,8 @@ pub struct Bpe {
     pub byte_fallback: bool,
     /// Takes a word that is in the vocabulary whole.
     pub ignore_merges: bool,
+    /// If set, tokens are chosen as SentencePiece chooses them.
+    pub sentencepiece: Option<Arc<PieceRules>>,
 }
 
 /// One merge. The fields are positions in the [`Vocab`], which stay distinct where ids repeat.
@@ -197,6 +222,8 @@ pub struct WordLevel {
     pub vocab: Arc<Vocab>,
     /// Stands for a word outside the vocabulary.
     pub unk_token: String,
+    /// If set, tokens are chosen as SentencePiece chooses them.
+    pub sentencepiece: Option<Arc<PieceRules>>,
 }
 
 /// A unigram language model, as in SentencePiece.
@@ -214,4 +241,6 @@ pub struct Unigram {
     pub alpha: Option<f64>,
     /// If set and not zero, sampling is among this many best segmentations. Never saved.
     pub nbest_size: Option<usize>,
+    /// If set, tokens are chosen as SentencePiece chooses them.
+    pub sentencepiece: Option<Arc<PieceRules>>,
 }

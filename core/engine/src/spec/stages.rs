@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::PieceNormalizer;
+
 /// What to look for in text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Pattern {
@@ -53,6 +55,8 @@ pub enum Normalizer {
         pattern: Pattern,
         content: String,
     },
+    /// Our own. A file has it as a `Sequence` of the reference's nearest steps.
+    SentencePiece(PieceNormalizer),
     Sequence {
         normalizers: Vec<Normalizer>,
     },

@@ -60,7 +60,8 @@ impl Lesson<'_> {
             Model::Unigram(old) => Model::Unigram(unigram::learn(old, counts, self)?),
         };
         self.warnings.extend(missing_unknown(&model));
-        Ok(model)
+        // SentencePiece's rules were about the old tokens.
+        Ok(model.with_sentencepiece(None))
     }
 
     /// Gives the special tokens, and then any byte tokens, the next ids in `vocab`.

@@ -156,7 +156,8 @@ fn byte_level(either: &Path, recipe: &Recipe, settings: &Settings) -> Result<Spe
 }
 
 fn from_pieces(path: &Path, class: &mut Class, settings: &Settings) -> Result<Spec> {
-    let (mut model, named) = sentencepiece::read(path)?;
+    let mut file = sentencepiece::read(path)?;
+    let model = &mut file.model;
     let control = |text: &str| Piece { text: text.to_owned(), score: 0.0, kind: Kind::Control };
     if class.recipe.fairseq_ids {
         let unknown = Piece { kind: Kind::Unknown, ..control("<unk>") };
@@ -180,7 +181,7 @@ fn from_pieces(path: &Path, class: &mut Class, settings: &Settings) -> Result<Sp
         model.prefix = Prefix::First;
     }
     if class.defaults.0.is_empty() {
-        class.defaults = named;
+        class.defaults = file.named_tokens();
     }
-    model.spec().map_err(|error| error.at(path.display()))
+    file.spec_for_folder().map_err(|error| error.at(path.display()))
 }

@@ -1,4 +1,4 @@
-//! A SentencePiece model as a spec, whether it came from a `.model` file or from a GGUF file.
+//! A SentencePiece model in the reference's own components, as a GGUF file or a model's folder has it.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -7,15 +7,15 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use tokenloom_engine::compat;
 use tokenloom_engine::spec::{
-    AddedToken, Bpe, Decoder, Merges, Metaspace, Model, Normalizer, Pattern, PreTokenizer,
-    PrependScheme, Spec, Unigram, Vocab,
+    AddedToken, Bpe, Decoder, Merges, Metaspace, Model, Normalizer, PIECE_SPACE, Pattern,
+    PieceRules, PreTokenizer, PrependScheme, Spec, Unigram, Vocab,
 };
 
-use super::{grammar, in_sequence, merges};
+use super::{in_sequence, merges};
 use crate::{Error, Result};
 
 /// How pieces spell a space.
-pub const SPACE: char = '▁';
+pub const SPACE: char = PIECE_SPACE;
 
 /// What a piece is for. Both formats number these alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,11 +88,7 @@ pub struct PieceModel {
 impl PieceModel {
     /// The pipeline, with control pieces as special tokens and no post-processor.
     pub fn spec(&self) -> Result<Spec> {
-        if let Some(piece) = self.pieces.iter().find(|piece| !piece.score.is_finite()) {
-            return Err(Error::format(format!("the score of {:?} is not a number", piece.text)));
-        }
-        let vocab: Arc<Vocab> =
-            Arc::new(self.pieces.iter().map(|piece| &piece.text).zip(0..).collect());
+        let vocab = self.vocab()?;
         let (normalizers, mut pre_tokenizers) = self.stages()?;
 
         // SentencePiece finds user-defined pieces after it has added the prefix. Unigram does so by
@@ -100,7 +96,8 @@ impl PieceModel {
         let is_bpe = !matches!(self.algorithm, Algorithm::Unigram);
         let adds_user_pieces =
             self.cuts_user_pieces_first || (is_bpe && self.prefix == Prefix::Never);
-        let isolator = self.user_piece_isolator().filter(|_| is_bpe && !adds_user_pieces);
+        let isolator =
+            self.rules().user_defined_split(&vocab).filter(|_| is_bpe && !adds_user_pieces);
         let mut spec = Spec::new(self.model(&vocab, isolator.is_some())?);
         pre_tokenizers.extend(isolator);
         for piece in &self.pieces {
@@ -121,7 +118,31 @@ impl PieceModel {
         Ok(spec)
     }
 
-    fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Piece> {
+    pub(super) fn vocab(&self) -> Result<Arc<Vocab>> {
+        if let Some(piece) = self.pieces.iter().find(|piece| !piece.score.is_finite()) {
+            return Err(Error::format(format!("the score of {:?} is not a number", piece.text)));
+        }
+        Ok(Arc::new(self.pieces.iter().map(|piece| &piece.text).zip(0..).collect()))
+    }
+
+    /// What SentencePiece's own model knows of the pieces.
+    pub(super) fn rules(&self) -> PieceRules {
+        let ids = |kind| {
+            let numbered = self.pieces.iter().zip(0..);
+            numbered.filter(|(piece, _)| piece.kind == kind).map(|(_, id)| id).collect()
+        };
+        let scored = self.pieces.iter().filter(|_| matches!(self.algorithm, Algorithm::ScoredBpe));
+        PieceRules {
+            vocab_size: self.pieces.len(),
+            control: ids(Kind::Control),
+            user_defined: ids(Kind::UserDefined),
+            unused: ids(Kind::Unused),
+            byte: ids(Kind::Byte),
+            scores: scored.map(|piece| piece.score).collect(),
+        }
+    }
+
+    pub(super) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Piece> {
         self.pieces.iter().filter(move |piece| piece.kind == kind)
     }
 
@@ -190,21 +211,11 @@ impl PieceModel {
     }
 
     /// Whether no piece reaches across a space.
-    fn splits_at_spaces(&self) -> bool {
+    pub(super) fn splits_at_spaces(&self) -> bool {
         self.pieces.iter().all(|piece| piece.text.rfind(SPACE).is_none_or(|at| at == 0))
     }
 
-    fn user_piece_isolator(&self) -> Option<PreTokenizer> {
-        let mut texts: Vec<&str> =
-            self.of_kind(Kind::UserDefined).map(|piece| piece.text.as_str()).collect();
-        texts.sort_by_key(|text| Reverse(text.len()));
-        let escape = |c: char| [c.is_ascii_punctuation().then_some('\\'), Some(c)];
-        let literal = |text: &&str| text.chars().flat_map(escape).flatten().collect::<String>();
-        let literals: Vec<String> = texts.iter().map(literal).collect();
-        (!literals.is_empty()).then(|| grammar::isolate(&literals.join("|")))
-    }
-
-    fn model(&self, vocab: &Arc<Vocab>, whole_words: bool) -> Result<Model> {
+    pub(super) fn model(&self, vocab: &Arc<Vocab>, whole_words: bool) -> Result<Model> {
         let unk_id = self.pieces.iter().position(|piece| piece.kind == Kind::Unknown);
         let byte_fallback = self.of_kind(Kind::Byte).next().is_some();
         let merges = match &self.algorithm {
@@ -216,6 +227,7 @@ impl PieceModel {
                     byte_fallback,
                     alpha: None,
                     nbest_size: None,
+                    sentencepiece: None,
                 }));
             }
             Algorithm::ListedBpe(pairs) => {

@@ -4,6 +4,8 @@
 //! word are the ends of no merge, nothing ever crosses between them, so the two sides can be
 //! merged on their own. Answers err only towards "could".
 
+use crate::model::Spelling;
+
 /// How soon a merge comes, coarsely: higher is sooner, and zero is never. It takes nine bits.
 pub type Urgency = u16;
 
@@ -69,6 +71,18 @@ impl Junctions {
             crossing.part_of_left = crossing.part_of_left.max(of(left));
             crossing.part_of_right = crossing.part_of_right.max(of(right));
             this.joined[row][column / 32] |= 1 << (column % 32);
+        }
+        this
+    }
+
+    /// For a model that joins two bytes only where one of `tokens` has them side by side.
+    pub fn within<'a>(tokens: impl Iterator<Item = &'a str>, spelling: Spelling) -> Self {
+        let (mut this, mut text) = (Self::new(std::iter::empty()), Vec::new());
+        for token in tokens {
+            spelling.unspell(token, &mut text);
+            for pair in text.windows(2) {
+                this.joined[usize::from(pair[0])][usize::from(pair[1] / 32)] |= 1 << (pair[1] % 32);
+            }
         }
         this
     }

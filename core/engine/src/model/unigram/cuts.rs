@@ -17,8 +17,12 @@ pub const MARGIN: f64 = 1e-5;
 pub struct Cuts(Box<[[bool; 128]; 128]>);
 
 impl Cuts {
-    /// `None` for a model whose words must stay whole.
-    pub fn new(spec: &spec::Unigram, spelling: Spelling) -> Option<Self> {
+    /// `None` for a model whose words must stay whole. It `takes` only some ids from text.
+    pub fn new(
+        spec: &spec::Unigram,
+        spelling: Spelling,
+        takes: impl Fn(u32) -> bool,
+    ) -> Option<Self> {
         let unknown = spec.vocab.token(spec.unk_id?)?.as_bytes();
         let is_plain = spelling != Spelling::Bytes && spec.alpha.unwrap_or(0.0) == 0.0;
         if !is_plain || !spec.scores.iter().all(|score| score.abs() <= LARGEST_SCORE) {
@@ -27,7 +31,7 @@ impl Cuts {
         // Unknown characters fuse, so one side has to be a known one. A space may be a marker.
         let known: [bool; 128] = std::array::from_fn(|byte| {
             let c = char::from(byte as u8);
-            c.is_ascii_graphic() && spec.vocab.id(c.encode_utf8(&mut [0; 4])).is_some()
+            c.is_ascii_graphic() && spec.vocab.id(c.encode_utf8(&mut [0; 4])).is_some_and(&takes)
         });
         let mut cuts: Box<[[bool; 128]; 128]> = bytemuck::zeroed_box();
         for (left, right) in (0..128).flat_map(|left| (0..128).map(move |right| (left, right))) {

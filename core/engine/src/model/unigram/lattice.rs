@@ -7,7 +7,7 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::Unigram;
-use super::cuts::MARGIN;
+use super::running::RESTART;
 use crate::memory;
 use crate::model::Spelling;
 use crate::model::spelling::Letter;
@@ -17,7 +17,7 @@ use crate::trie::{Found, NO_ID, STOP, Search};
 /// The number of letters whose tokens are found at once.
 const STRETCH: usize = 512;
 
-/// A flag on a token's length: another path came within [`MARGIN`] of the one that it ends.
+/// A flag on a token's length: another path came within the model's margin of the one that it ends.
 pub const CLOSE: u32 = 1 << 31;
 
 /// The best path to one place in a word.
@@ -81,7 +81,7 @@ impl Lattice {
 
     #[inline(always)]
     fn weigh_stretches<const WATCHES: bool>(&mut self, model: &Unigram) -> bool {
-        let mut lacks_unknown = false;
+        let (mut lacks_unknown, margin) = (false, model.margin.unwrap_or(0.0));
         for base in (0..self.labels.len()).step_by(STRETCH) {
             self.find_edges(model, base..self.labels.len().min(base + STRETCH));
             let best = &mut self.best[..];
@@ -89,7 +89,7 @@ impl Lattice {
                 let score = score + best[start as usize].score;
                 let end = &mut best[(start + token[0]) as usize];
                 let wins = score > end.score;
-                let is_close = WATCHES && (score - end.score).abs() <= MARGIN;
+                let is_close = WATCHES && (score - end.score).abs() <= margin;
                 lacks_unknown |= WATCHES && wins & (token[1] == NO_ID);
                 end.score = if wins { score } else { end.score };
                 let [new, old]: [u64; 2] = bytemuck::cast([token, end.last]);
@@ -98,6 +98,14 @@ impl Lattice {
             }
         }
         lacks_unknown
+    }
+
+    /// Finds the best path through one word as SentencePiece does, where the path before it has the
+    /// score `sum`. Gives the score at its end.
+    pub fn weigh_after(&mut self, model: &Unigram, sum: f32) -> f32 {
+        self.best[0].score = sum.into();
+        simd::level().run(WeighAfter(self, model));
+        self.best[self.words[0].end].score as f32
     }
 
     /// Replaces the edges with those from `starts`, in the order of their starts.
@@ -139,10 +147,42 @@ impl Kernel for Weigh<'_> {
     #[inline(always)]
     fn run<B: Block>(self) -> bool {
         let Self(lattice, model) = self;
-        if model.is_for_chunks || model.spec.unk_id.is_none() {
+        if model.margin.is_some() || model.spec.unk_id.is_none() {
             lattice.weigh_stretches::<true>(model)
         } else {
             lattice.weigh_stretches::<false>(model)
+        }
+    }
+}
+
+/// The same, for [`Lattice::weigh_after`]. Every score here is an `f32`.
+struct WeighAfter<'a>(&'a mut Lattice, &'a Unigram);
+
+impl Kernel for WeighAfter<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<B: Block>(self) {
+        let Self(lattice, model) = self;
+        let (len, reach) = (lattice.words[0].end, model.spec.vocab.longest() + 1);
+        for base in (0..len).step_by(STRETCH) {
+            lattice.find_edges(model, base..len.min(base + STRETCH));
+            let best = &mut lattice.best[..];
+            for &Edge { score, start, token } in &lattice.edges {
+                let mut before = best[start as usize].score as f32;
+                if before.abs() > RESTART {
+                    for open in best[start as usize..].iter_mut().take(reach) {
+                        open.score = (open.score as f32 - before).into();
+                    }
+                    before = 0.0;
+                }
+                let score = f64::from(score as f32 + before);
+                let end = &mut best[(start + token[0]) as usize];
+                let wins = score > end.score;
+                end.score = if wins { score } else { end.score };
+                let [new, old]: [u64; 2] = bytemuck::cast([token, end.last]);
+                end.last = bytemuck::cast(select_unpredictable(wins, new, old));
+            }
         }
     }
 }

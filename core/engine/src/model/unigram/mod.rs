@@ -1,10 +1,11 @@
 //! Unigram: the sequence of tokens with the highest total score.
 //!
 //! Ties decide ids, so the arithmetic is the reference's: sums of `f64` from the word's start,
-//! where a path replaces another only if it is strictly better.
+//! where a path replaces another only if it is strictly better. SentencePiece's is in [`running`].
 
 mod cuts;
 mod lattice;
+mod running;
 mod sample;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 pub use cuts::{Cuts, LONGEST as LONGEST_CHUNKED};
 pub use lattice::Lattice;
 use lattice::{Best, CLOSE};
+use running::Running;
 
 use super::spelling::{Letter, letter_start};
 use super::{Piece, Scratch, Spelling, fallback_positions};
@@ -25,11 +27,12 @@ const UNKNOWN_PENALTY: f64 = 10.0;
 pub struct Unigram {
     spec: spec::Unigram,
     spelling: Spelling,
-    /// Whether it gives no tokens where rounding could decide them.
-    is_for_chunks: bool,
+    /// If set, it gives no tokens where rounding of this size could decide them.
+    margin: Option<f64>,
     trie: Arc<Trie>,
     unknown_score: f64,
     fallback: [Option<u32>; 256],
+    pub running: Option<Arc<Running>>,
 }
 
 impl Unigram {
@@ -38,18 +41,20 @@ impl Unigram {
         Ok(Self {
             spec: spec.clone(),
             spelling,
-            is_for_chunks: false,
+            margin: None,
             trie: Trie::new(tokens)?.into(),
             unknown_score: spec.scores.iter().copied().fold(f64::MAX, f64::min) - UNKNOWN_PENALTY,
             fallback: fallback_positions(&spec.vocab, spec.byte_fallback),
+            running: None,
         })
     }
 
     /// Where words can be cut, and the model for their chunks.
     pub fn for_chunks(&self, spelling: Spelling) -> Option<(Cuts, Self)> {
+        let takes = |id| self.running.as_ref().is_none_or(|running| running.takes(id));
         Some((
-            Cuts::new(&self.spec, spelling)?,
-            Self { spelling, is_for_chunks: true, ..self.clone() },
+            Cuts::new(&self.spec, spelling, takes)?,
+            Self { spelling, margin: self.margin.or(Some(cuts::MARGIN)), ..self.clone() },
         ))
     }
 
@@ -59,9 +64,13 @@ impl Unigram {
         words: impl Iterator<Item = &'a [u8]>,
         scratch: &mut Scratch,
     ) -> Result<()> {
+        if let Some(running) = &self.running {
+            self.encode_certain(running, words, scratch);
+            return Ok(());
+        }
         let Scratch { tokens, lattice, spelled, .. } = scratch;
         lattice.fill(words, self.spelling, self.unknown_id());
-        let alpha = self.spec.alpha.filter(|&alpha| alpha != 0.0);
+        let alpha = self.alpha();
         if alpha.is_none() && lattice.weigh(self) {
             return Err(no_unknown_id());
         }
@@ -72,6 +81,11 @@ impl Unigram {
             tokens.end_word();
         }
         Ok(())
+    }
+
+    /// The scale of the scores, if segmentations are sampled.
+    fn alpha(&self) -> Option<f64> {
+        self.spec.alpha.filter(|&alpha| alpha != 0.0)
     }
 
     #[inline(always)]
@@ -113,7 +127,7 @@ impl Unigram {
             end = start;
         }
         pieces[first..].reverse();
-        if self.is_for_chunks && flags & CLOSE != 0 {
+        if self.margin.is_some() && flags & CLOSE != 0 {
             pieces.truncate(first);
         }
         Ok(())
