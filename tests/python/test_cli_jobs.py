@@ -14,7 +14,7 @@ import data
 import shards
 import tiny
 from command_line import error, output, run
-from formats import write_gguf
+from formats import package_file, write_gguf
 from stopping import exit_code_of
 from tokenloom import Tokenizer
 
@@ -171,6 +171,23 @@ def test_convert_of_a_rank_file(name):
     assert "--pattern" in error("count", "-t", name)
     output("convert", "-t", name, "--pattern", "llama3", "--special-token", "<a=b>=300")
     assert output("encode", "-t", "tokenizer.json", "--text", "abc<a=b>") == "256 99 300\n"
+
+
+@pytest.mark.parametrize(
+    ("package", "file", "ids"),
+    [
+        ("mistral-common", "data/tekken_240718.json", "1 37133\n"),
+        ("llama-models", "llama3/tokenizer.model", "13347\n"),
+    ],
+)
+def test_a_format_is_known_by_its_contents(package, file, ids):
+    Path("download").symlink_to(package_file(package, file))
+    assert output("encode", "-t", "download", "--text", "Hi") == ids
+
+
+def test_a_sentencepiece_model_may_have_a_version_after_its_name():
+    Path("tokenizer.model.v3").symlink_to(data.tokenizer_folder("t5-small") / "spiece.model")
+    assert output("encode", "-t", "tokenizer.model.v3", "--text", "Hello") == "8774\n"
 
 
 def test_convert_of_a_gguf_file():

@@ -55,7 +55,7 @@ def test_tokens_take_in_white_space_as_in_the_models_own_files():
     assert phi.encode_ids("<|user|>\n Hi") == phi.encode_ids("<|user|>Hi")
     ours = Tokenizer.from_gguf(vocabulary("nomic-bert-moe"))
     theirs = tokenizers.Tokenizer.from_file(str(data.tokenizer_file("xlm-roberta-base")))
-    assert ours.encode("A <mask> day").ids == theirs.encode("A <mask> day").ids
+    assert ours.encode("A <mask> day", "Yes").ids == theirs.encode("A <mask> day", "Yes").ids
 
 
 @functools.cache
@@ -88,7 +88,7 @@ def with_name(name, tmp_path):
 
 
 def test_each_name_has_its_flags(tmp_path):
-    assert len(table()) > 90
+    assert len(table()) == 101
     for name, (statements, _) in table().items():
         ours = with_name(name, tmp_path)
         assert ours.add_bos_token == ("add_bos = true" in statements or "GEMMA4" in statements), (

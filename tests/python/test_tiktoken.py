@@ -136,6 +136,8 @@ def test_given_special_tokens_go_over_the_known_ones(tmp_path):
     assert specials(path, None, {"<a>": 50300}) == {"<|endoftext|>": 50256, "<a>": 50300}
     assert specials(path, "gpt2", {"<a>": 50256}) == {"<a>": 50256}
     assert specials(path, r50k_pat_str) == {}
+    path.write_bytes(path.read_bytes().replace(b"\n", b""))
+    assert specials(path) == {"<|endoftext|>": 50256}
     path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:300]))
     assert specials(path, "cl100k_base") == {}
 

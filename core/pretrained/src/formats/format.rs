@@ -38,25 +38,33 @@ impl Format {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let head = head(path).map_err(EngineError::io(path))?;
         let text = String::from_utf8_lossy(&head);
-        let first_line = text.trim_start_matches('\u{FEFF}').trim_start().lines().next();
+        let mut lines = text.trim_start_matches('\u{FEFF}').trim_start().split(['\r', '\n']);
+        let has_ranks = lines.next().and_then(|line| tiktoken::parse_line(line.trim())).is_some();
         let has_key = |key: &str| text.contains(&format!("\"{key}\""));
-        Ok(match () {
-            () if name.ends_with("vocab.json") || name.ends_with("merges.txt") => Self::BytePairs,
-            () if head.starts_with(gguf_metadata::MAGIC) || name.ends_with(".gguf") => Self::Gguf,
-            () if first_line.and_then(|line| tiktoken::parse_line(line.trim())).is_some()
-                || name.ends_with(".tiktoken") =>
-            {
-                Self::Ranks
-            }
-            () if (has_key("default_vocab_size") || has_key("token_str")) && !has_key("model") => {
-                Self::Tekken
-            }
-            // Mistral puts a version after the name.
-            () if name.ends_with(".model") || name.contains(".model.v") => Self::SentencePiece,
-            () if name.contains("vocab") && name.ends_with(".txt") => Self::WordPieces,
-            () => Self::Pipeline,
+        let is_tekken =
+            (has_key("default_vocab_size") || has_key("token_str")) && !has_key("model");
+        let ends_with = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
+        Ok(if ends_with(&["vocab.json", "merges.txt"]) {
+            Self::BytePairs
+        } else if head.starts_with(gguf_metadata::MAGIC) || ends_with(&[".gguf"]) {
+            Self::Gguf
+        } else if has_ranks || ends_with(&[".tiktoken", "tiktoken.model"]) {
+            Self::Ranks
+        } else if is_tekken {
+            Self::Tekken
+        } else if ends_with(&[".model"]) || is_versioned_model(&name) {
+            Self::SentencePiece
+        } else if name.contains("vocab") && ends_with(&[".txt"]) {
+            Self::WordPieces
+        } else {
+            Self::Pipeline
         })
     }
+}
+
+/// Whether this is a name of Mistral's, such as `tokenizer.model.v3`.
+fn is_versioned_model(name: &str) -> bool {
+    name.rsplit_once(".model.v").is_some_and(|(_, version)| !version.contains('.'))
 }
 
 /// How the file begins. Of a pipe that is nothing, since it can be read only once.

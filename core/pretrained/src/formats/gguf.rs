@@ -123,7 +123,9 @@ fn separated_frames(
     config: &Config,
 ) -> Result<Option<[String; 2]>> {
     let name = metadata.get("ggml.pre", Value::text)?;
-    let usual = matches!(name, Some("jina-v1-en" | "jina-v2-code" | "roberta-bpe"));
+    // Of Unigram vocabularies, only XLM-R's kin name a separator.
+    let usual = matches!(name, Some("jina-v1-en" | "jina-v2-code" | "roberta-bpe"))
+        || matches!(*family.spec.model, Model::Unigram(_));
     let separates = metadata.flag("ggml.add_sep_token")?.unwrap_or(usual)
         && config.named_tokens.contains_key("sep_token");
     let [bos, eos] = ends(metadata, family, config)?;
@@ -155,16 +157,19 @@ fn bpe(metadata: &Metadata, name: &str, mut pieces: Vec<Piece>) -> Result<Family
         ..*usual
     };
     let pairs = merges(metadata, &pieces)?;
-    let listed = || Error::format("it lacks tokenizer.ggml.merges");
+    let lacking = || Error::format("it lacks tokenizer.ggml.merges");
     let spec = match grammar.alphabet {
-        Alphabet::Pieces => {
-            sentencepiece(metadata, pieces, Algorithm::ListedBpe(pairs.ok_or_else(listed)?), false)?
-        }
+        Alphabet::Pieces => sentencepiece(
+            metadata,
+            pieces,
+            Algorithm::ListedBpe(pairs.ok_or_else(lacking)?),
+            false,
+        )?,
         Alphabet::WordsOfPieces => {
             // A word starts after each run of newlines too, as it does after any added token.
             let newlines = pieces.iter_mut().filter(|it| it.text.bytes().all(|byte| byte == b'\n'));
             newlines.for_each(|piece| piece.kind = Kind::UserDefined);
-            let algorithm = Algorithm::ListedBpe(pairs.ok_or_else(listed)?);
+            let algorithm = Algorithm::ListedBpe(pairs.ok_or_else(lacking)?);
             let prepend_scheme = PrependScheme::Always;
             let words = Metaspace { replacement: SPACE, prepend_scheme, split: true };
             let spec = sentencepiece(metadata, pieces, algorithm, false)?;
@@ -177,7 +182,7 @@ fn bpe(metadata: &Metadata, name: &str, mut pieces: Vec<Piece>) -> Result<Family
                 None if name == "kimi-k2" => super::merges::recover(&vocab, |id| {
                     (pieces[id as usize].kind == Kind::Normal).then_some(id)
                 })?,
-                pairs => Merges::resolve(&vocab, pairs.ok_or_else(listed)?, None)?,
+                pairs => Merges::resolve(&vocab, pairs.ok_or_else(lacking)?, None)?,
             };
             let has_gaps = grammar.alphabet == Alphabet::Characters;
             let mut spec = grammar.around(Model::Bpe(Bpe {

@@ -1,8 +1,8 @@
 //! The grammars, by the names that GGUF files give them in `tokenizer.ggml.pre`.
 //!
-//! The names and flags are llama.cpp's. Its regular expressions have no classes for case, so for some
-//! models it only approximates their own patterns, and it never normalizes. The model's own
-//! behaviour is what this table holds.
+//! The names and flags are llama.cpp's. It only approximates some models' patterns, since its
+//! regular expressions have no classes for case, and it leaves out NFC. Where it so departs from a
+//! model's own tokenizer, this table follows the model.
 
 use tokenloom_engine::patterns::{self, DEEPSEEK3, LLAMA3, O200K, QWEN2, QWEN35, TEKKEN};
 

@@ -127,7 +127,7 @@ fn continues_after_newline(vocab: &Vocab) -> bool {
 fn parse(text: &str) -> Result<(Vocab, u64)> {
     let (mut vocab, mut ranks) = (Vocab::default(), HashSet::default());
     let mut hash: u64 = 0xCBF2_9CE4_8422_2325;
-    let lines = text.split_terminator('\n').map(str::trim).zip(1..);
+    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..);
     for (line, number) in lines.filter(|(line, _)| !line.is_empty()) {
         let fault = |what: &str| {
             let start: String = line.chars().take(48).collect();
