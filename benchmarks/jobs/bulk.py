@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from ..adapters import ready
@@ -55,7 +56,20 @@ TYPICAL = (
 
 
 def encode(peer: str, tokenizer: str, corpus: str, size: int) -> Measurement:
-    adapter, texts = ready(peer, tokenizer_file(tokenizer)), documents(corpus, size)
+    return _encode_file(peer, tokenizer_file(tokenizer), corpus, size)
+
+
+def encode_with_own_pattern(peer: str, corpus: str, size: int) -> Measurement:
+    """Llama 3 with numbers cut in twos: a pattern that has no grammar written for it."""
+    before, after = tokenizer_file("llama-3.1").read_bytes().split(rb"\p{N}{1,3}")
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "tokenizer.json")
+        path.write_bytes(before + rb"\p{N}{1,2}" + after)
+        return _encode_file(peer, path, corpus, size)
+
+
+def _encode_file(peer: str, path: Path, corpus: str, size: int) -> Measurement:
+    adapter, texts = ready(peer, path), documents(corpus, size)
     with timed(size_of(texts)) as measurement:
         batch = adapter.batch(texts)
     measurement.digests = digests("ids", len(texts), lambda i: adapter.row(batch, i))
@@ -81,6 +95,14 @@ def _bulk_row(family: Family, tokenizer: str, corpus: str, limit: int) -> Row:
     if tokenizer in ("gpt2", "llama-3.1") and corpus != "multilingual":
         targets.append(Target(1, NEXT))
     return Row(f"bulk/{tokenizer}/{corpus}", "MB/s", runs, targets)
+
+
+def _own_pattern_row(corpus: str, limit: int) -> Row:
+    runs = [
+        Run(encode_with_own_pattern, OURS, corpus=corpus, size=limit),
+        Run(encode_with_own_pattern, REFERENCE, corpus=corpus, size=min(limit, REFERENCE_PREFIX)),
+    ]
+    return Row(f"bulk/own-pattern/{corpus}", "MB/s", runs, [Target(20, REFERENCE)])
 
 
 def _offsets_row(tokenizer: str, corpus: str, limit: int) -> Row:
@@ -112,5 +134,6 @@ def rows(limit: int) -> Iterator[Row]:
     for family in FAMILIES:
         for tokenizer in family.tokenizers:
             yield from (_bulk_row(family, tokenizer, corpus, limit) for corpus in family.ratios)
+    yield from (_own_pattern_row(corpus, limit) for corpus in CORPORA)
     yield from (_offsets_row(tokenizer, corpus, limit) for tokenizer, corpus in TYPICAL)
     yield from (_simd_row(tokenizer, limit) for tokenizer in ("gpt2", "bert-base-uncased"))

@@ -107,8 +107,8 @@ PAST_A_LIMIT = {
         "number of sequences is 4000",
     ),
     "template": ({"post_processor": template(30_000, 30_000)}, "a", "number of items"),
-    "backtracking at one place": (splitting_at("(a|aa)+$"), "a" * 99 + "b", "backtracking"),
-    "backtracking in all": (splitting_at("(a|aa)+$"), ("a" * 27 + "b") * 9999, "backtracking"),
+    "backtracking at one place": (splitting_at(r"(a|aa)+\1$"), "a" * 99 + "b", "backtracking"),
+    "backtracking in all": (splitting_at(r"(a|aa)+\1$"), ("a" * 27 + "b") * 9999, "backtracking"),
 }
 
 

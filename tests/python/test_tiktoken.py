@@ -41,8 +41,9 @@ def encoding(name, pattern):
         ("gpt2", OLD_R50K, True),
         ("llama-3.1", CL100K, True),
         ("gpt2", OLD_CL100K, True),
-        ("gpt2", r"\pL{1,4}+|\d{2}|\s+$|(?s:.)", False),
-        ("gpt2", r" ?\w+", False),
+        ("gpt2", r"\pL{1,4}+|\d{2}|\s+$|(?s:.)", True),
+        ("gpt2", r" ?\w+", True),
+        ("gpt2", r"(\w)\1+|(?s:.)", False),
     ],
 )
 def test_a_rank_file(name, pattern, fast, tmp_path):

@@ -35,9 +35,16 @@ pub const MAX_PATTERN_BYTES: usize = 1 << 18;
 pub const MAX_SUBPATTERN_CALLS: usize = 32;
 /// A regular expression that has to be translated from Rust's syntax.
 pub const MAX_RUST_REGEX_BYTES: usize = 1 << 16;
-/// How often one search with a regular expression may backtrack, over all the places that it tries.
-/// Oniguruma's own limit, ten million, holds for each place.
-pub const MAX_BACKTRACKING: u32 = 100_000_000;
+/// The steps that the backtracking patterns of one stage may take together, for each byte of text.
+pub const MAX_BACKTRACKING: u64 = 128;
+/// The further steps that one of them may take for each byte, if it has that many branches.
+pub const MAX_STEPS_FOR_SIZE: u64 = 512;
+/// How many times over a DFA may read its text in vain.
+pub const MAX_DEAD_ENDS: usize = 128;
+/// The characters that Unigram may compare with tokens, for each one of a word.
+pub const MAX_TOKEN_COMPARISONS: usize = 256;
+/// A SentencePiece piece that is sought at every place in a text, as a user-defined one is.
+pub const MAX_SYMBOL_LEN: usize = 1 << 10;
 /// A stretch of a corpus file, after decompression, with no place to cut it.
 pub const MAX_RECORD_BYTES: usize = 1 << 30;
 /// The length that a sequence is padded to.

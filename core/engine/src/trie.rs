@@ -4,11 +4,14 @@
 //! node has a small filter of its children's labels, so most walks end without a failed probe. A
 //! double array takes far longer to build.
 
+mod long_keys;
+
 use std::ops::Range;
 
 use bytemuck::Zeroable;
+pub use long_keys::{LongKeys, LongMatches};
 
-use crate::limits::MAX_TRIE_NODES;
+use crate::limits::{self, MAX_SYMBOL_LEN, MAX_TOKEN_COMPARISONS, MAX_TRIE_NODES};
 use crate::scatter::Scatter;
 use crate::{Error, Result, memory};
 
@@ -44,10 +47,12 @@ pub struct Trie {
     nodes: Box<[Node]>,
     root: Cursor,
     scatter: Scatter,
+    /// The labels of the longest key.
+    depth: usize,
 }
 
 /// A place in a trie.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 pub struct Cursor {
     slot: u32,
     children: u32,
@@ -59,6 +64,15 @@ impl Cursor {
     #[inline(always)]
     fn may_have(self, label: u32) -> bool {
         self.children >> (label % 32) & 1 != 0
+    }
+
+    /// A number below [`Trie::slots`] that no other node has. The root's is not below it.
+    fn slot(self) -> usize {
+        self.slot as usize
+    }
+
+    fn with_id(self, id: u32) -> Self {
+        Self { id, ..self }
     }
 }
 
@@ -111,11 +125,13 @@ impl Trie {
         entries: impl Iterator<Item = (K, u32)>,
     ) -> Option<Self> {
         let root = Cursor { slot: ROOT, children: 0, id: NO_ID };
-        let mut trie = Self { nodes: memory::zeroed(slots), root, scatter: Scatter::random() };
+        let (nodes, scatter) = (memory::zeroed(slots), Scatter::random());
+        let mut trie = Self { nodes, root, scatter, depth: 0 };
         let mut room = slots / 2;
         for (key, id) in entries {
-            let mut slot = ROOT;
+            let (mut slot, mut depth) = (ROOT, 0);
             for label in key {
+                depth += 1;
                 let parent = trie.nodes.get_mut(slot as usize);
                 *parent.map_or(&mut trie.root.children, |node| &mut node.children) |=
                     1 << (label % 32);
@@ -124,9 +140,34 @@ impl Trie {
                 let was = std::mem::replace(&mut trie.nodes[slot as usize].edge, edge);
                 room = room.checked_sub((was.0 == 0).into())?;
             }
+            trie.depth = trie.depth.max(depth);
             trie.nodes.get_mut(slot as usize).into_iter().for_each(|node| node.inverted_id = !id);
         }
         Some(trie)
+    }
+
+    /// Fails if a key is too long to be sought at every place in a text by [`longest`](Self::longest).
+    pub fn with_short_keys(self) -> Result<Self> {
+        limits::check("a piece's length", self.depth, MAX_SYMBOL_LEN, "shorten it").map(|()| self)
+    }
+
+    fn slots(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Fails if walks from every place in `word` would go on too long, as only long keys let them.
+    #[inline]
+    pub fn check_walks<T>(&self, word: &[T], label: impl Fn(&T) -> u32) -> Result<()> {
+        if self.depth.min(word.len()) <= MAX_TOKEN_COMPARISONS {
+            return Ok(());
+        }
+        let (mut steps, most) = (0, MAX_TOKEN_COMPARISONS * word.len());
+        (0..word.len()).try_for_each(|start| {
+            let step = |at: &mut Cursor, item| self.step(*at, label(item)).map(|next| *at = next);
+            steps += word[start..].iter().scan(self.root, step).count();
+            let what = "the number of characters that tokens are compared with in one word";
+            limits::check(what, steps, most, "remove the very long tokens")
+        })
     }
 
     /// The place of the empty key.

@@ -16,6 +16,7 @@ pub(crate) use general::{Fragment, General};
 pub use normalizer::Normalizer;
 pub use pre_tokenizer::PreTokenizer;
 pub use regex::Regex;
+pub(crate) use regex::{AtSpace, with_gaps};
 
 use crate::{Error, Result};
 
@@ -38,9 +39,5 @@ fn guard<T>(
             Err(panic) => panic.downcast_ref::<&str>().unwrap_or(&"no cause given").to_string(),
         },
     };
-    if cause.contains("retry-limit") {
-        let fault = "a regular expression is past the limit of backtracking on this text";
-        return Err(Error::Limit(format!("{stage}: {fault}; simplify the pattern")));
-    }
     Err(kind(format!("{stage}: {cause}")))
 }

@@ -1,11 +1,11 @@
 //! The crate's normalizers, built from a spec.
 
 use tokenizers::NormalizedString;
-use tokenizers::normalizers::{NormalizerWrapper, Precompiled, Replace};
+use tokenizers::normalizers::{NormalizerWrapper, Precompiled};
 use tokenizers::tokenizer::normalizer::Range;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Regex, convert, guard, regex};
+use super::{Regex, convert, guard};
 use crate::limits::Growth;
 use crate::normalize::{SentencePiece, charsmap};
 use crate::{Error, Result, spec};
@@ -23,11 +23,15 @@ enum AnyStep {
 }
 
 struct Step {
-    normalizer: NormalizerWrapper,
+    action: Action,
     /// The most bytes that it puts in at one place, if its file decides that.
     inserted: usize,
-    /// The places, for `Replace`.
-    pattern: Option<Regex>,
+}
+
+enum Action {
+    /// The crate's `Replace`, with our own search, whose work is bounded.
+    Replace(Regex, String),
+    Other(NormalizerWrapper),
 }
 
 impl Normalizer {
@@ -39,7 +43,13 @@ impl Normalizer {
             }
             _ => Ok(AnyStep::Theirs(Step::new(step)?.into())),
         };
-        spec.steps().into_iter().map(compile).collect::<Result<_>>().map(Self)
+        let mut steps = spec.steps().into_iter().map(compile).collect::<Result<Vec<_>>>()?;
+        Regex::share_budget(steps.iter_mut().filter_map(|step| {
+            let AnyStep::Theirs(step) = step else { return None };
+            let Action::Replace(regex, _) = &mut step.action else { return None };
+            Some(regex)
+        }));
+        Ok(Self(steps))
     }
 
     /// The normalized text.
@@ -84,8 +94,7 @@ impl Normalizer {
                 }
             };
             growth.check_if_near(text.len(), step.inserted + 1, || step.size_of(text.get()))?;
-            let normalize = || tokenizers::Normalizer::normalize(&step.normalizer, text);
-            guard(Error::Encode, "the normalizer failed", normalize)?;
+            step.apply(text)?;
             growth.check(text.len())
         })
     }
@@ -96,25 +105,37 @@ impl Step {
         Ok(match spec {
             spec::Normalizer::Precompiled { precompiled_charsmap } => {
                 let (map, inserted) = character_map(precompiled_charsmap)?;
-                Self { normalizer: map.into(), inserted, pattern: None }
+                Self { action: Action::Other(map.into()), inserted }
             }
             spec::Normalizer::Replace { pattern, content } => Self {
-                normalizer: regex::compile(pattern, || convert::<Replace>(spec))?.into(),
+                action: Action::Replace(Regex::new(pattern)?, content.clone()),
                 inserted: content.len(),
-                pattern: Some(Regex::new(pattern)?),
             },
             _ => {
                 let normalizer = guard(Error::Format, "normalizer", || convert(spec))?;
-                Self { normalizer, inserted: 0, pattern: None }
+                Self { action: Action::Other(normalizer), inserted: 0 }
             }
         })
     }
 
+    fn apply(&self, text: &mut NormalizedString) -> Result<()> {
+        let stage = "the normalizer failed";
+        match &self.action {
+            Action::Replace(regex, content) => {
+                let runs = regex.runs(text.get(), false)?;
+                guard(Error::Encode, stage, || text.replace(runs, content))
+            }
+            Action::Other(step) => {
+                guard(Error::Encode, stage, || tokenizers::Normalizer::normalize(step, text))
+            }
+        }
+    }
+
     /// The size of `text` with what the step puts in, found without making it.
     fn size_of(&self, text: &str) -> Result<usize> {
-        match (&self.pattern, &self.normalizer) {
-            (Some(pattern), _) => pattern.replaced_size(text, self.inserted),
-            (_, NormalizerWrapper::Precompiled(map)) => {
+        match &self.action {
+            Action::Replace(regex, _) => regex.replaced_size(text, self.inserted),
+            Action::Other(NormalizerWrapper::Precompiled(map)) => {
                 let char_size = |c: &str| map.transform(c).unwrap_or(c).len();
                 let size = |grapheme: &str| match map.transform(grapheme) {
                     Some(mapped) if grapheme.len() < MAPPED_GRAPHEME => mapped.len(),

@@ -1,10 +1,9 @@
 //! The crate's pre-tokenizers, built from a spec.
 
 use tokenizers::pre_tokenizers::PreTokenizerWrapper;
-use tokenizers::pre_tokenizers::split::Split;
-use tokenizers::{OffsetReferential, OffsetType, PreTokenizedString};
+use tokenizers::{OffsetReferential, OffsetType, PreTokenizedString, SplitDelimiterBehavior};
 
-use super::{convert, guard, regex};
+use super::{Regex, convert, guard};
 use crate::encode::OffsetUnit;
 use crate::limits::Growth;
 use crate::{Error, Result, spec};
@@ -14,9 +13,34 @@ const STEP_GROWTH: usize = 5;
 
 /// Any pre-tokenizer.
 pub struct PreTokenizer {
-    steps: Vec<PreTokenizerWrapper>,
+    steps: Vec<Step>,
     /// The most bytes that they can make of one.
     most_growth: usize,
+}
+
+enum Step {
+    /// The crate's `Split`, with our own search, whose work is bounded.
+    Split {
+        regex: Regex,
+        behavior: SplitDelimiterBehavior,
+        invert: bool,
+    },
+    Other(PreTokenizerWrapper),
+}
+
+impl Step {
+    fn apply(&self, text: &mut PreTokenizedString) -> Result<()> {
+        let mut failure = None;
+        let outcome = guard(Error::Encode, "the pre-tokenizer failed", || match *self {
+            Self::Split { ref regex, behavior, invert } => text.split(|_, piece| {
+                let runs =
+                    regex.runs(piece.get(), invert).map_err(|it| failure.insert(it).to_string());
+                piece.split(runs?, behavior)
+            }),
+            Self::Other(ref step) => tokenizers::PreTokenizer::pre_tokenize(step, text),
+        });
+        failure.map_or(outcome, Err)
+    }
 }
 
 impl PreTokenizer {
@@ -27,15 +51,22 @@ impl PreTokenizer {
             FixedLength { length: 0 } => {
                 Err(Error::Format("FixedLength needs a length of at least 1".to_owned()))
             }
-            spec::PreTokenizer::Split { pattern, .. } => {
-                regex::compile(pattern, || convert::<Split>(step)).map(Into::into)
-            }
-            _ => guard(Error::Format, "pre-tokenizer", || convert(step)),
+            spec::PreTokenizer::Split { pattern, behavior, invert } => Ok(Step::Split {
+                regex: Regex::new(pattern)?,
+                behavior: guard(Error::Format, "pre-tokenizer", || convert(behavior))?,
+                invert: *invert,
+            }),
+            _ => guard(Error::Format, "pre-tokenizer", || convert(step)).map(Step::Other),
         });
+        let mut steps = steps.collect::<Result<Vec<_>>>()?;
+        Regex::share_budget(steps.iter_mut().filter_map(|step| match step {
+            Step::Split { regex, .. } => Some(regex),
+            Step::Other(_) => None,
+        }));
         let rewriting =
             spec.steps().into_iter().filter(|it| matches!(it, ByteLevel(_) | Metaspace(_)));
         let most_growth = STEP_GROWTH.saturating_pow(rewriting.count() as u32);
-        Ok(Self { steps: steps.collect::<Result<_>>()?, most_growth })
+        Ok(Self { steps, most_growth })
     }
 
     /// The words, as the model would see them, each with its start and end in `text`.
@@ -59,8 +90,7 @@ impl PreTokenizer {
         growth: Growth,
     ) -> Result<()> {
         self.steps.iter().try_for_each(|step| {
-            let split = || tokenizers::PreTokenizer::pre_tokenize(step, text);
-            guard(Error::Encode, "the pre-tokenizer failed", split)?;
+            step.apply(text)?;
             growth.check_if_near(len, self.most_growth, || {
                 let words = text.get_splits(OffsetReferential::Normalized, OffsetType::None);
                 Ok(words.iter().map(|(word, ..)| word.len()).sum())

@@ -8,7 +8,7 @@ use std::iter::repeat_n;
 use std::mem::{swap, take};
 
 use super::sentencepiece;
-use super::step::{Step, fallback_byte, replace, unspell};
+use super::step::{MOST_STREAMED, Step, fallback_byte, replace, unspell};
 use super::utf8::{self, Damage};
 use crate::Result;
 use crate::limits::Growth;
@@ -116,7 +116,9 @@ impl State {
             Step::Strip { content, start, stop } => {
                 self.strip(text, closed, content, [start, stop], out)
             }
-            Step::ReplaceText { text: ref pattern, ref with } if !closed => {
+            Step::ReplaceText { text: ref pattern, ref with }
+                if !closed && pattern.len() <= MOST_STREAMED =>
+            {
                 self.held.push_str(text);
                 step.check_growth(&self.held, growth)?;
                 let sure = self.held.len() - possible_start(&self.held, pattern);
@@ -157,8 +159,9 @@ impl State {
                     step.rewrite(&self.previous, false, &mut out.text)?;
                     out.push("", true);
                 }
-                let (sure, rest) =
-                    token.split_at(token.find(suffix.as_str()).unwrap_or(token.len()));
+                // Setting up a search takes as long as the suffix is.
+                let found = (suffix.len() <= token.len()).then(|| token.find(suffix.as_str()));
+                let (sure, rest) = token.split_at(found.flatten().unwrap_or(token.len()));
                 out.push(sure, false);
                 rest.clone_into(&mut self.previous);
             }

@@ -25,6 +25,10 @@ const CLEANUP: [(&str, &str); 11] = [
 const LOOKS_ONLY_BACK: &str =
     r"\A(?:\^|\\A|\(\?<[=!](?:[^()\\{*+?]|\\[nrtsSwWdD])*\))*[^\\^$.|?*+()\[\]{}]\z";
 
+/// A stream looks again at about a pattern's length of its text for each token. With a longer
+/// pattern than this, it holds the text instead.
+pub(super) const MOST_STREAMED: usize = 128;
+
 /// One compiled step.
 pub(super) enum Step {
     /// Spaces between tokens, which is what having no decoder means.
@@ -76,6 +80,10 @@ impl Step {
             Some(decoder) => Self::compile_into(decoder.clone(), &mut steps)?,
             None => steps.push(Self::Join),
         }
+        compat::Regex::share_budget(steps.iter_mut().filter_map(|step| match step {
+            Self::ReplaceRegex { regex, .. } => Some(regex),
+            _ => None,
+        }));
         Ok(steps)
     }
 
@@ -101,7 +109,8 @@ impl Step {
             Decoder::Replace { pattern, content } => {
                 let source = pattern.source();
                 let shape = compat::Regex::new(&Pattern::Regex(LOOKS_ONLY_BACK.to_owned()))?;
-                let looks_only_back = shape.replace_all(source, "")? != source;
+                let looks_only_back =
+                    source.len() <= MOST_STREAMED && shape.replace_all(source, "")? != source;
                 let context = looks_only_back.then_some(4 * source.len());
                 Self::ReplaceRegex { regex: compat::Regex::new(&pattern)?, with: content, context }
             }
@@ -184,7 +193,8 @@ impl Step {
 /// Appends `token` with each `text` replaced.
 pub(super) fn replace(token: &str, text: &str, with: &str, out: &mut String) {
     // Tokens are short and most have no match, so even setting up a search is worth avoiding.
-    if text.bytes().next().is_some_and(|first| !token.as_bytes().contains(&first)) {
+    let lacks = |first| !token.as_bytes().contains(&first);
+    if token.len() < text.len() || text.bytes().next().is_some_and(lacks) {
         return out.push_str(token);
     }
     let mut parts = token.split(text);

@@ -8,7 +8,7 @@ use crate::normalize::Mark;
 use crate::simd::{self, Block, Kernel, WIDTH, low_bits, positions};
 use crate::spec::AddedToken;
 use crate::split::class::{Classes, WORD};
-use crate::trie::Trie;
+use crate::trie::{LongKeys, LongMatches, Trie};
 use crate::utf8::{char_at, char_before, run_end, run_start};
 
 /// With more first bytes than this, testing each byte is quicker than comparing blocks.
@@ -36,6 +36,7 @@ impl Rule {
 pub struct Matcher {
     /// Leads to indexes of `rules`.
     trie: Trie,
+    long_tokens: LongKeys,
     rules: Vec<Rule>,
     first_bytes: Vec<u8>,
     is_first_byte: [bool; 256],
@@ -81,7 +82,8 @@ impl Matcher {
         }
         let keys = tokens.iter().zip(0..).map(|((.., pattern), rule)| (labels(pattern), rule));
         Ok(Some(Self {
-            trie: Trie::new(keys).map_err(|error| error.at("added_tokens"))?,
+            trie: Trie::new(keys.clone()).map_err(|error| error.at("added_tokens"))?,
+            long_tokens: LongKeys::new(keys).map_err(|error| error.at("added_tokens"))?,
             rules: tokens.iter().map(|&(rule, _)| rule).collect(),
             first_bytes: (0..=255).filter(|&byte| is_first_byte[usize::from(byte)]).collect(),
             is_first_byte,
@@ -143,7 +145,7 @@ impl Matcher {
     }
 }
 
-fn labels(bytes: &[u8]) -> impl Iterator<Item = u32> + Clone {
+fn labels(bytes: &[u8]) -> impl DoubleEndedIterator<Item = u32> + ExactSizeIterator + Clone {
     bytes.iter().map(|&byte| byte.into())
 }
 
@@ -162,6 +164,7 @@ impl Kernel for Pass<'_> {
         let Range { start, end } = search.span;
         // A rejected match is not tried again shorter, and nothing inside it matches.
         let (mut searched, mut taken) = (start, start);
+        let (Matcher { trie, long_tokens, .. }, known) = (matcher, &mut LongMatches::default());
         for base in (start..end).step_by(WIDTH) {
             let mut candidates = 0;
             if matcher.first_bytes.len() <= FEW_FIRST_BYTES {
@@ -177,7 +180,7 @@ impl Kernel for Pass<'_> {
             for at in positions(candidates & low_bits(end - base)).map(|at| base + at) {
                 if at >= searched
                     && let Some((rule, len)) =
-                        matcher.trie.longest(matcher.trie.root(), labels(&search.text[at..end]))
+                        long_tokens.longest(trie, trie.root(), labels(&search.text[at..end]), known)
                 {
                     let rule = matcher.rules[rule as usize];
                     searched = at + len;

@@ -26,7 +26,7 @@ pub fn stages(spec: &Spec, plan: Option<&Plan>, model: &WordModel) -> Vec<Stage>
     let stages = [
         ("added tokens", spec.added_tokens.iter().len().to_string(), true),
         ("normalizer", normalizer, plan.is_some()),
-        ("pre-tokenizer", pre_tokenizer, plan.is_some_and(Plan::has_grammar)),
+        ("pre-tokenizer", pre_tokenizer, plan.is_some_and(|plan| plan.splitter.is_fast())),
         ("model", model, true),
     ];
     stages.map(|(name, detail, fast)| Stage { name, detail, fast }).into()

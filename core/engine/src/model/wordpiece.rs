@@ -2,7 +2,7 @@
 
 use super::spelling::{Letter, letter_start};
 use super::{Piece, unknown_id};
-use crate::trie::{Cursor, Trie};
+use crate::trie::{Cursor, LongKeys, LongMatches, Trie};
 use crate::{Result, spec};
 
 pub struct WordPiece {
@@ -10,6 +10,8 @@ pub struct WordPiece {
     trie: Trie,
     /// The place in the trie just past the continuing-subword prefix.
     continuation: Option<Cursor>,
+    /// The tokens from there, since those are sought at many places in a word.
+    long_continuations: LongKeys,
 }
 
 impl WordPiece {
@@ -18,7 +20,12 @@ impl WordPiece {
         let trie = Trie::new(tokens)?;
         let mut prefix = spec.continuing_subword_prefix.chars();
         let continuation = prefix.try_fold(trie.root(), |at, c| trie.step(at, c.into()));
-        Ok(Self { spec: spec.clone(), trie, continuation })
+        let continuations = spec.vocab.iter().filter_map(|(token, id)| {
+            let rest = token.strip_prefix(spec.continuing_subword_prefix.as_str())?;
+            Some((rest.chars().map(u32::from), id))
+        });
+        let long_continuations = LongKeys::new(continuations)?;
+        Ok(Self { spec: spec.clone(), trie, continuation, long_continuations })
     }
 
     pub fn encode(&self, letters: &[Letter], pieces: &mut Vec<Piece>) -> Result<()> {
@@ -33,15 +40,19 @@ impl WordPiece {
     }
 
     fn spell_out(&self, letters: &[Letter], pieces: &mut Vec<Piece>) -> Option<()> {
-        let (mut at, mut from) = (0, Some(self.trie.root()));
+        let (mut at, known) = (0, &mut LongMatches::default());
         while at < letters.len() {
-            let (id, len) = self.trie.longest(from?, letters[at..].iter().map(|l| l.c.into()))?;
+            let rest = letters[at..].iter().map(|letter| letter.c.into());
+            let (id, len) = match at {
+                0 => self.trie.longest(self.trie.root(), rest),
+                _ => self.long_continuations.longest(&self.trie, self.continuation?, rest, known),
+            }?;
             pieces.push(Piece {
                 id,
                 start: letter_start(letters, at),
                 end: letters[at + len - 1].end,
             });
-            (at, from) = (at + len, self.continuation);
+            at += len;
         }
         Some(())
     }

@@ -55,7 +55,9 @@ impl SentencePiece {
         let keys = symbols.iter().map(|symbol| (symbol.bytes().map(u32::from), 0));
         Ok(Self {
             map,
-            symbols: (!symbols.is_empty()).then(|| Trie::new(keys)).transpose()?,
+            symbols: (!symbols.is_empty())
+                .then(|| Trie::new(keys)?.with_short_keys())
+                .transpose()?,
             adds_space: spec.add_dummy_prefix,
             as_suffix: spec.treat_whitespace_as_suffix,
             squeezes: spec.remove_extra_whitespaces,

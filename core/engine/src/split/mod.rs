@@ -94,8 +94,14 @@ impl Splitter {
             Self::Metaspace => "before each space",
             Self::Whole => "no splitting",
             Self::Unjoinable(_) => "cut where no merge applies",
+            Self::Passes(passes) if passes.backtrack() => "step by step, with backtracking",
             Self::Passes(_) => "step by step",
         }
+    }
+
+    /// Whether it is our own code throughout, with no pattern left to Oniguruma.
+    pub fn is_fast(&self) -> bool {
+        !matches!(self, Self::Passes(passes) if passes.backtrack())
     }
 
     /// Whether what it gives are words, each with a word id of its own.
@@ -134,7 +140,7 @@ impl Splitter {
             Self::Metaspace => job.run(spaces::Metaspace),
             Self::Unjoinable(ref junctions) => job.run(spaces::Unjoinable(junctions)),
             Self::Whole => job.push(span),
-            Self::Passes(ref passes) => passes.split(text, span, &mut |word| job.push(word)),
+            Self::Passes(ref passes) => passes.split(text, span, |word| job.push(word)),
         }
     }
 }

@@ -10,7 +10,7 @@ use super::class::{BERT_PUNCTUATION, Class, Classes, NUMERIC};
 use super::window::{First, Grammar};
 use super::{blanks, gpt2};
 use crate::Result;
-use crate::compat::Regex;
+use crate::compat::{AtSpace, Regex, with_gaps};
 use crate::spec::{PreTokenizer, SplitBehavior};
 
 /// Takes each word, as a span of the whole text.
@@ -23,7 +23,10 @@ type PlainTwin = dyn Fn(&[u8], Classes) -> First + Send + Sync;
 const MOST_PASSES: usize = 64;
 
 /// The passes, in order.
-pub struct Passes(Vec<Pass>);
+pub struct Passes {
+    passes: Vec<Pass>,
+    cut_at_spaces: bool,
+}
 
 struct Pass {
     delimiter: Delimiter,
@@ -52,21 +55,46 @@ impl Passes {
         }
         let last = then_gpt2.then(|| Ok(Some(Pass::words(gpt2::Gpt2 { lone_digits: false }))));
         let passes = steps.iter().copied().map(Pass::new).chain(last);
-        Ok(passes.collect::<Result<Option<_>>>()?.map(Self))
+        let Some(mut passes) = passes.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
+        Regex::share_budget(passes.iter_mut().filter_map(|pass| match &mut pass.delimiter {
+            Delimiter::Pattern { regex, .. } => Some(regex),
+            _ => None,
+        }));
+        // Once one pass has cut, the rest see the same pieces either way.
+        let mut at_space = passes.iter().map(Pass::at_space);
+        let cut_at_spaces =
+            at_space.find(|&it| it != AtSpace::Independent) == Some(AtSpace::Splits);
+        Ok(Some(Self { passes, cut_at_spaces }))
     }
 
     /// Whether they always cut between a letter and a space that has a letter after it, and
     /// nothing on one side changes the other.
     pub fn cut_at_spaces(&self) -> bool {
-        let delimiters = || self.0.iter().map(|pass| &pass.delimiter);
-        delimiters().any(|it| matches!(it, Delimiter::Dropped(_)))
-            && !delimiters().any(|it| matches!(it, Delimiter::Pattern { .. }))
+        self.cut_at_spaces
+    }
+
+    /// Whether Oniguruma runs any of them.
+    pub fn backtrack(&self) -> bool {
+        let backtracks = |pass: &Pass| matches!(&pass.delimiter, Delimiter::Pattern { regex, .. } if regex.backtracks());
+        self.passes.iter().any(backtracks)
     }
 
     /// Gives `each` the words in `span` of `text`.
-    pub fn split(&self, text: &[u8], span: Range<usize>, each: Each) -> Result<()> {
+    pub fn split(
+        &self,
+        text: &[u8],
+        span: Range<usize>,
+        mut each: impl FnMut(Range<usize>) -> Result<()>,
+    ) -> Result<()> {
         let piece = simdutf8::basic::from_utf8(&text[span.clone()]).expect("it is part of a text");
-        run(&self.0, piece, span.start, each)
+        let Some((last, others)) = self.passes.split_last() else { return each(span) };
+        // The last pass meets every word, so it is compiled together with `each`.
+        run(others, piece, 0, &mut |part| {
+            let base = span.start + part.start;
+            last.split(&piece[part], |word| {
+                if word.is_empty() { Ok(()) } else { each(base + word.start..base + word.end) }
+            })
+        })
     }
 }
 
@@ -110,8 +138,27 @@ impl Pass {
         Self { delimiter: Delimiter::Dropped(first), behavior: SplitBehavior::Removed }
     }
 
+    /// What it does between a letter and a space that has a letter after it.
+    fn at_space(&self) -> AtSpace {
+        match (&self.delimiter, self.behavior) {
+            (Delimiter::Dropped(_), _) => AtSpace::Splits,
+            (Delimiter::Class(_) | Delimiter::Char(_), _) => AtSpace::Independent,
+            (
+                Delimiter::Pattern { regex, .. },
+                SplitBehavior::Isolated | SplitBehavior::Removed,
+            ) => regex.at_space(),
+            (Delimiter::Pattern { .. }, _) => AtSpace::Unknown,
+        }
+    }
+
     /// Gives `each` the pieces of `text`, of which some may be empty.
     fn split(&self, text: &str, mut each: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
+        // The usual case has a loop of its own, which keeps no piece open.
+        if let (Delimiter::Pattern { regex, .. }, SplitBehavior::Isolated) =
+            (&self.delimiter, self.behavior)
+        {
+            return regex.each_run(text, |run, _| each(run));
+        }
         // The piece that is open, and whether its latest run is a delimiter.
         let (mut open, mut was_delimiter) = (0..0, false);
         self.delimiter.each_run(text, |run, is_delimiter| {
@@ -144,9 +191,7 @@ impl Delimiter {
         let span = |(at, c): (usize, &str)| Ok(at..at + c.len());
         match *self {
             Self::Pattern { ref regex, invert } => {
-                with_gaps(regex.matches(text), text.len(), |run, is_match| {
-                    each(run, is_match != invert)
-                })
+                regex.each_run(text, |run, is_match| each(run, is_match != invert))
             }
             Self::Class(class) => {
                 with_gaps(text.match_indices(|c| classes.is(c, class)).map(span), text.len(), each)
@@ -164,22 +209,4 @@ impl Delimiter {
             }
         }
     }
-}
-
-/// Gives `each` the `matches` in a text of `len` bytes, and the gaps around them that are not empty.
-fn with_gaps(
-    matches: impl Iterator<Item = Result<Range<usize>>>,
-    len: usize,
-    mut each: impl FnMut(Range<usize>, bool) -> Result<()>,
-) -> Result<()> {
-    let mut end = 0;
-    for found in matches {
-        let found = found?;
-        if end < found.start {
-            each(end..found.start, false)?;
-        }
-        end = found.end;
-        each(found, true)?;
-    }
-    if end < len { each(end..len, false) } else { Ok(()) }
 }

@@ -65,8 +65,9 @@ impl Symbols {
     ) -> Result<Self> {
         let this =
             Self::new(&spec.vocab, rules, spec.unk_token.as_deref(), spec.byte_fallback, spelling);
-        let trie =
-            |tokens: &[&str]| Trie::new(tokens.iter().map(|it| (it.chars().map(u32::from), 0)));
+        let trie = |tokens: &[&str]| {
+            Trie::new(tokens.iter().map(|it| (it.chars().map(u32::from), 0)))?.with_short_keys()
+        };
         let user_defined: Vec<_> =
             rules.user_defined.iter().filter_map(|&id| spec.vocab.token(id)).collect();
         let irregular = this.irregular();

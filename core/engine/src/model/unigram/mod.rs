@@ -70,6 +70,9 @@ impl Unigram {
         }
         let Scratch { tokens, lattice, spelled, .. } = scratch;
         lattice.fill(words, self.spelling, self.unknown_id());
+        for word in &lattice.words {
+            self.trie.check_walks(&lattice.letters[word.clone()], |letter| letter.c.into())?;
+        }
         let alpha = self.alpha();
         if alpha.is_none() && lattice.weigh(self) {
             return Err(no_unknown_id());

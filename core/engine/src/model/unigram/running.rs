@@ -137,6 +137,7 @@ impl Unigram {
         let Scratch { tokens, lattice, path, .. } = scratch;
         lattice.fill(std::iter::once(word), self.spelling, self.unknown_id());
         let mut end = lattice.words[0].end;
+        self.trie.check_walks(&lattice.letters[..end], |letter| letter.c.into())?;
         match self.alpha() {
             Some(alpha) => sample::sample(self, &lattice.letters[..end], alpha, &mut lattice.best),
             None => *sum = lattice.weigh_after(self, *sum),
