@@ -1,29 +1,40 @@
 """Tests on real Ray. `test_ray.py` runs them, in a network namespace."""
 
+import contextlib
 import fcntl
 import gzip
+import importlib.util
 import json
 import os
 import signal
 import socket
 import struct
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import ray
+import ray.job_submission
 from pyarrow import feather
 
+import data
 import shards
 import tiny
 import tokenloom
-from command_line import output
-from tokenloom import CorpusError, corpus, pack, trainers
+from command_line import PROGRAM, error, output
+from tokenloom import ClusterError, CorpusError, corpus, pack, trainers
 from tokenloom.corpus import _cluster, _encoding, _formats, _lines
 
 TEXTS = shards.texts(300)
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+RAY = [sys.executable, "-m", "ray.scripts.scripts"]
+HEAD, CLIENT, DASHBOARD = "127.0.0.1:6379", "ray://127.0.0.1:10001", "http://127.0.0.1:8265"
+#: Ray's "default" extra brings its job server and Ray Client.
+HAS_SERVERS = all(map(importlib.util.find_spec, ["aiohttp_cors", "grpc"]))
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -76,14 +87,88 @@ def test_without_an_address_ray_starts_and_stops_here(inputs, tmp_path):
     assert not ray.is_initialized()
 
 
+@pytest.mark.parametrize(
+    ("address", "message"), [(CLIENT, "for Ray Client"), (DASHBOARD, "of Ray's dashboard")]
+)
+def test_an_address_that_cannot_run_jobs_is_refused(
+    inputs, tmp_path, monkeypatch, address, message
+):
+    tiny.bert().save(path := tmp_path / "bert.json")
+    for command in (["pack", "-t", path], ["train"]):
+        command += [inputs, "-o", tmp_path / "out", "--ray"]
+        assert message in error(*command, address)
+        with monkeypatch.context() as patch:
+            patch.setenv("RAY_ADDRESS", address)
+            assert "from RAY_ADDRESS" in error(*command)
+            assert "ray job submit" in error(*command, "auto")
+    assert not (tmp_path / "out").exists()
+
+
+@contextlib.contextmanager
+def node(*options):
+    """A node as `ray start` makes it."""
+    command = [*RAY, "start", "--block", "--object-store-memory=100000000", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as it:
+        try:
+            assert any("Ray runtime started" in line for line in it.stdout)
+            yield
+        finally:
+            os.killpg(it.pid, signal.SIGKILL)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """A head that has no cores for tasks, and a worker node that joins it by its address."""
+    subprocess.run([*RAY, "get-auth-token", "--generate"], stdout=subprocess.DEVNULL, check=True)
+    client = ["--ray-client-server-port=10001"] * HAS_SERVERS
+    with (
+        node("--head", "--num-cpus=0", *client),
+        node(f"--address={HEAD}", "--num-cpus=2", "--dashboard-agent-listen-port=0"),
+    ):
+        yield
+
+
+@pytest.mark.usefixtures("cluster")
+class TestFromOutside:
+    def test_the_variable_names_the_cluster(self, inputs, tmp_path, monkeypatch):
+        monkeypatch.setenv("RAY_ADDRESS", HEAD)
+        nodes = set()
+        pack(tiny.byte_level(), inputs, tmp_path / "local", skip_bad=True)
+        options = {"ray": True, "progress": lambda _: nodes.add(len(ray.nodes()))}
+        pack(tiny.byte_level(), inputs, tmp_path / "ray", skip_bad=True, **options)
+        assert shards.contents(tmp_path / "ray") == shards.contents(tmp_path / "local")
+        assert nodes == {2}
+        assert not ray.is_initialized()
+
+    def test_a_submitted_job_runs_on_its_cluster(self, inputs, tmp_path):
+        data.need(HAS_SERVERS, "ray[default] is not installed")
+        train = ["train", inputs, "--vocab-size", "300", "--skip-bad", "-o"]
+        packing = ["pack", "-t", path := tmp_path / "tokenizer.json", inputs, "--skip-bad", "-o"]
+        for command in ([*train, path], [*packing, tmp_path / "ray"]):
+            submit = [*RAY, "job", "submit", "--address", DASHBOARD, "--", *PROGRAM]
+            subprocess.run([*submit, *command, "--ray"], check=True)
+        assert output(*train, "-") == path.read_text(encoding="utf-8") + "\n"
+        output(*packing, tmp_path / "local")
+        assert shards.contents(tmp_path / "ray") == shards.contents(tmp_path / "local")
+        # Only a driver that joined the cluster gets a job id from it.
+        jobs = ray.job_submission.JobSubmissionClient(DASHBOARD).list_jobs()
+        assert [bool(job.job_id) for job in jobs if job.submission_id] == [True, True]
+
+    def test_a_connection_through_ray_client_is_refused(self, inputs, tmp_path):
+        data.need(HAS_SERVERS, "ray[default] is not installed")
+        with ray.init(CLIENT):
+            with pytest.raises(ClusterError, match="connected through Ray Client"):
+                pack(tiny.byte_level(), inputs, tmp_path / "out", ray=True)
+            with pytest.raises(ClusterError, match="connected through Ray Client"):
+                tokenloom.ray.train(tiny.byte_level(), inputs, address=HEAD)
+
+
 class TestOnARunningCluster:
     @pytest.fixture(scope="class", autouse=True)
     @staticmethod
-    def cluster():
-        hook = {"worker_process_setup_hook": set_traps}
-        ray.init("local", num_cpus=2, include_dashboard=False, runtime_env=hook)
-        yield
-        ray.shutdown()
+    def connection(cluster):
+        with ray.init(HEAD, runtime_env={"worker_process_setup_hook": set_traps}):
+            yield
 
     @pytest.fixture
     def job(self, inputs, tmp_path):
@@ -115,6 +200,17 @@ class TestOnARunningCluster:
             with pytest.raises(KeyboardInterrupt):
                 job("moved", ray=on_ray, progress=stop)
         assert job("moved", ray=True) == job("local")
+
+    def test_shards_that_are_still_right_are_kept(self, job, inputs, tmp_path):
+        job("ray", ray=True)
+        (tmp_path / "ray/shard-000002.bin").unlink()
+        os.utime(inputs / "b.jsonl.gz")
+        kept = set()
+        with pytest.warns(tokenloom.TokenloomWarning, match="shard-000002"):
+            again = job("ray", ray=True, progress=lambda now: kept.add(now.shards))
+        assert again == job("local")
+        assert min(kept) == len(again) - 2
+        assert job("ray", ray=True, eos=1, overwrite=True) == job("other", eos=1)
 
     def test_errors_are_those_of_a_local_job(self, job, inputs):
         with pytest.raises(CorpusError, match=r"^\S*a\.jsonl:201: there is no field"):
@@ -148,3 +244,15 @@ class TestOnARunningCluster:
         )
         found = [list(row["input_ids"]) for row in rows.take_all()]
         assert found == [[*tokenizer.encode_ids(text), 0] for text in TEXTS]
+
+    @pytest.mark.parametrize("batch_format", ["numpy", "pandas"])
+    def test_ray_data_keeps_tensors_and_objects(self, batch_format):
+        tokenizer = tiny.byte_level()
+        rows = [
+            {"text": text, "vector": numpy.ones(3) * n, "image": numpy.ones((n + 1, 2)), "z": 1j}
+            for n, text in enumerate(TEXTS[:4])
+        ]
+        dataset = ray.data.from_items(rows, override_num_blocks=1)
+        found = dataset.map_batches(tokenloom.ray.Encode(tokenizer), batch_format=batch_format)
+        expected = [row | {"input_ids": tokenizer.encode_ids(row["text"])} for row in rows]
+        numpy.testing.assert_equal(found.take_all(), expected)

@@ -27,7 +27,10 @@ def test_on_real_ray():
         variables = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_TMPDIR": folder}
         # Ray gives up on its workers too soon for a busy machine.
         variables |= {"RAY_worker_register_timeout_seconds": "200"}
-        variables["PYTHONPATH"] = os.pathsep.join(map(str, [cases.parent, data.ROOT]))
+        # Ray keeps a cluster's token in the home folder.
+        variables |= {"HOME": folder, "PYTHONUNBUFFERED": "1"}
+        paths = [cases.parent, data.ROOT, *filter(None, [os.environ.get("PYTHONPATH")])]
+        variables["PYTHONPATH"] = os.pathsep.join(map(str, paths))
         # Without bytecode, each of Ray's many processes would take seconds to compile it afresh.
         variables |= {"PYTHONDONTWRITEBYTECODE": ""}
         run = subprocess.run(
