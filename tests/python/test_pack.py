@@ -149,6 +149,15 @@ def test_a_control_token_that_merges_could_spell_is_text(tmp_path, out):
     assert shards.read_ids(pack(tokenizer, tmp_path / "a.txt", out, eos="<>"), "raw") == [0, 1, 2]
 
 
+def test_each_line_of_a_text_is_a_document_unless_it_is_bad(tokenizer, tmp_path, out):
+    lines = [text.replace("\n", "\r") + "\n" for text in TEXTS] + ["no ending"]
+    content = [line.encode() for line in lines]
+    (tmp_path / "a.txt").write_bytes(b"".join([*content[:50], b"caf\xe9\n", *content[50:]]))
+    result = pack(tokenizer, tmp_path / "a.txt", out, split="line", format="parquet", skip_bad=True)
+    assert shards.read_documents(result, "parquet") == [*map(tokenizer.encode_ids, lines)]
+    assert [record.line for record in result.skipped] == [51]
+
+
 def test_the_manifest_describes_the_job(job, tokenizer, inputs, out):
     steps = []
     result = job(format="megatron", progress=steps.append)

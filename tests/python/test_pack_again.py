@@ -230,6 +230,7 @@ def test_shards_stay_if_their_documents_do(job, change, is_finished):
     assert job.is_as_fresh(skip_bad=True)
 
 
+@pytest.mark.filterwarnings("ignore:the corpus names")
 def test_a_file_that_is_read_twice_keeps_both_lists_of_bad_records(job):
     job.edit("a.jsonl", b"\n", b"\n?\n")
     first, last = job.inputs / "a.jsonl", job.inputs / "d.jsonl"

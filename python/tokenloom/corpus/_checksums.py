@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import TYPE_CHECKING, Any
 
 from .. import _batch
 from .._native import check, ffi, lib
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from numpy.typing import ArrayLike, NDArray
 
 
 def checksums(texts: Any) -> NDArray[Any]:
@@ -16,7 +17,24 @@ def checksums(texts: Any) -> NDArray[Any]:
     import numpy
 
     sums = [numpy.empty(0, "uint64")]
-    for batch, _ in _batch.text_slabs(texts, whole=False):
+    for batch, _ in _batch.text_slabs(end_to_end(texts), whole=False):
         sums.append(numpy.empty(batch.count, "uint64"))
-        check(lib.tl_checksums(batch, ffi.from_buffer("uint64_t[]", sums[-1])))
+        out = ffi.from_buffer("uint64_t[]", sums[-1])
+        check(lib.tl_checksums(batch.data, batch.data_len, batch.bounds, batch.count, out))
     return numpy.concatenate(sums).astype("<u8", copy=False)
+
+
+def end_to_end(texts: Any) -> Any:
+    """The same texts as one stretch of UTF-8, which is summed and encoded where it lies."""
+    if not isinstance(texts, list):
+        return texts
+    encoded = [*map(str.encode, texts)]
+    return joined(b"".join(encoded), [*itertools.accumulate(map(len, encoded), initial=0)])
+
+
+def joined(data: bytes, bounds: ArrayLike) -> _batch.Joined:
+    """The texts that lie between `bounds` in `data`."""
+    import numpy
+
+    places = ffi.from_buffer("uint64_t[]", numpy.asarray(bounds, "uint64"))
+    return _batch.Joined(len(places) - 1, ffi.from_buffer(data), places, data)

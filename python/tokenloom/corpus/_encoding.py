@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import _arguments, errors, processors
 from .._tokenizer import Tokenizer
-from ._checksums import checksums
-from ._records import Chunk, Span
+from ._checksums import checksums, end_to_end, joined
+from ._records import Chunk, Parsed, Span
 from ._shards import Documents
 
 if TYPE_CHECKING:
@@ -73,9 +74,16 @@ class ChunkEncoder:
     dtype: str
 
     def __call__(self, chunk: Chunk) -> tuple[Summary, Documents]:
+        if chunk.lines and chunk.lines.endswith(b"\n"):
+            # Lines go to the engine as they are, and are parsed only to find the bad ones.
+            with contextlib.suppress(errors.TextError):
+                return self._encode(chunk, _as_they_lie(chunk.lines))
+        return self._encode(chunk, chunk.parse())
+
+    def _encode(self, chunk: Chunk, parsed: Parsed) -> tuple[Summary, Documents]:
         import numpy
 
-        texts, lines, faults = chunk.parse()
+        texts, lines, faults = end_to_end(parsed.texts), parsed.lines, parsed.faults
         try:
             flat = self.tokenizer.encode_flat(texts)
         except errors.EncodeError as error:
@@ -85,3 +93,11 @@ class ChunkEncoder:
         sums = checksums(texts)
         summary = Summary(chunk.span, chunk.offset, chunk.extent, lines, faults, lengths, sums)
         return summary, Documents(ids, lengths)
+
+
+def _as_they_lie(lines: bytes) -> Parsed:
+    """Lines that each end with a line feed."""
+    import numpy
+
+    ends = numpy.flatnonzero(numpy.frombuffer(lines, "uint8") == ord("\n")) + 1
+    return Parsed(joined(lines, numpy.append(0, ends)), len(ends), [])
