@@ -69,8 +69,17 @@ def test_show_of_a_text_whose_end_decides_its_start(tmp_path, monkeypatch):
         assert shown.startswith(["a₀", "aa₁"][ids[0]])
 
 
+def test_show_names_the_line_of_a_bad_byte(tmp_path, monkeypatch):
+    shorten_sections(monkeypatch)
+    tiny.bert().save(source := tmp_path / "bert.json")
+    (path := tmp_path / "a.txt").write_bytes(
+        "cat\n雨雨".encode() + "é ".encode() * 2000 + b"\n\xff"
+    )
+    assert "a.txt:3: byte 0xff" in run("show", "-t", source, path).err
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's count of a process's memory")
-def test_show_holds_little_of_a_long_file(tmp_path):
+def test_show_holds_little_of_a_file_of_one_long_line(tmp_path):
     tiny.bert().save(source := tmp_path / "bert.json")
     # A process inherits the peak of the one that starts it, so a small one stands in between.
     peak = (
@@ -80,7 +89,7 @@ def test_show_holds_little_of_a_long_file(tmp_path):
     peaks = []
     for megabytes in (10, 50):
         (path := tmp_path / "long.txt").write_text(
-            ("the cat " * 124 + "sat mat\n") * megabytes * 1000
+            ("the cat " * 124 + "sat mat ") * megabytes * 1000
         )
         command = [*PROGRAM, "show", "-t", source, path, "--max-tokens", "10"]
         peaks.append(int(subprocess.check_output([sys.executable, "-c", peak, *command])))

@@ -10,7 +10,6 @@ from pathlib import Path
 import click
 from rich.segment import Segments
 
-from .. import corpus
 from .._encoding import Encoding
 from .._native import objects
 from .._printable import printable
@@ -18,6 +17,8 @@ from .._tokenizer import Tokenizer
 from .._view import html, terminal
 from .._view.pieces import Piece, caption, pieces_of
 from ..corpus._files import STANDARD_INPUT, format_of
+from ..corpus._reading import chunks
+from ..corpus._records import LineCounter, Reading, Span
 from . import loading, options, output, saving
 from .inputs import Inputs
 from .screen import Screen
@@ -119,11 +120,19 @@ def _documents(inputs: Inputs) -> Iterator[tuple[str, Iterable[str]]]:
     are_files_whole = not (inputs.texts or inputs.lines or inputs.skip_bad)
     for name, batches in inputs.each(None):
         if are_files_whole and (inputs.input_format or format_of(Path(name))) == "text":
-            lines = corpus.read_documents(name, split="line_feed", **inputs.reading)
-            yield "" if Path(name) == STANDARD_INPUT else name, map("".join, lines)
+            yield "" if Path(name) == STANDARD_INPUT else name, _as_it_is_read(Path(name), inputs)
             continue
         for batch in batches:
             yield from ((batch.place(index), [text]) for index, text in enumerate(batch.texts))
+
+
+def _as_it_is_read(file: Path, inputs: Inputs) -> Iterator[str]:
+    reading, lines = Reading(split="line_feed", **inputs.reading), LineCounter(on_bad=None)
+    for chunk in chunks([Span(0, file)], reading, whole_lines=False):
+        parsed = chunk.parse()
+        text = "".join(parsed.strings())
+        lines.advance(chunk.span, text.count("\n"), parsed.faults)
+        yield text
 
 
 def _measure(
