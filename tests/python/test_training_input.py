@@ -131,7 +131,7 @@ def test_training_takes_what_packing_takes(write, tmp_path):
     "preset",
     [
         *("BertWordPieceTokenizer", "ByteLevelBPETokenizer", "CharBPETokenizer"),
-        "SentencePieceBPETokenizer",
+        *("SentencePieceBPETokenizer", "SentencePieceUnigramTokenizer"),
     ],
 )
 def test_a_preset_takes_records(write, preset):

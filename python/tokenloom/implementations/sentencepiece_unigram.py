@@ -12,7 +12,7 @@ from .._options import Regex
 from .._tokenizer import Tokenizer
 from .._training import Files, Texts
 from ..models import Unigram
-from ._parts import Tokens, options, spell_spaces
+from ._parts import Tokens, options, reading, spell_spaces
 from .base_tokenizer import BaseTokenizer
 
 if TYPE_CHECKING:
@@ -71,10 +71,12 @@ class SentencePieceUnigramTokenizer(BaseTokenizer):
         initial_alphabet: Sequence[str] | None = None,
         unk_token: str | None = None,
         *,
+        field: str = "text",
+        input_format: str | None = None,
         encoding: str = "utf-8",
     ) -> None:
-        """Learn a vocabulary from one text file or several. See `trainers.UnigramTrainer`."""
-        self._tokenizer.train(files, self._trainer(locals()), encoding=encoding)
+        """Learn a vocabulary from files. See `Tokenizer.train` and `trainers.UnigramTrainer`."""
+        self._tokenizer.train(files, self._trainer(locals()), **reading(locals()))
 
     def train_from_iterator(
         self,
