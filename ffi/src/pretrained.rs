@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 use tokenloom_engine::files;
 use tokenloom_engine::spec::Direction;
-use tokenloom_pretrained::{self as pretrained, Chat, Conversation, Settings, folder, formats};
+use tokenloom_pretrained::{
+    self as pretrained, Chat, Conversation, SettingKind, Settings, folder, formats,
+};
 
 use crate::{Result, Tokenizer};
 
@@ -59,6 +61,23 @@ pub fn register_class(name: &str, like: Option<String>, defaults: &str) -> Resul
     Ok(pretrained::register(name, like.as_deref(), Settings::from_json(defaults)?)?)
 }
 
+/// Fails if a key of `settings` is not the name of a setting. Their values are not checked.
+#[uniffi::export]
+pub fn check_setting_names(settings: &str) -> Result<()> {
+    Ok(Settings::from_json(settings)?.check_names()?)
+}
+
+/// What a setting is for.
+#[uniffi::remote(Enum)]
+pub enum SettingKind {
+    /// Any config can hold it.
+    Held,
+    /// It edits the pipeline.
+    Pipeline,
+    /// It may name a token of a model's own.
+    OwnToken,
+}
+
 /// Closes the gaps before punctuation and in contractions, for a config that asks for it.
 #[uniffi::export]
 pub fn clean_up_spaces(text: &str) -> String {
@@ -67,6 +86,11 @@ pub fn clean_up_spaces(text: &str) -> String {
 
 #[uniffi::export]
 impl Tokenizer {
+    /// What `name` is to this tokenizer, if it is a setting.
+    pub fn setting_kind(&self, name: &str) -> Option<SettingKind> {
+        self.read(|tokenizer| SettingKind::of(name, tokenizer))
+    }
+
     /// Loads a SentencePiece `.model` file.
     #[uniffi::constructor]
     pub fn from_sentencepiece(path: PathBuf) -> Result<Arc<Self>> {

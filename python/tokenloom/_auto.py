@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _arguments, _chat
 from ._arguments import StrPath, flag, text
-from ._config import Config, Setting, settings_json
+from ._config import Config, Setting, settings_json, token_with_id
 from ._decoder import Unknown
+from ._editing import EDITING
 from ._native import objects
 from ._tokenizer import Tokenizer
 from .errors import OptionError
@@ -69,7 +71,7 @@ class AutoTokenizer(Tokenizer):
             local_files_only: Use only what has been downloaded before.
             cache_dir: Where downloads are kept. By default, the cache of `huggingface_hub`.
             **settings: What to use in place of the config's, such as `pad_token`, `padding_side`,
-                `add_bos_token`, `add_eos_token` or `add_prefix_space`.
+                `add_bos_token`, `add_prefix_space`, `do_lower_case` or `language`.
         """
         name = os.fsdecode(_arguments.path(name_or_folder, "name_or_folder"))
         subfolder = "" if subfolder is None else text(subfolder, "subfolder")
@@ -116,30 +118,33 @@ class AutoTokenizer(Tokenizer):
 
     def __getattr__(self, name: str) -> Any:
         """The ids of the special tokens, and the tokens of a model's own, such as `image_token`."""
-        if name in self._config.tokens:
-            return self._config.tokens[name]
+        if name in (settings := self._config.settings):
+            return copy.copy(settings[name])
         if name.endswith("_token_id"):
             token = getattr(self, name.removesuffix("_id"))
             return None if token is None else self.token_to_id(token)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name.endswith("_token_id") and hasattr(self, name):
-            token = None if value is None else self.id_to_token(value)
-            if token is None and value is not None:
-                raise OptionError(f"{name} cannot be {value}, which is not in the vocabulary")
-            self._configure(name.removesuffix("_id"), token)
-        elif name in self._config.tokens:
-            self._configure(name, value)
-        elif name in ("add_prefix_space", "split_special_tokens"):
+        if name.startswith("_") or hasattr(type(self), name):
+            super().__setattr__(name, value)
+        elif name.endswith("_token_id") and hasattr(self, name):
+            self._configure(name.removesuffix("_id"), token_with_id(self, name, value))
+        elif (kind := self._native.setting_kind(name)) == objects.SettingKind.PIPELINE:
             raise OptionError(f"{name} cannot be assigned: give it to from_pretrained")
+        elif kind == objects.SettingKind.HELD or name in self._config.tokens:
+            self._configure(name, value)
         else:
             super().__setattr__(name, value)
+
+    def _adds_ends(self) -> list[bool]:
+        with EDITING:
+            return [*self._config.native.adds_ends(self._native)]
 
     @property
     def add_bos_token(self) -> bool:
         """Whether the BOS token is put before each sequence."""
-        return bool(self._config.native.adds_ends(self._native)[0])
+        return self._adds_ends()[0]
 
     @add_bos_token.setter
     def add_bos_token(self, wanted: bool) -> None:
@@ -148,7 +153,7 @@ class AutoTokenizer(Tokenizer):
     @property
     def add_eos_token(self) -> bool:
         """Whether the EOS token is put after each sequence."""
-        return bool(self._config.native.adds_ends(self._native)[1])
+        return self._adds_ends()[1]
 
     @add_eos_token.setter
     def add_eos_token(self, wanted: bool) -> None:
@@ -179,11 +184,12 @@ class AutoTokenizer(Tokenizer):
         return super()._default_truncation() or {"direction": self.truncation_side, **length}
 
     def _default_padding(self) -> dict[str, Any]:
-        padding = super()._default_padding()
-        if self.padding is None:
-            padding["direction"] = self.padding_side
-            if self.pad_token is not None:
-                padding |= {"pad_token": self.pad_token, "pad_id": self.pad_token_id}
+        if padding := super()._default_padding():
+            return padding
+        settings = self._config.settings
+        padding["direction"] = settings["padding_side"]
+        if (token := settings.get("pad_token")) is not None:
+            padding |= {"pad_token": token, "pad_id": self.token_to_id(token)}
         return padding
 
     def decode(
@@ -253,7 +259,8 @@ class AutoTokenizer(Tokenizer):
         if not flag(tokenize, "tokenize"):
             if with_masks:
                 raise OptionError("return_assistant_tokens_mask needs tokenize=True")
-            texts = [self._config.native.render_chat(chat, options) for chat in chats]
+            config = self._config.native
+            texts = [config.render_chat(chat, options) for chat in chats]
             return texts if is_batch else texts[0]
         shape = _chat.Shape(self, padding, truncation, max_length)
         columns = _chat.encode(self, chats, options, sanitize_control_tokens, with_masks, shape)

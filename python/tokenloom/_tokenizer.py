@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from . import _arguments, _repr, errors
 from ._arguments import StrPath
+from ._config import assigned_settings, settings_json
 from ._decoder import Decoder
+from ._editing import EDITING
 from ._encoder import Encoder
 from ._explanation import Explanation, Stage
 from ._native import objects
@@ -139,12 +141,19 @@ class Tokenizer(Encoder, Decoder, Trainable):
         return cls._from_native(loaded.tokenizer)
 
     def _native_config(self) -> Any:
-        return objects.Config.from_json("{}")
+        stored = {"padding_side": self.padding, "truncation_side": self.truncation}
+        sides = {key: setting["direction"] for key, setting in stored.items() if setting}
+        return objects.Config.from_json(json.dumps(sides))
 
     def save_pretrained(self, folder: StrPath) -> list[str]:
-        """Write a folder that `AutoTokenizer` and transformers load. Returns its files' paths."""
-        paths = self._native_config().save(self._native, _arguments.path(folder, "folder"))
-        return [*map(os.fsdecode, paths)]
+        """Write a folder that `AutoTokenizer` and transformers load. Returns its files' paths.
+
+        Attributes that are named as settings, such as `eos_token` and `chat_template`, go into its
+        config. It takes the place of an earlier save; if that fails, the folder is left as it was.
+        """
+        twin = copy.copy(self)
+        config = twin._native_config().edit(twin._native, settings_json(assigned_settings(twin)))
+        return [*map(os.fsdecode, config.save(twin._native, _arguments.path(folder, "folder")))]
 
     def as_tiktoken(self, name: str = "tokenloom") -> TiktokenEncoding:
         """The tokenizer as it is now, with the methods of a `tiktoken.Encoding`."""
@@ -180,15 +189,16 @@ class Tokenizer(Encoder, Decoder, Trainable):
         vars(self).update(attributes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        blank = vars(copyreg)["__newobj__"]
-        return blank, (type(self),), (self.__getstate__(), vars(self))
+        blank, twin = vars(copyreg)["__newobj__"], copy.copy(self)
+        return blank, (type(self),), (twin.__getstate__(), vars(twin))
 
     def __copy__(self) -> Self:
-        twin = self._from_native(self._native.duplicate())
-        vars(twin).update(vars(self))
+        with EDITING:
+            twin = self._from_native(self._native.duplicate())
+            vars(twin).update(vars(self))
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = memo[id(self)] = self._from_native(self._native.duplicate())
-        vars(twin).update(copy.deepcopy(vars(self), memo))
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy(vars(twin), memo))
         return twin

@@ -232,7 +232,7 @@ def test_a_config_may_have_the_infinities_that_python_writes(tmp_path):
 def test_an_access_token_is_never_taken_for_a_special_token(tmp_path):
     write(tmp_path, use_auth_token="secret")
     assert AutoTokenizer.from_pretrained(tmp_path).token_to_id("secret") is None
-    with pytest.raises(OptionError, match="use_auth_token is not a setting"):
+    with pytest.raises(TypeError, match="use_auth_token is not a setting"):
         AutoTokenizer.from_pretrained(tmp_path, use_auth_token="secret")
 
 
@@ -307,7 +307,7 @@ def test_settings_are_assigned_and_survive_copies(tmp_path):
         assert loaded.model_max_length == taken
     with pytest.raises(TextError, match="lone surrogate"):
         loaded.pad_token = "\ud800"
-    with pytest.raises(OptionError, match="pading_side is not a setting"):
+    with pytest.raises(TypeError, match="pading_side is not a setting"):
         AutoTokenizer.from_pretrained(tmp_path, pading_side="left")
     with pytest.raises(OptionError, match="never run"):
         AutoTokenizer.from_pretrained(tmp_path, trust_remote_code=True)

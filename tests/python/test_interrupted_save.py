@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +30,7 @@ except tokenloom.FileError as error:
     print(error.errno, error.filename == path)
 print(os.listdir(sys.argv[1]), Tokenizer.from_file(path).get_vocab())
 """
+LIMIT = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (65536, 65536))"
 UNHARMED = "['tokenizer.json'] {'old': 0}"
 
 
@@ -44,10 +46,18 @@ def test_a_full_disk(tmp_path):
 
 
 def test_a_limit_on_the_size_of_files(tmp_path):
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (65536, 65536))"
-    command = [sys.executable, "-c", PRELUDE + limit + OVERFILL, tmp_path]
+    command = [sys.executable, "-c", PRELUDE + LIMIT + OVERFILL, tmp_path]
     output = subprocess.check_output(command, text=True)
     assert output.splitlines() == [f"{errno.EFBIG} True", UNHARMED]
+
+
+def test_a_folder_whose_save_meets_that_limit_keeps_every_file(tmp_path):
+    old = tiny.bert()
+    old.chat_template = {"default": "a", "tool_use": "b"}
+    files = {path: Path(path).read_bytes() for path in old.save_pretrained(tmp_path)}
+    command = [sys.executable, "-c", PRELUDE + LIMIT + "; large.save_pretrained(sys.argv[1])"]
+    assert b"File too large" in subprocess.run([*command, tmp_path], capture_output=True).stderr
+    assert {str(path): path.read_bytes() for path in tmp_path.rglob("*.*")} == files
 
 
 def test_a_kill_in_the_middle(tmp_path):

@@ -7,28 +7,22 @@ use serde_json::{Map, Value, json};
 use tokenloom_engine::Tokenizer;
 use tokenloom_engine::spec::{AddedToken, Direction, Model};
 
-use crate::{Error, Result, frame, json, prefix_space, tokens};
+use crate::{Error, Result, frame, json, keys, registry, tokens};
 
 /// The special tokens that every tokenizer has a name for, in the order in which new ones get ids.
-const STANDARD_TOKENS: [&str; 7] =
+pub(crate) const STANDARD_TOKENS: [&str; 7] =
     ["bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"];
 
-/// Keys that mean nothing to us and something to transformers, and so are saved again.
-const PASSED_ON: [&str; 3] = ["model_input_names", "processor_class", "response_template"];
+/// With this key, spaces are cleaned up for BPE too.
+const CLEAN_UP_BPE: &str =
+    "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output";
 
-/// The keys that a caller may set, beside those that end in `_token`.
-const ARGUMENTS: [&str; 10] = [
-    "add_prefix_space",
-    "additional_special_tokens",
-    "chat_control_tokens",
-    "chat_template",
-    "clean_up_tokenization_spaces",
-    "extra_special_tokens",
-    "model_max_length",
-    "padding_side",
-    "split_special_tokens",
-    "truncation_side",
-];
+/// Keys that are kept as they are written, and saved again for transformers.
+pub(crate) const PASSED_ON: [&str; 4] =
+    ["model_input_names", "processor_class", "response_template", CLEAN_UP_BPE];
+
+/// Keys whose value may be an object of further named tokens.
+const TOKEN_GROUPS: [&str; 2] = ["model_specific_special_tokens", "extra_special_tokens"];
 
 /// The keys of a config file as they stand. Null counts as absent.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -47,24 +41,18 @@ impl Settings {
 
     /// Lays `above` over these.
     pub(crate) fn overlay(&mut self, above: Self) {
+        for group in TOKEN_GROUPS {
+            if let Some(Value::Object(tokens)) = self.0.get_mut(group) {
+                tokens.retain(|name, _| !above.0.contains_key(name));
+            }
+        }
         self.0.extend(above.0);
     }
 
-    /// Fails if these, given by a caller, hold a key that would have no effect or a bad value.
-    pub fn check_arguments(&self) -> Result<()> {
-        let is_known = |key: &&String| names_a_token(key) || ARGUMENTS.contains(&key.as_str());
-        if let Some(key) = self.0.keys().find(|key| !is_known(key)) {
-            return Err(Error::option(format!(
-                "{key} is not a setting: give a special token such as pad_token, or one of {}",
-                ARGUMENTS.join(", ")
-            )));
-        }
-        let flags = ["add_bos_token", "add_eos_token", "add_prefix_space"];
-        let flags = flags.iter().try_for_each(|key| self.get::<bool>(key).map(drop));
-        flags
-            .and_then(|()| Config::new(self))
-            .map(drop)
-            .map_err(|error| Error::option(error.to_string()))
+    /// Those of these whose keys pass `test`.
+    pub(crate) fn only(&self, test: impl Fn(&str) -> bool) -> Self {
+        let passed = self.0.iter().filter(|(key, _)| test(key));
+        Self(passed.map(|(key, value)| (key.clone(), value.clone())).collect())
     }
 
     /// Each special token that has a name: the standard ones, then a model's own (`image_token`).
@@ -72,9 +60,7 @@ impl Settings {
         let own = self.0.iter().filter(|(key, value)| {
             names_a_token(key) && (value.is_string() || value.get("content").is_some())
         });
-        let grouped = ["model_specific_special_tokens", "extra_special_tokens"]
-            .iter()
-            .filter_map(|key| self.0.get(*key)?.as_object());
+        let grouped = TOKEN_GROUPS.iter().filter_map(|key| self.0.get(*key)?.as_object());
         let standard = STANDARD_TOKENS.iter().filter_map(|name| self.0.get_key_value(*name));
         let given = standard.chain(own).chain(grouped.flatten());
         let given = given.filter(|(_, value)| !value.is_null() && *value != "");
@@ -145,7 +131,7 @@ impl Settings {
 
 /// Whether `key` is one like `image_token`. A password that was given under such a key, as older
 /// transformers took it, must not end up in the vocabulary.
-fn names_a_token(key: &str) -> bool {
+pub(crate) fn names_a_token(key: &str) -> bool {
     let secrets = ["auth_token", "access_token", "api_token", "hf_token"];
     key.ends_with("_token") && !secrets.iter().any(|secret| key.ends_with(secret))
 }
@@ -199,7 +185,6 @@ impl Config {
     pub fn new(settings: &Settings) -> Result<Self> {
         let limit = settings.get::<f64>("model_max_length")?.or(settings.get("max_len")?);
         let named = settings.named_tokens()?.into_iter();
-        let passed_on = PASSED_ON.iter().filter_map(|key| settings.0.get_key_value(*key));
         Ok(Self {
             class: settings.get("tokenizer_class")?,
             named_tokens: named.map(|(name, token)| (name, token.content)).collect(),
@@ -213,7 +198,7 @@ impl Config {
             clean_up_spaces: settings.get("clean_up_tokenization_spaces")?.unwrap_or(false),
             chat_templates: settings.chat_templates()?,
             chat_control_tokens: settings.get("chat_control_tokens")?,
-            passed_on: passed_on.map(|(key, value)| (key.clone(), value.clone())).collect(),
+            passed_on: settings.only(|key| PASSED_ON.contains(&key)).0,
         })
     }
 
@@ -223,17 +208,13 @@ impl Config {
         changes.check_arguments()?;
         let mut settings = self.to_settings();
         settings.overlay(changes.clone());
-        let config = Self::new(&settings)?.fitted_to(tokenizer);
+        let mut config = Self::new(&settings)?.fitted_to(tokenizer);
 
         let mut edited = tokenizer.clone();
         tokens::add_special_tokens(&mut edited, changes)?;
-        let (bos, eos) = (changes.get("add_bos_token")?, changes.get("add_eos_token")?);
-        frame::set_ends(&mut edited, &config, bos, eos)?;
-        if let Some(wanted) = changes.get("add_prefix_space")? {
-            prefix_space::set(&mut edited, wanted)?;
-        }
-        if let Some(as_text) = changes.get("split_special_tokens")? {
-            edited.set_encode_special_tokens(as_text);
+        let class = self.class.as_deref().and_then(registry::class).unwrap_or_default();
+        if let Some(key) = keys::apply(&mut edited, &mut config, changes, &class.reads)?.first() {
+            return Err(Error::option(keys::explain_unmet(key)));
         }
         *tokenizer = edited;
         Ok(config)
@@ -249,7 +230,8 @@ impl Config {
 
     /// BPE keeps every space, so that cleaning up would only corrupt its text.
     pub(crate) fn fitted_to(mut self, tokenizer: &Tokenizer) -> Self {
-        self.clean_up_spaces &= !matches!(*tokenizer.spec().model, Model::Bpe(_));
+        let is_forced = self.passed_on.get(CLEAN_UP_BPE) == Some(&Value::Bool(true));
+        self.clean_up_spaces &= is_forced || !matches!(*tokenizer.spec().model, Model::Bpe(_));
         self
     }
 

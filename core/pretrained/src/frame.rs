@@ -3,7 +3,7 @@
 use tokenloom_engine::Tokenizer;
 use tokenloom_engine::spec::{ByteLevel, Piece, PostProcessor, Slot, SpecialToken, Template};
 
-use crate::{Config, Error, Result};
+use crate::{Config, Error, Result, Settings};
 
 /// Sets the templates for one sequence and for a pair, after any step that only trims offsets. In
 /// `frame`, a name such as `cls_token` stands for that token of the config.
@@ -21,6 +21,48 @@ pub fn set(tokenizer: &mut Tokenizer, config: &Config, frame: [&str; 2]) -> Resu
     install(tokenizer, single?, pair?)
 }
 
+/// Where the tokenizer has a class's `frame` with other tokens than `written` names, those win.
+pub fn follow(
+    tokenizer: &mut Tokenizer,
+    config: &Config,
+    written: &Settings,
+    frame: [&str; 2],
+) -> Result<()> {
+    let (written, [before, after]) = (written.named_tokens()?, current(tokenizer));
+    let stored = before.into_iter().chain(["$A".to_owned()]).chain(after);
+    let (names, stored): (Vec<_>, Vec<_>) = (frame[0].split(' ').collect(), stored.collect());
+    let (mut config, mut is_changed) = (config.clone(), false);
+    for (&name, stored) in names.iter().zip(&stored) {
+        if name.ends_with("_token") && stored != "$A" {
+            let token = written.get(name).map_or(stored, |token| &token.content);
+            is_changed |= token != stored;
+            config.named_tokens.insert(name.to_owned(), token.clone());
+        } else if name != stored {
+            return Ok(());
+        }
+    }
+    if is_changed && names.len() == stored.len() { set(tokenizer, &config, frame) } else { Ok(()) }
+}
+
+/// Puts tokens before the first sequence and after the last, and none between those of a pair.
+pub fn set_around_all(
+    tokenizer: &mut Tokenizer,
+    before: Vec<String>,
+    after: Vec<String>,
+) -> Result<()> {
+    let sequence = |id, type_id| Piece::Sequence { id, type_id };
+    let first = || specials(&before, 0).chain([sequence(Slot::A, 0)]);
+    install(
+        tokenizer,
+        first().chain(specials(&after, 0)).collect(),
+        first().chain([sequence(Slot::B, 1)]).chain(specials(&after, 1)).collect(),
+    )
+}
+
+fn specials(tokens: &[String], type_id: u32) -> impl Iterator<Item = Piece> {
+    tokens.iter().map(move |token| Piece::SpecialToken { id: token.clone(), type_id })
+}
+
 /// Puts the BOS token before each sequence and the EOS token after it, or takes them away. `None`
 /// leaves that side as it is.
 pub fn set_ends(
@@ -33,6 +75,15 @@ pub fn set_ends(
     let mut sides = old.clone();
     for (side, name, wanted) in [(0, "bos_token", bos), (1, "eos_token", eos)] {
         let (tokens, token) = (&mut sides[side], config.named_tokens.get(name));
+        // A lone token that has no other role is a former BOS or EOS token, and gives way.
+        let has_role = |token| {
+            ["cls_token", "sep_token"]
+                .iter()
+                .any(|name| config.named_tokens.get(*name) == Some(token))
+        };
+        if wanted.and(token).is_some() && matches!(&tokens[..], [only] if !has_role(only)) {
+            tokens.clear();
+        }
         match (wanted, token) {
             (Some(true), None) => {
                 return Err(Error::option(format!("add_{name} is set, but there is no {name}")));
@@ -48,9 +99,7 @@ pub fn set_ends(
         return Ok(());
     }
     let framed = |id, type_id| {
-        let [before, after] = sides
-            .clone()
-            .map(|tokens| tokens.into_iter().map(move |id| Piece::SpecialToken { id, type_id }));
+        let [before, after] = sides.each_ref().map(|tokens| specials(tokens, type_id));
         before.chain([Piece::Sequence { id, type_id }]).chain(after)
     };
     install(

@@ -3,6 +3,7 @@
 //! Nothing here uses the network. A host downloads the files that [`folder`] names, and every rule
 //! about what they mean is applied here, so that each language gets the same tokenizer.
 
+mod arguments;
 mod chat;
 mod config;
 mod error;
@@ -11,10 +12,11 @@ pub mod formats;
 mod frame;
 mod jinja;
 mod json;
-mod prefix_space;
+mod keys;
 mod registry;
 mod tokens;
 
+pub use arguments::SettingKind;
 pub use chat::{Chat, ChatEncodeOptions, ChatOptions, Conversation, EncodedChat};
 pub use config::{Config, Settings, clean_up_spaces};
 pub use error::{Error, Result};

@@ -1,7 +1,7 @@
 //! The tokenizer classes that strict mode knows. The table itself is `classes.json`.
 //!
-//! A class never changes what a `tokenizer.json` says. It gives defaults for the config, and the
-//! recipe for a folder that has only a vocabulary.
+//! A class by itself never changes what a `tokenizer.json` says. It gives defaults for the config,
+//! the keys of the config that count, and the recipe for a folder that has only a vocabulary.
 
 use std::collections::BTreeMap;
 use std::sync::{OnceLock, PoisonError, RwLock};
@@ -16,7 +16,24 @@ use crate::{Error, Result, Settings};
 pub struct Class {
     /// What a config need not say.
     pub defaults: Settings,
+    pub reads: Reading,
     pub recipe: Recipe,
+}
+
+/// How a class reads the [keys](crate::keys) that edit a pipeline.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reading {
+    /// Those that it acts on in transformers 4 or 5, if that is known.
+    pub keys: Option<Vec<String>>,
+    /// Whether `add_prefix_space` is for each piece that the pre-tokenizer cuts, not only the first.
+    pub prefixes_each_piece: bool,
+}
+
+impl Reading {
+    pub fn reads(&self, key: &str) -> bool {
+        self.keys.iter().flatten().any(|own| own == key)
+    }
 }
 
 /// How a bare vocabulary becomes a tokenizer.
@@ -45,6 +62,7 @@ struct Row {
     /// An earlier class that this one starts from.
     like: Option<String>,
     defaults: Settings,
+    reads: Option<Reading>,
     recipe: Option<Recipe>,
 }
 
@@ -92,6 +110,7 @@ impl Registry {
             })?,
         };
         class.defaults.overlay(row.defaults);
+        class.reads = row.reads.unwrap_or(class.reads);
         class.recipe = row.recipe.unwrap_or(class.recipe);
         self.classes.insert(plain(name).to_owned(), class);
         Ok(())
@@ -110,7 +129,7 @@ pub fn register(name: &str, like: Option<&str>, defaults: Settings) -> Result<()
         return Err(Error::option("the class name is empty"));
     }
     defaults.check_arguments()?;
-    let row = Row { like: like.map(str::to_owned), defaults, recipe: None };
+    let row = Row { like: like.map(str::to_owned), defaults, ..Row::default() };
     registry().write().unwrap_or_else(PoisonError::into_inner).insert(name, row)
 }
 
@@ -137,6 +156,8 @@ mod tests {
         let classes = registry().read().unwrap().classes.clone();
         for (name, class) in classes {
             assert!(crate::Config::new(&class.defaults).is_ok(), "{name}");
+            let is_key = |key: &String| crate::keys::NAMES.contains(&&**key) || key == "unk_token";
+            assert!(class.reads.keys.iter().flatten().all(is_key), "{name}");
             assert!(class.recipe.grammar.is_none_or(|name| grammar::named(&name).is_some()));
         }
     }

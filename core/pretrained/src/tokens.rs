@@ -1,7 +1,7 @@
 //! Gives a tokenizer the added tokens that its config names.
 
 use tokenloom_engine::Tokenizer;
-use tokenloom_engine::spec::AddedToken;
+use tokenloom_engine::spec::{AddedToken, Model};
 
 use crate::{Result, Settings};
 
@@ -29,15 +29,39 @@ pub fn add_numbered(
     Ok(())
 }
 
-/// Marks the special tokens of `settings` as such. One that is already added keeps its other flags.
+/// Marks the special tokens of `settings` as such.
 pub fn add_special_tokens(tokenizer: &mut Tokenizer, settings: &Settings) -> Result<()> {
+    let named = settings.named_tokens()?.into_values();
+    mark_special(tokenizer, named.chain(settings.extra_tokens()?))
+}
+
+/// Adds special tokens. One that is already added keeps its other flags.
+pub fn mark_special(
+    tokenizer: &mut Tokenizer,
+    tokens: impl Iterator<Item = AddedToken>,
+) -> Result<()> {
     let added = &tokenizer.spec().added_tokens;
     let marked = |token: AddedToken| match added.id(&token.content).and_then(|id| added.get(id)) {
         Some(known) => AddedToken { special: true, ..known.clone() },
         None => token,
     };
-    let named = settings.named_tokens()?.into_values();
-    let tokens: Vec<_> = named.chain(settings.extra_tokens()?).map(marked).collect();
+    let tokens: Vec<_> = tokens.map(marked).collect();
     tokenizer.add_tokens(tokens)?;
+    Ok(())
+}
+
+/// Has the model give `token` for what it cannot spell, if that is in its own vocabulary.
+pub fn set_unknown(tokenizer: &mut Tokenizer, token: &str) -> Result<()> {
+    let mut model = Model::clone(&tokenizer.spec().model);
+    let is_own = model.vocab().id(token).is_some();
+    let unknown = match &mut model {
+        Model::WordPiece(model) => Some(&mut model.unk_token),
+        Model::Bpe(model) => model.unk_token.as_mut(),
+        Model::Unigram(_) | Model::WordLevel(_) => None,
+    };
+    if let Some(unknown) = unknown.filter(|unknown| is_own && *unknown != token) {
+        token.clone_into(unknown);
+        tokenizer.set_model(model)?;
+    }
     Ok(())
 }

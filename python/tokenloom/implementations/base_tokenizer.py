@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Coroutine, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -58,6 +59,12 @@ class BaseTokenizer:
     def save_model(self, directory: StrPath, prefix: str | None = None) -> list[str]:
         """Write the model's own files, such as `vocab.json`, and return their paths."""
         return self._tokenizer.model.save(directory, prefix)
+
+    def save_pretrained(self, folder: StrPath) -> list[str]:
+        """As `Tokenizer.save_pretrained`, with the settings that were assigned to this object."""
+        twin = copy.copy(self._tokenizer)
+        vars(twin).update(vars(self))
+        return twin.save_pretrained(folder)
 
     # These name or order their arguments otherwise than `Tokenizer` does.
 

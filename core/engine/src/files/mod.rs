@@ -9,6 +9,7 @@ mod json;
 mod model;
 mod model_files;
 mod portable;
+mod replace;
 mod rust_regex;
 mod stage;
 #[cfg(test)]
@@ -25,6 +26,7 @@ pub(crate) use model::ModelJson;
 pub use model_files::{
     read_merges_txt, read_unigram_json, read_vocab_json, read_vocab_txt, save_model,
 };
+pub use replace::{Change, replace_all};
 pub use rust_regex::to_oniguruma;
 pub(crate) use stage::{read_stage, type_name};
 pub(crate) use text::{as_text, packaging};

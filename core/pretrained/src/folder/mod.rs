@@ -12,14 +12,13 @@ mod vocabulary;
 use std::path::Path;
 
 use tokenloom_engine::Tokenizer;
-use tokenloom_engine::spec::PreTokenizer;
 
 pub use file::load_file;
 pub use save::save;
 
 use crate::formats::Format;
 use crate::registry::{self, Class};
-use crate::{Config, Error, Pretrained, Result, Settings, config, formats, frame, tokens};
+use crate::{Config, Error, Pretrained, Result, Settings, config, formats, frame, keys, tokens};
 
 /// The whole pipeline.
 const TOKENIZER: &str = "tokenizer.json";
@@ -67,22 +66,25 @@ pub fn files_to_download(tried: &[String], found: &[String]) -> Vec<String> {
 pub fn load(path: &Path, options: &LoadOptions) -> Result<Pretrained> {
     options.arguments.check_arguments()?;
     let metadata = path.metadata().map_err(tokenloom_engine::Error::io(path))?;
-    let mut pretrained = match metadata.is_dir() {
-        true => load_folder(path, None, options)?,
+    match metadata.is_dir() {
+        true => load_folder(path, None, options),
         false if Format::of(path)? != Format::Gguf => {
             let advice = "give the model's folder, or load this one file as a plain Tokenizer";
-            return Err(Error::option(advice).at(path.display()));
+            Err(Error::option(advice).at(path.display()))
         }
-        false => formats::read_gguf(path)?,
-    };
-    pretrained.config = pretrained.config.edited(&mut pretrained.tokenizer, &options.arguments)?;
-    Ok(pretrained)
+        false => {
+            let mut loaded = formats::read_gguf(path)?;
+            loaded.config = loaded.config.edited(&mut loaded.tokenizer, &options.arguments)?;
+            Ok(loaded)
+        }
+    }
 }
 
 /// `named` is a vocabulary to take in place of the one that the folder has.
 fn load_folder(folder: &Path, named: Option<&Path>, options: &LoadOptions) -> Result<Pretrained> {
     let mut warnings = Vec::new();
-    let own = settings::read(folder)?;
+    let mut own = settings::read(folder)?;
+    own.overlay(options.arguments.clone());
     let in_config = |error: Error| error.at(folder.join(CONFIG).display());
     let name = settings::class_name(folder, &own)?;
     let class =
@@ -90,7 +92,7 @@ fn load_folder(folder: &Path, named: Option<&Path>, options: &LoadOptions) -> Re
 
     let whole = folder.join(TOKENIZER);
     let has_whole = named.is_none() && exists(&whole);
-    let (mut tokenizer, class) = match has_whole {
+    let (mut tokenizer, mut class) = match has_whole {
         true => (Tokenizer::from_file(whole)?, class.unwrap_or_default()),
         false => vocabulary::read(folder, named, class, &own)?,
     };
@@ -100,31 +102,90 @@ fn load_folder(folder: &Path, named: Option<&Path>, options: &LoadOptions) -> Re
     };
     tokens::add_numbered(&mut tokenizer, numbered, &mut warnings)?;
 
+    if class.recipe.never_byte_level && keys::byte_level(&tokenizer).is_some() {
+        class = Class::default();
+    }
     let mut settings = defaults(&class, &tokenizer)?;
-    settings.overlay(own);
+    settings.overlay(own.clone());
     settings.0.insert("tokenizer_class".to_owned(), name.into());
-    let config = Config::new(&settings).map_err(in_config)?.fitted_to(&tokenizer);
+    let mut config = Config::new(&settings).map_err(in_config)?.fitted_to(&tokenizer);
     tokens::add_special_tokens(&mut tokenizer, &settings)?;
     tokenizer.set_padding(None)?;
     tokenizer.set_truncation(None)?;
+    place_tokens(&mut tokenizer, &config, &class, has_whole.then_some(&own))
+        .map_err(|error| error.at(folder.display()))?;
 
-    let flag = |key| settings.get::<bool>(key).map_err(in_config);
-    tokenizer.set_encode_special_tokens(flag("split_special_tokens")?.unwrap_or(false));
-    if let Some([single, pair]) = class.recipe.frame.as_ref().filter(|_| !has_whole) {
-        frame::set(&mut tokenizer, &config, [single, pair])
-            .map_err(|error| error.at(folder.display()))?;
+    let mut edits = edits(&settings, &class, &tokenizer, has_whole).map_err(in_config)?;
+    edits.overlay(options.arguments.clone());
+    // Other models split text rightly with the pattern that is wrong for Mistral's.
+    const FIX: &str = "fix_mistral_regex";
+    if edits.get(FIX)? == Some(true) && !settings::is_mistral(folder)? {
+        edits.0.remove(FIX);
+        if options.arguments.0.contains_key(FIX) {
+            warnings.push(format!("{}, so it is left out", keys::explain_unmet(FIX)));
+        }
     }
-    if !has_whole || tokenizer.spec().post_processor.is_none() {
-        // Where a class has a frame, a config's `false` is only a default that was written out.
-        let wanted = |key, token| {
-            let wanted = flag(key)?.filter(|&on| on && config.named_tokens.contains_key(token));
-            Ok::<_, Error>(wanted)
-        };
-        let (bos, eos) =
-            (wanted("add_bos_token", "bos_token")?, wanted("add_eos_token", "eos_token")?);
-        frame::set_ends(&mut tokenizer, &config, bos, eos)?;
+    for key in keys::apply(&mut tokenizer, &mut config, &edits, &class.reads)? {
+        let message = keys::explain_unmet(key);
+        if options.arguments.0.contains_key(key) {
+            return Err(Error::option(message));
+        }
+        warnings.push(format!("the config's {message}, so it is left out"));
     }
     Ok(Pretrained { tokenizer, config, warnings })
+}
+
+/// Those of `settings` that are to edit the pipeline, checked.
+fn edits(
+    settings: &Settings,
+    class: &Class,
+    tokenizer: &Tokenizer,
+    has_whole: bool,
+) -> Result<Settings> {
+    let mut edits = keys::in_effect(settings, &class.reads, tokenizer);
+    // What a class was registered with counts as written.
+    edits.overlay(settings.only(|key| class.defaults.0.contains_key(key)));
+    // Where nothing else says what goes around a sequence, any class takes the config's word.
+    let is_unframed = match has_whole {
+        true => tokenizer.spec().post_processor.is_none(),
+        false => class.recipe.frame.is_none(),
+    };
+    let named = settings.named_tokens()?;
+    for (key, token) in [("add_bos_token", "bos_token"), ("add_eos_token", "eos_token")] {
+        if !named.contains_key(token) {
+            edits.0.remove(key);
+        } else if is_unframed && settings.get(key)? == Some(true) {
+            edits.0.insert(key.to_owned(), true.into());
+        }
+    }
+    keys::check(&edits).map(|()| edits)
+}
+
+/// Puts the named tokens where the class has them in its pipeline. A `tokenizer.json` has its own
+/// there already, and yields only to those that are `written`.
+fn place_tokens(
+    tokenizer: &mut Tokenizer,
+    config: &Config,
+    class: &Class,
+    written: Option<&Settings>,
+) -> Result<()> {
+    if let Some(written) = written.filter(|_| class.reads.reads("unk_token"))
+        && let Some(unknown) = written.named_tokens()?.get("unk_token")
+    {
+        tokens::set_unknown(tokenizer, &unknown.content)?;
+    }
+    match (&class.recipe.frame, written) {
+        (None, _) => Ok(()),
+        (Some([single, pair]), Some(written)) => {
+            frame::follow(tokenizer, config, written, [single, pair])
+        }
+        (Some([single, pair]), None) => {
+            // A token whose name was taken away still frames a sequence.
+            let mut usual = Config::new(&class.defaults)?;
+            usual.named_tokens.extend(config.named_tokens.clone());
+            frame::set(tokenizer, &usual, [single, pair])
+        }
+    }
 }
 
 /// A link that leads nowhere counts, so that reading it reports the broken download.
@@ -157,15 +218,16 @@ fn find_class(
 
 /// What holds where the config is silent: the class's defaults, under what the file stores.
 fn defaults(class: &Class, tokenizer: &Tokenizer) -> Result<Settings> {
-    let mut splits = tokenizer.spec().pre_tokenizer.iter().flat_map(PreTokenizer::steps);
-    let is_misnamed = class.recipe.never_byte_level
-        && splits.any(|step| matches!(step, PreTokenizer::ByteLevel(_)));
-    let mut defaults = if is_misnamed { Settings::default() } else { class.defaults.clone() };
+    let mut defaults = class.defaults.clone();
     // A token that was never in the vocabulary has no embedding, so a mere default cannot add one.
     for (name, token) in defaults.named_tokens()? {
         if tokenizer.token_to_id(&token.content).is_none() {
             defaults.0.remove(&name);
         }
+    }
+    let last_sentinel = defaults.get::<u32>("extra_ids")?.and_then(|count| count.checked_sub(1));
+    if last_sentinel.is_some_and(|last| tokenizer.token_to_id(&keys::sentinel(last)).is_none()) {
+        defaults.0.remove("extra_ids");
     }
     let mut set = |key: &str, value: &str| defaults.0.insert(key.to_owned(), value.into());
     if let Some(padding) = &tokenizer.spec().padding {

@@ -3,30 +3,40 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
-use tokenloom_engine::{Error as EngineError, Tokenizer, files};
+use tokenloom_engine::Tokenizer;
+use tokenloom_engine::files::{Change, replace_all};
+use tokenloom_engine::spec::{ByteLevel, PreTokenizer};
 
-use super::{CONFIG, MORE_TEMPLATES, TEMPLATE, TOKENIZER};
+use super::{CONFIG, MORE_TEMPLATES, PROCESSOR_TEMPLATE, TEMPLATE, TOKENIZER, exists, settings};
 use crate::{Config, Error, Result};
 
 /// Given any other class, transformers 5 rebuilds the pipeline from that class's code.
 const CLASS: &str = "PreTrainedTokenizerFast";
 
-/// Writes the tokenizer, its config and its chat templates, and returns the paths. Each file is
-/// replaced atomically, and the folder's other files are left alone.
+/// Writes the tokenizer, its config and its chat templates, and returns the paths. Chat templates
+/// that would be loaded in their place or beside them are removed, and the folder's other files are
+/// left alone. After a failure, every file is as it was.
 pub fn save(tokenizer: &Tokenizer, config: &Config, folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut texts = vec![(folder.join(CONFIG), format!("{:#}\n", config_json(tokenizer, config)))];
+    let mut texts = vec![
+        (folder.join(TOKENIZER), tokenizer.to_json(true)),
+        (folder.join(CONFIG), format!("{:#}\n", config_json(tokenizer, config))),
+    ];
     for (name, template) in &config.chat_templates {
         texts.push((folder.join(template_path(name)?), template.clone()));
     }
-    let whole = folder.join(TOKENIZER);
-    std::fs::create_dir_all(folder).map_err(EngineError::io(folder))?;
-    tokenizer.save(&whole, true)?;
-    for (path, text) in &texts {
-        let parent = path.parent().unwrap_or(folder);
-        std::fs::create_dir_all(parent).map_err(EngineError::io(parent))?;
-        files::write_atomic(path, |out| out.write_all(text.as_bytes()))?;
+    let written: Vec<_> = texts.iter().map(|(path, _)| path.clone()).collect();
+
+    let mut outdated: Vec<_> =
+        settings::template_paths(folder)?.into_iter().map(|(_, path)| path).collect();
+    if config.chat_templates.is_empty() {
+        outdated.push(folder.join(PROCESSOR_TEMPLATE));
     }
-    Ok([whole].into_iter().chain(texts.into_iter().map(|(path, _)| path)).collect())
+    outdated.retain(|path| exists(path) && !written.contains(path));
+    // Removals come first, since a file system may take two of the names for one.
+    let removals = outdated.into_iter().map(|path| (path, None));
+    let writes = texts.into_iter().rev().map(|(path, text)| (path, Some(text)));
+    replace_all(folder, &removals.chain(writes).collect::<Vec<Change>>())?;
+    Ok(written)
 }
 
 fn config_json(tokenizer: &Tokenizer, config: &Config) -> Value {
@@ -39,6 +49,12 @@ fn config_json(tokenizer: &Tokenizer, config: &Config) -> Value {
     keys.insert("added_tokens_decoder".to_owned(), added.into());
     if tokenizer.encode_special_tokens() {
         keys.insert("split_special_tokens".to_owned(), json!(true));
+    }
+    // Without this key, transformers 4 switches the prefix off.
+    if let Some(PreTokenizer::ByteLevel(ByteLevel { add_prefix_space: true, .. })) =
+        tokenizer.spec().pre_tokenizer
+    {
+        keys.insert("add_prefix_space".to_owned(), json!(true));
     }
     keys.sort_keys();
     keys.into()

@@ -1,7 +1,7 @@
 //! Gathers a folder's settings from the several files that transformers has kept them in.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -41,18 +41,27 @@ pub fn read(folder: &Path) -> Result<Settings> {
     Ok(settings)
 }
 
+/// What a model's own config says of its tokenizer.
+#[derive(Default, serde::Deserialize)]
+struct ModelConfig {
+    tokenizer_class: Option<String>,
+    model_type: Option<String>,
+}
+
 /// The class that the tokenizer's config names, or else that the model's config names or implies.
 pub fn class_name(folder: &Path, settings: &Settings) -> Result<Option<String>> {
-    #[derive(Default, serde::Deserialize)]
-    struct ModelConfig {
-        tokenizer_class: Option<String>,
-        model_type: Option<String>,
-    }
     if let Some(name) = settings.get("tokenizer_class")? {
         return Ok(Some(name));
     }
     let model: ModelConfig = read_json(folder, MODEL_CONFIG)?.unwrap_or_default();
     Ok(model.tokenizer_class.or_else(|| registry::class_name_for(&model.model_type?)))
+}
+
+/// Whether the folder has the config of one of Mistral's models.
+pub fn is_mistral(folder: &Path) -> Result<bool> {
+    const TYPES: [&str; 5] = ["ministral", "mistral", "mistral3", "pixtral", "voxtral"];
+    let model: Option<ModelConfig> = read_json(folder, MODEL_CONFIG)?;
+    Ok(model.is_some_and(|model| model.model_type.is_none_or(|name| TYPES.contains(&&*name))))
 }
 
 /// The tokens of `added_tokens.json` that the tokenizer does not have yet. That file has no flags,
@@ -82,19 +91,25 @@ fn read_json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<Option<T>
 }
 
 fn template_files(folder: &Path) -> Result<BTreeMap<String, String>> {
-    let mut templates = BTreeMap::new();
+    let read = |(name, path): (String, PathBuf)| Ok((name, files::read_text(&path)?));
+    template_paths(folder)?.into_iter().map(read).collect()
+}
+
+/// The folder's `.jinja` files, each with the name of its template.
+pub fn template_paths(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let mut templates = Vec::new();
     let (usual, more) = (folder.join(TEMPLATE), folder.join(MORE_TEMPLATES));
     if exists(&usual) {
-        templates.insert(Config::DEFAULT_TEMPLATE.to_owned(), files::read_text(&usual)?);
+        templates.push((Config::DEFAULT_TEMPLATE.to_owned(), usual));
     }
     if more.is_dir() {
         for entry in more.read_dir().map_err(EngineError::io(&more))? {
             let path = entry.map_err(EngineError::io(&more))?.path();
             let is_template = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("jinja"));
             // A Mac leaves a `._NAME.jinja` of its own beside each file that it copies.
-            let name = path.file_stem().unwrap_or_default().to_string_lossy();
+            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             if is_template && !name.starts_with('.') {
-                templates.insert(name.into_owned(), files::read_text(&path)?);
+                templates.push((name, path));
             }
         }
     }

@@ -10,7 +10,7 @@ use super::{TOKENIZER, exists, file, ranks};
 use crate::formats::pieces::{Kind, Piece, Prefix};
 use crate::formats::{Format, grammar, sentencepiece, tekken, word_piece};
 use crate::registry::{self, Class, Recipe};
-use crate::{Error, Result, Settings};
+use crate::{Error, Result, Settings, keys};
 
 const WORD_PIECES: &str = "vocab.txt";
 const TOKENS: &str = "vocab.json";
@@ -31,9 +31,6 @@ pub const FILES: [&str; 11] = [
     "qwen.tiktoken",
     WORD_PIECES,
 ];
-
-/// T5 has 100 sentinels.
-const MAX_SENTINELS: u32 = 1 << 16;
 
 /// The file that has the folder's vocabulary. Of a pair, it is the first.
 fn find(folder: &Path) -> Result<PathBuf> {
@@ -165,15 +162,10 @@ fn from_pieces(path: &Path, class: &mut Class, settings: &Settings) -> Result<Sp
         model.pieces.splice(..model.pieces.len().min(3), first);
         model.pieces.push(control("<mask>"));
     }
-    let sentinels = settings.get::<u32>("extra_ids")?.unwrap_or(0);
-    if sentinels > MAX_SENTINELS {
-        return Err(Error::limit(format!(
-            "extra_ids is {sentinels}, past the limit of {MAX_SENTINELS}"
-        )));
-    }
+    let sentinels = keys::sentinel_count(settings)?;
     // Some models, such as mT5, have their sentinels already.
     if !model.pieces.iter().any(|piece| piece.text == "<extra_id_0>") {
-        model.pieces.extend((0..sentinels).rev().map(|n| control(&format!("<extra_id_{n}>"))));
+        model.pieces.extend((0..sentinels).rev().map(|n| control(&keys::sentinel(n))));
     }
     if settings.get("add_prefix_space")? == Some(false) {
         model.prefix = Prefix::Never;
