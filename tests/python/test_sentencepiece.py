@@ -267,6 +267,20 @@ def test_it_stays_the_same_in_any_copy(kind, tmp_path):
             assert again.decode(ids) == theirs.decode(ids)
 
 
+@pytest.mark.parametrize("options", [{}, LLAMA])
+@pytest.mark.parametrize("wanted", [False, True])
+def test_a_config_sets_the_prefix_of_a_saved_model(options, wanted, tmp_path):
+    def edit(model):
+        model.normalizer_spec.add_dummy_prefix = wanted
+
+    source, _ = trained(tmp_path, **options, add_dummy_prefix=not wanted)
+    source.save(tmp_path / "tokenizer.json")
+    ours = AutoTokenizer.from_pretrained(tmp_path, add_prefix_space=wanted)
+    _, theirs = trained(tmp_path, edit, **options, add_dummy_prefix=not wanted)
+    assert_encodes_alike(ours, theirs, odd_texts())
+    assert_decodes_alike(ours, theirs)
+
+
 def test_the_saved_form_of_a_normalizer_and_a_decoder_is_fixed():
     """A file whose steps are not these counts as edited, so they can never change."""
 

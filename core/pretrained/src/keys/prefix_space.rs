@@ -16,6 +16,9 @@ const MARK: char = '▁';
 /// choice is for every piece that earlier steps have cut.
 pub fn set(tokenizer: &mut Tokenizer, wanted: bool, each_piece: bool) -> Result<bool> {
     use PreTokenizer::{Bert, Whitespace, WhitespaceSplit};
+    if normalizer_steps(tokenizer).iter().any(|it| matches!(it, Normalizer::SentencePiece(_))) {
+        return set_dummy_prefix(tokenizer, wanted).map(|()| true);
+    }
     let mut steps = pre_tokenizer_steps(tokenizer);
     let deciding = steps
         .iter()
@@ -109,6 +112,22 @@ fn space_once(steps: &mut Vec<Normalizer>, wanted: bool) {
     if wanted {
         steps.extend(pair);
     }
+}
+
+/// For SentencePiece's own normalizer and decoder.
+fn set_dummy_prefix(tokenizer: &mut Tokenizer, wanted: bool) -> Result<()> {
+    edit_normalizer(tokenizer, |steps| {
+        for step in steps {
+            if let Normalizer::SentencePiece(own) = step {
+                own.add_dummy_prefix = wanted;
+            }
+        }
+    })?;
+    if let Some(Decoder::SentencePiece(mut own)) = tokenizer.spec().decoder.clone() {
+        own.add_dummy_prefix = wanted;
+        tokenizer.set_decoder(Some(Decoder::SentencePiece(own)))?;
+    }
+    Ok(())
 }
 
 /// For pipelines like Llama 2's, whose normalizer marks the spaces.
