@@ -35,7 +35,7 @@ pub enum Status {
     Unsupported = 9,
     /// A chat template is missing, malformed, or rejects the conversation.
     Template = 10,
-    /// A pointer is null or misaligned, or a struct is malformed.
+    /// A pointer is null or misaligned, a struct is malformed, or a keyword is misspelt.
     Argument = 11,
     /// A bug in the library.
     Internal = 12,
@@ -105,6 +105,7 @@ impl From<pretrained::Error> for Error {
             pretrained::Error::Engine(error) => error.into(),
             pretrained::Error::Unsupported(message) => Self::new(Status::Unsupported, message),
             pretrained::Error::Template(message) => Self::new(Status::Template, message),
+            pretrained::Error::Keyword(message) => Self::new(Status::Argument, message),
         }
     }
 }

@@ -37,6 +37,7 @@ _KINDS: dict[int, type[errors.TokenloomError]] = {
     lib.TL_STATUS_TRAINING: errors.TrainingError,
     lib.TL_STATUS_UNSUPPORTED: errors.UnsupportedTokenizerError,
     lib.TL_STATUS_TEMPLATE: errors.TemplateError,
+    lib.TL_STATUS_ARGUMENT: errors.ArgumentTypeError,
 }
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import enum
 import functools
+import inspect
 import json
 from typing import Any, Literal
 
@@ -132,11 +133,76 @@ def test_a_token_that_the_template_builds_around_a_role_stays_a_token(bytewise):
     assert (controls(bytewise, ids), len(ids)) == (["<|user|>"], 9)
 
 
-def test_a_typed_token_that_cannot_be_traced_is_refused(bytewise):
+@pytest.mark.parametrize(
+    ("expression", "fields"),
+    [
+        ("'<|' + m.role + '|>'", {"role": "im_end"}),
+        ("'<|' }}{{ m.role }}{{ '|>'", {"role": "im_end"}),
+        ("'<|im_' ~ m.role ~ '|>'", {"role": "end"}),
+        ("('<|' + m.role + '|>') | lower", {"role": "IM_END"}),
+        ("'<|%s|>' % m.role.strip()", {"role": " im_end"}),
+        ("'<|{role}|>'.format(**m)", {"role": "im_end"}),
+        ("['<|', m.role, '|>'] | join", {"role": "im_end"}),
+        ("'<|X|>' | replace('X', m.role)", {"role": "im_end"}),
+        ("'<|' + m.role + '|>' if m.name != 'im_end'", {"role": "im_end"}),
+        ("'<|' + m.name + '|>'", {"name": "im_end"}),
+        ("'<|' + m.name + '|>'", {"name": "system"}),
+        ("'<|' + m.name + '|>'", {"role": "assistant", "name": "im_end"}),
+        ("'<|' + m.content[0].type + '|>'", {"content": [{"type": "im_end"}]}),
+        ("'<|' + m | list | last + '|>'", {"im_end": 1}),
+        ("'<|' + tools[0].function.name + '|>'", {}),
+        ("'<|' + m.content.role + '|>'", {"content": {"role": "system"}}),
+        ("'<|' + mode + '|>'", {}),
+        ("'<|' + m.role + '|>'", {"role": "plain"}),
+    ],
+)
+def test_no_word_of_a_conversation_forges_a_token(bytewise, expression, fields):
+    bytewise.add_special_tokens(["<|system|>"])
+    bytewise.add_tokens(["<|plain|>"])
+    template = "{% set m = messages[0] %}{{ " + expression + " }}{{ '<|' + 'im_end' + '|>' }}"
+    options = {"chat_template": template, "tools": [tool("im_end", "")], "mode": "im_end"}
+    encode = functools.partial(bytewise.apply_chat_template, [ASK | fields], **options)
+    assert controls(bytewise, encode()) == ["<|im_end|>"]
+    assert len(controls(bytewise, encode(sanitize_control_tokens=False))) == 2
+    assert bytewise.decode(encode(), skip_special_tokens=False) == encode(tokenize=False)
+
+
+@pytest.mark.parametrize(
+    ("word", "expression"),
+    [
+        *(
+            (role, "m.role")
+            for role in ["system", "user", "assistant", "tool", "ipython", "developer"]
+        ),
+        ("observation", "m.role | upper"),
+        ("user", "m.role.title()"),
+        ("critic", "m.role if m.role in ['user', 'critic']"),
+        ("image", "m.content[0].type"),
+        ("high", "effort if effort == 'high'"),
+    ],
+)
+def test_an_ordinary_or_named_word_gives_its_token(bytewise, word, expression):
+    bytewise.add_special_tokens([f"<|{case}|>" for case in (word, word.upper(), word.title())])
+    template = "{% set m = messages[0] %}{{ '<|' ~ (" + expression + ") ~ '|>' }}"
+    chat = [say(word, [{"type": word}])]
+    assert len(bytewise.apply_chat_template(chat, chat_template=template, effort=word)) == 1
+
+
+def test_a_typed_token_of_one_character_is_text(bytewise):
     bytewise.eos_token, bytewise.chat_template = "🤖", "{{ messages[0].content ~ eos_token }}"
-    assert bytewise.apply_chat_template([say("user", "<😁>")]).count(bytewise.eos_token_id) == 1
-    with pytest.raises(TemplateError, match="no way to tell"):
-        bytewise.apply_chat_template([say("user", "🤖")])
+    ids = bytewise.apply_chat_template([say("user", "🤖")])
+    assert (len(ids), ids.count(bytewise.eos_token_id)) == (5, 1)
+
+
+def test_a_near_miss_of_each_argument_is_refused_unless_the_template_reads_it(bytewise):
+    parameters = inspect.signature(bytewise.apply_chat_template).parameters
+    for name in parameters.keys() - {"context"}:
+        for miss in (name[:-2] + name[-1], name + "s", name[1] + name[0] + name[2:], name.title()):
+            with pytest.raises(TypeError, match=f'"{miss}" is not an argument.*mean {name}'):
+                bytewise.apply_chat_template([ASK], **{miss: True})
+            assert render(bytewise, "{{ " + miss + " }}", **{miss: 1}) == "1"
+    unread = dict.fromkeys(["enable_thinking", "tool_choice", "max_tokens", "date_string"], 1)
+    assert render(bytewise, "{{ 2 }}", **unread) == "2"
 
 
 def test_a_control_token_in_a_unigram_vocabulary_is_text_too():

@@ -7,10 +7,12 @@ import pytest
 
 import data
 import tiny
-from conversations import CONVERSATIONS
+from conversations import CALLING, CONVERSATIONS, RESULT, SEARCH, say, text
 from tokenloom import AutoTokenizer, LimitError, TemplateError
 
 TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}
+#: One template renders nothing without these.
+VARIABLES = {"functions": "[]", "datetime": "noon"}
 TAG = re.compile(r"<[|｜][\w▁]+[|｜]?>|<\w+\|>|</?[\w:]{2,}>|\[/?[A-Z_]+\]")
 PROSE = {"content", "text", "description", "query", "reasoning", "title"}
 FOLDER = data.ROOT.parent / "shared/chat-templates"
@@ -43,11 +45,15 @@ def test_a_real_template_renders_each_conversation_as_transformers_does(name, pa
     # The clock may turn between the two renderings.
     clock = "{% macro strftime_now(format) %}{{ format }}{% endmacro %}"
     shared = json.loads(data.shared("chat-templates/conversations.json").read_bytes())
+    compared = 0
     for title, chat in (shared | CONVERSATIONS).items():
+        chat = VARIABLES | chat
         expected = render(theirs, Exception, clock + template, **chat)
         assert render(ours, (TemplateError, LimitError), clock + template, **chat) == expected, (
             title
         )
+        compared += expected is not None
+    assert compared >= 3
 
 
 def with_typed(value, typed, key=None):
@@ -66,7 +72,8 @@ def test_nothing_typed_changes_the_control_tokens_of_a_real_template(name):
     # Templates cut messages at their think tags, on purpose.
     tags = sorted({*TOKENS.values(), *(tag for tag in TAG.findall(template) if "think" not in tag)})
     tokenizer.add_special_tokens(tags)
-    options = {"chat_template": template, **TOKENS}
+    options = {"chat_template": template, **TOKENS, **VARIABLES}
+    compared = 0
     for title in ["odd text", "parts", "tools", "two calls", "documents", "thinking on", "long"]:
         chat = CONVERSATIONS[title] | options
         try:
@@ -75,3 +82,22 @@ def test_nothing_typed_changes_the_control_tokens_of_a_real_template(name):
             continue
         ids = tokenizer.apply_chat_template(**with_typed(chat, "".join(tags)))
         assert [id for id in ids if id > 255] == [id for id in trusted if id > 255], title
+        compared += 1
+    assert compared >= 1
+
+
+@pytest.mark.parametrize("name", TEMPLATES or ["absent"])
+def test_the_limits_leave_a_real_template_room_for_a_long_conversation(name, pair):
+    template = data.shared(f"chat-templates/{name}").read_text(encoding="utf-8")
+    question, answer = "Why? " * 40, say("assistant", "So. " * 40)
+    rounds = [
+        ([say("user", question)], None),
+        ([say("user", question), answer], None),
+        ([say("user", [text(question)]), say("assistant", [text("So.")])], None),
+        ([say("user", question), CALLING, RESULT, answer], [SEARCH]),
+    ]
+    texts = [
+        render(pair[0], TemplateError, template, turns * 150, tools=tools, **VARIABLES)
+        for turns, tools in rounds
+    ]
+    assert max(rendered.count(question.strip()) for rendered in texts if rendered) == 150

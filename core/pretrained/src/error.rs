@@ -17,6 +17,9 @@ pub enum Error {
     /// A chat template is missing, is not valid, or refuses the conversation.
     #[error("{0}")]
     Template(String),
+    /// A call has a keyword that means nothing to it.
+    #[error("{0}")]
+    Keyword(String),
 }
 
 impl Error {
@@ -38,6 +41,7 @@ impl Error {
             Self::Engine(error) => Self::Engine(error.at(place)),
             Self::Unsupported(message) => Self::Unsupported(format!("{place}: {message}")),
             Self::Template(message) => Self::Template(format!("{place}: {message}")),
+            Self::Keyword(message) => Self::Keyword(format!("{place}: {message}")),
         }
     }
 }

@@ -34,6 +34,18 @@ impl Encoding {
         Ok(())
     }
 
+    /// What [`Self::truncate`] keeps of one sequence, without the overflow windows.
+    pub fn cut(&self, max_length: usize, side: Direction) -> Self {
+        self.slice(window(self.len(), max_length, 0, side))
+    }
+
+    /// Pads each encoding to the length that `padding` gives for them all.
+    pub fn pad_batch(encodings: &mut [Self], padding: &Padding) -> Result<()> {
+        let longest = encodings.iter().map(Self::len).max().unwrap_or(0);
+        let length = padding.length(encodings.len(), longest)?;
+        encodings.iter_mut().try_for_each(|encoding| encoding.pad(length, padding))
+    }
+
     /// The first `count` tokens, with their sequences and no overflow.
     pub fn first(&self, count: usize) -> Self {
         let end = count.min(self.len());

@@ -41,9 +41,7 @@ impl Pipeline {
         let mut encodings = Vec::with_capacity(inputs.len());
         groups.into_iter().for_each(|group| encodings.extend(group));
         if let Some(padding) = options.padding {
-            let longest = encodings.iter().map(Encoding::len).max().unwrap_or(0);
-            let length = padding.length(encodings.len(), longest)?;
-            encodings.iter_mut().try_for_each(|encoding| encoding.pad(length, padding))?;
+            Encoding::pad_batch(&mut encodings, padding)?;
         }
         Ok(encodings)
     }

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use minijinja::Value;
 use minijinja::value::ValueKind;
 
-use super::data;
-use crate::jinja::Budget;
+use super::{data, keywords};
+use crate::jinja::{self, Budget, Origin, Template};
 use crate::{Error, Result};
 
 /// The names under which a message may give its reasoning, in order of precedence.
@@ -14,6 +14,15 @@ const REASONING: [&str; 3] = ["reasoning_content", "thinking", "reasoning"];
 /// Put after the text to continue, to find where the rendering should stop. Its space shows whether
 /// the template trims. Templates can see it, so it is spelled as transformers spells it.
 const CONTINUE_HERE: &str = "CONTINUE_FINAL_MESSAGE_TAG ";
+
+/// The roles and the types of content that any template may build a control token around, as Phi-3
+/// builds `<|user|>`.
+const ROLES: [&str; 7] =
+    ["system", "developer", "user", "assistant", "tool", "ipython", "observation"];
+const CONTENT_TYPES: [&str; 4] = ["text", "image", "audio", "video"];
+
+/// The most steps that a template gets for work that grows faster than the conversation.
+const MAX_QUADRATIC_STEPS: usize = 100_000_000;
 
 type Fields = IndexMap<Value, Value>;
 
@@ -54,49 +63,35 @@ impl Conversation {
         !self.tools.is_none()
     }
 
-    /// Some real templates look at every message for each message, or copy all the text so far.
-    /// This is several times what they need, and ends a runaway one within seconds on a
-    /// conversation of ordinary size.
+    /// Several times what real templates need. Some look at every message for each message, or copy
+    /// all the text so far. That allowance has a ceiling, so that no length of conversation buys a
+    /// template more than seconds beyond what is in step with it.
     pub(super) fn budget(&self) -> Budget {
-        let (count, size) = (self.messages.len() as u64, self.size as u64);
-        let each_message = 64 * count + size / 4;
+        let (count, size) = (self.messages.len(), self.size);
+        let quadratic = count.saturating_mul(64 * count + size / 16).min(MAX_QUADRATIC_STEPS);
         Budget {
-            steps: (4_000_000 + 64 * size).saturating_add(count.saturating_mul(each_message)),
-            bytes: Budget::LEAST_BYTES + 16 * self.size,
+            steps: size.saturating_mul(16).saturating_add(4_000_000 + quadratic),
+            memory: size.saturating_mul(32).saturating_add(128 << 20),
+            text: size.saturating_mul(8).saturating_add(16 << 20),
         }
     }
 
-    pub(super) fn variables(&self) -> impl Iterator<Item = (&str, Value)> {
-        let messages = self.messages.iter().map(|fields| Value::from_pairs(fields.clone()));
-        let context = self.context.iter().map(|(name, value)| (name.as_str(), value.clone()));
-        context.chain([
-            ("messages", messages.collect()),
-            ("tools", self.tools.clone()),
-            ("documents", self.documents.clone()),
-        ])
-    }
-
-    /// A copy with each string passed through `change`, which is told whether the assistant wrote
-    /// it. Variables such as `bos_token` are the caller's word on control tokens, and are kept.
-    pub(super) fn map_strings(&self, change: impl Fn(&str, bool) -> String) -> Self {
-        let map = |value: &Value, by_assistant| {
-            data::map_strings(value, &|text| change(text, by_assistant))
-        };
-        let map_message = |fields: &Fields| {
-            let role = fields.get(&Value::from("role")).and_then(Value::as_str);
-            let by_assistant = role == Some("assistant");
-            fields.iter().map(|(key, value)| (map(key, false), map(value, by_assistant))).collect()
-        };
-        let map_variable = |(name, value): &(String, Value)| {
-            (name.clone(), if name.ends_with("_token") { value.clone() } else { map(value, false) })
-        };
-        Self {
-            messages: self.messages.iter().map(map_message).collect(),
-            tools: map(&self.tools, false),
-            documents: map(&self.documents, false),
-            context: self.context.iter().map(map_variable).collect(),
-            size: self.size,
+    /// The variables that `template` gets, in which every string knows who wrote it.
+    pub(super) fn variables(&self, template: &Template) -> Result<Vec<(&str, jinja::Value)>> {
+        let mut variables = Vec::new();
+        for (name, value) in &self.context {
+            keywords::check(name, template)?;
+            // Variables such as `bos_token` are the caller's word on control tokens.
+            let origin = if name.ends_with("_token") { Origin::TEMPLATE } else { Origin::USER };
+            variables.push((name.as_str(), traced_label(template, name, value, origin)?));
         }
+        let messages = self.messages.iter().map(|fields| traced_message(template, fields));
+        variables.extend([
+            ("messages", jinja::Value::list(messages)?),
+            ("tools", data::traced(&self.tools, Origin::USER)?),
+            ("documents", data::traced(&self.documents, Origin::USER)?),
+        ]);
+        Ok(variables)
     }
 
     /// Marks the end of `field` in the last message, and returns the text that is to be continued.
@@ -115,6 +110,41 @@ impl Conversation {
         last.extend(names.into_iter().map(|name| (name.into(), marked.clone())));
         Ok(text)
     }
+}
+
+fn traced_message(template: &Template, fields: &Fields) -> Result<jinja::Value> {
+    let role = fields.get(&Value::from("role")).and_then(Value::as_str);
+    let origin = if role == Some("assistant") { Origin::ASSISTANT } else { Origin::USER };
+    let part = |part: Value| match part.kind() {
+        ValueKind::Map => data::traced_fields(data::pairs(&part), origin, |key, value| match key {
+            "type" => traced_label(template, key, value, origin),
+            _ => data::traced(value, origin),
+        }),
+        _ => data::traced(&part, origin),
+    };
+    data::traced_fields(fields.clone(), Origin::USER, |key, value| match (key, value.kind()) {
+        ("content", ValueKind::Seq) => jinja::Value::list(data::items(value).map(part)),
+        _ => traced_label(template, key, value, origin),
+    })
+}
+
+/// The `value` of a `field`. If it is one of the field's usual words, or one that the template
+/// names, it counts as the template's own, so a control token can be built around it.
+fn traced_label(
+    template: &Template,
+    field: &str,
+    value: &Value,
+    origin: Origin,
+) -> Result<jinja::Value> {
+    let usual: &[&str] = match field {
+        "role" => &ROLES,
+        "type" => &CONTENT_TYPES,
+        _ => &[],
+    };
+    let is_label = value.as_str().is_some_and(|word| {
+        usual.iter().any(|usual| usual.eq_ignore_ascii_case(word)) || template.names(field, word)
+    });
+    data::traced(value, if is_label { Origin::TEMPLATE } else { origin })
 }
 
 /// `rendered` as far as the mark that [`Conversation::mark_continuation`] left.
@@ -143,7 +173,7 @@ fn mappings(name: &str, list: &Value) -> Result<Vec<Value>> {
     if !matches!(list.kind(), ValueKind::Seq | ValueKind::None) {
         return Err(Error::option(format!("{name} must be a list, not a {}", list.kind())));
     }
-    let items: Vec<Value> = list.try_iter().into_iter().flatten().collect();
+    let items: Vec<Value> = data::items(list).collect();
     match items.iter().enumerate().find(|(_, item)| item.kind() != ValueKind::Map) {
         Some((index, item)) => {
             Err(Error::option(format!("{name}[{index}] must be a mapping, not a {}", item.kind())))

@@ -1,13 +1,14 @@
-//! Reads JSON as the values that a template sees.
+//! Reads a conversation's JSON, and makes of it the values that a template sees.
 //!
 //! Numbers are parsed here rather than by serde_json, whose default parsing may be off in the last
 //! digit: the engine needs it so, and a template must print the number that it was given.
 
 use indexmap::IndexMap;
 use minijinja::Value;
+use minijinja::value::ValueKind;
 use serde_json::value::RawValue;
 
-use crate::jinja::MAX_DEPTH;
+use crate::jinja::{self, MAX_DEPTH, Origin};
 use crate::{Error, Result};
 
 /// The value that `json` spells, with the order of its keys.
@@ -44,27 +45,40 @@ fn value(raw: &RawValue, depth: usize) -> Result<Value> {
 }
 
 fn number(text: &str) -> Result<Value> {
-    let integer =
-        text.parse::<i64>().map(Value::from).or_else(|_| text.parse::<i128>().map(Value::from));
-    integer
-        .or_else(|_| text.parse::<f64>().map(Value::from))
-        .map_err(|_| Error::option(format!("{text:?} in the chat is not a number")))
+    let number = match text.contains(['.', 'e', 'E']) {
+        true => text.parse::<f64>().ok().map(Value::from),
+        false => text.parse::<i128>().ok().map(Value::from),
+    };
+    number.ok_or_else(|| Error::limit("an integer in the chat is past the limit of 127 bits"))
+}
+
+/// The items of a list.
+pub fn items(list: &Value) -> impl Iterator<Item = Value> + use<> {
+    list.try_iter().into_iter().flatten()
 }
 
 /// The keys and values of a mapping. Any other value has none.
 pub fn pairs(value: &Value) -> impl Iterator<Item = (Value, Value)> + use<> {
-    let mapping = value.as_object().filter(|_| value.kind() == minijinja::value::ValueKind::Map);
+    let mapping = value.as_object().filter(|_| value.kind() == ValueKind::Map);
     mapping.and_then(|mapping| mapping.try_iter_pairs()).into_iter().flatten()
 }
 
-/// `value` with every string in it, keys too, passed through `change`.
-pub fn map_strings(value: &Value, change: &impl Fn(&str) -> String) -> Value {
-    use minijinja::value::ValueKind::{Map, Seq};
-    let inner = |value: Value| map_strings(&value, change);
-    match (value.as_str(), value.kind()) {
-        (Some(text), _) => change(text).into(),
-        (_, Map) => Value::from_pairs(pairs(value).map(|(key, item)| (inner(key), inner(item)))),
-        (_, Seq) => value.try_iter().into_iter().flatten().map(inner).collect(),
-        _ => value.clone(),
+/// `value` as a template sees it, with every string in it from `origin`.
+pub fn traced(value: &Value, origin: Origin) -> Result<jinja::Value> {
+    match value.kind() {
+        ValueKind::Map => traced_fields(pairs(value), origin, |_, item| traced(item, origin)),
+        ValueKind::Seq => jinja::Value::list(items(value).map(|item| traced(&item, origin))),
+        _ => jinja::Value::scalar(value, origin),
     }
+}
+
+/// A mapping with its keys from `origin`, and what `trace` makes of each key's value.
+pub fn traced_fields(
+    fields: impl IntoIterator<Item = (Value, Value)>,
+    origin: Origin,
+    trace: impl Fn(&str, &Value) -> Result<jinja::Value>,
+) -> Result<jinja::Value> {
+    jinja::Value::dict(fields.into_iter().map(|(key, item)| {
+        Ok((jinja::Value::scalar(&key, origin)?, trace(key.as_str().unwrap_or_default(), &item)?))
+    }))
 }

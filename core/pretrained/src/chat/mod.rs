@@ -3,16 +3,14 @@
 mod control;
 mod conversation;
 mod data;
+mod keywords;
 
-use std::ops::Range;
-
-use minijinja::Value;
-use tokenloom_engine::Pipeline;
-use tokenloom_engine::spec::Direction;
+use tokenloom_engine::spec::{Padding, PaddingStrategy};
+use tokenloom_engine::{Encoding, Pipeline};
 
 pub use conversation::Conversation;
 
-use crate::jinja::{Mode, Template};
+use crate::jinja::{Origin, Template, Text, Value};
 use crate::{Config, Error, Result};
 
 /// How a conversation is rendered.
@@ -42,6 +40,8 @@ pub struct ChatEncodeOptions {
 pub struct EncodedChat {
     /// The ids.
     pub ids: Vec<u32>,
+    /// For each id, whether it is the conversation's and not padding.
+    pub attention_mask: Vec<bool>,
     /// For each id, whether the assistant generated it. Empty unless it was asked for.
     pub assistant_mask: Vec<bool>,
     /// What the user should be told.
@@ -52,10 +52,7 @@ pub struct EncodedChat {
 pub struct Chat<'a> {
     config: &'a Config,
     source: &'a str,
-    template: Template,
-    conversation: Conversation,
-    options: &'a ChatOptions,
-    text: String,
+    text: Text,
 }
 
 impl<'a> Chat<'a> {
@@ -77,106 +74,86 @@ impl<'a> Chat<'a> {
             None => String::new(),
         };
         let template = Template::new(source)?;
-        let mut chat =
-            Self { config, source, template, conversation, options, text: String::new() };
-        chat.text = chat.run(&chat.conversation, Mode::Plain)?;
-        if !chat.text.contains(continued.trim()) {
-            return Err(cannot_continue());
+        let mut variables = Vec::new();
+        for (name, token) in &config.named_tokens {
+            variables.push((name.as_str(), Value::string(token)?));
         }
-        Ok(chat)
+        variables.extend(conversation.variables(&template)?);
+        variables.push(("add_generation_prompt", Value::Bool(options.add_generation_prompt)));
+
+        let mut text = template.render(&variables, conversation.budget())?;
+        if options.continue_field.is_some() {
+            let kept = conversation::before_continuation(&text);
+            let kept = kept.filter(|kept| kept.contains(continued.trim()));
+            text = text.part(kept.ok_or_else(cannot_continue)?)?;
+        }
+        Ok(Self { config, source, text })
     }
 
     /// The text.
     pub fn into_text(self) -> String {
-        self.text
+        String::from(&*self.text)
     }
 
     /// Encodes the text. The template has written every special token, so none is added.
     pub fn encode(&self, pipeline: &Pipeline, options: ChatEncodeOptions) -> Result<EncodedChat> {
+        Ok(self.with_masks(&self.encoding(pipeline, options)?, options))
+    }
+
+    /// Encodes chats of one config, and pads them with its pad token, on its padding side.
+    pub fn encode_padded(
+        chats: &[Self],
+        pipeline: &Pipeline,
+        options: ChatEncodeOptions,
+        strategy: PaddingStrategy,
+    ) -> Result<Vec<EncodedChat>> {
+        let Some(Self { config, .. }) = chats.first() else { return Ok(Vec::new()) };
+        let token = config.named_tokens.get("pad_token");
+        let (pad_token, pad_id) =
+            token.and_then(|token| Some((token.clone(), pipeline.spec().id(token)?))).ok_or_else(
+                || Error::option("padding needs a pad_token: set one, such as the eos_token"),
+            )?;
+        let direction = config.padding_side;
+        let padding = Padding { strategy, direction, pad_id, pad_token, ..Padding::default() };
+
+        let encodings = chats.iter().map(|chat| chat.encoding(pipeline, options));
+        let mut encodings = encodings.collect::<Result<Vec<_>>>()?;
+        Encoding::pad_batch(&mut encodings, &padding)?;
+        Ok(chats.iter().zip(encodings).map(|(chat, row)| chat.with_masks(&row, options)).collect())
+    }
+
+    fn encoding(&self, pipeline: &Pipeline, options: ChatEncodeOptions) -> Result<Encoding> {
         let mut encoding = pipeline.encode_with_typed(&self.text, &[])?;
         if options.sanitize_control_tokens {
-            let typed = control::typed_tokens(self, pipeline, &encoding)?;
+            let typed = control::typed_tokens(self, pipeline.spec(), &encoding);
             if !typed.is_empty() {
                 encoding = pipeline.encode_with_typed(&self.text, &typed)?;
             }
         }
-        let mut tokens = Vec::from_iter(control::tokens(&encoding));
-
-        if let Some(max_length) = options.max_length {
-            let excess = tokens.len().saturating_sub(max_length);
-            match self.config.truncation_side {
-                Direction::Left => drop(tokens.drain(..excess)),
-                Direction::Right => tokens.truncate(max_length),
-            }
-        }
-        let (mut assistant_mask, mut warnings) = (Vec::new(), Vec::new());
-        if options.assistant_mask {
-            if !self.source.contains("endgeneration") {
-                let warning = "the chat template has no {% generation %} block, so no token is the assistant's";
-                warnings.push(warning.to_owned());
-            }
-            let blocks = self.generation_blocks()?;
-            assistant_mask.extend(tokens.iter().map(|(_, span)| overlaps(&blocks, span)));
-        }
-        Ok(EncodedChat {
-            ids: tokens.into_iter().map(|(id, _)| id).collect(),
-            assistant_mask,
-            warnings,
+        Ok(match options.max_length {
+            Some(max_length) => encoding.cut(max_length, self.config.truncation_side),
+            None => encoding,
         })
     }
 
-    fn run(&self, conversation: &Conversation, mode: Mode) -> Result<String> {
-        let tokens = self.config.named_tokens.iter();
-        let variables: Vec<(&str, Value)> = tokens
-            .map(|(name, token)| (name.as_str(), token.into()))
-            .chain(conversation.variables())
-            .chain([("add_generation_prompt", self.options.add_generation_prompt.into())])
-            .collect();
-        let mut text = self.template.render(&variables, mode, conversation.budget())?;
-        if self.options.continue_field.is_some() {
-            text.truncate(
-                conversation::before_continuation(&text).ok_or_else(cannot_continue)?.len(),
-            );
-        }
-        Ok(text)
-    }
-
-    /// The bytes of the text that `generation` blocks wrote, found by rendering it again with a
-    /// mark on each side of them.
-    fn generation_blocks(&self) -> Result<Vec<Range<usize>>> {
-        let taken: foldhash::HashSet<char> =
-            self.text.chars().filter(|&c| c > '\u{FFFF}').collect();
-        let mut unused = ('\u{10000}'..=char::MAX).rev().filter(|c| !taken.contains(c));
-        let marks = [(); 2].map(|()| unused.next().unwrap_or_default());
-        let marked = self.run(&self.conversation, Mode::Generations(marks))?;
-
-        let (mut text, mut blocks, mut starts) = (String::new(), Vec::new(), Vec::new());
-        for c in marked.chars() {
-            if c == marks[0] {
-                starts.push(text.len());
-            } else if c != marks[1] {
-                text.push(c);
-            } else if let Some(start) = starts.pop().filter(|_| starts.is_empty()) {
-                blocks.push(start..text.len());
+    fn with_masks(&self, encoding: &Encoding, options: ChatEncodeOptions) -> EncodedChat {
+        let mut encoded = EncodedChat {
+            ids: encoding.ids().to_vec(),
+            attention_mask: encoding.attention_mask().into_iter().map(|flag| flag != 0).collect(),
+            ..EncodedChat::default()
+        };
+        if options.assistant_mask {
+            if !self.source.contains("endgeneration") {
+                let warning = "the chat template has no {% generation %} block, so no token is the assistant's";
+                encoded.warnings.push(warning.to_owned());
             }
+            let is_generated = |(_, span): control::Token| {
+                Origin::union(&self.text.origins()[span]).has(Origin::GENERATION)
+            };
+            encoded.assistant_mask.extend(control::tokens(encoding).map(is_generated));
         }
-        // A continued message ends inside its block.
-        blocks.extend(starts.first().map(|&start| start..text.len()));
-        if text != self.text {
-            return Err(Error::Template(
-                "the chat template edits what its generation blocks wrote, so there is no telling \
-                 which tokens are the assistant's"
-                    .to_owned(),
-            ));
-        }
-        Ok(blocks)
+        encoded
     }
-}
-
-/// Whether `span` overlaps one of `ranges`, which are sorted and disjoint.
-fn overlaps(ranges: &[Range<usize>], span: &Range<usize>) -> bool {
-    let next = ranges.partition_point(|range| range.end <= span.start);
-    ranges.get(next).is_some_and(|range| range.start < span.end)
 }
 
 fn choose<'a>(config: &'a Config, options: &'a ChatOptions, has_tools: bool) -> Result<&'a str> {

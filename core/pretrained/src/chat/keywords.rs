@@ -1,0 +1,49 @@
+//! Catches a misspelt argument, which would otherwise pass for a variable of the template's.
+
+use crate::jinja::Template;
+use crate::{Error, Result};
+
+/// The arguments of `apply_chat_template`.
+const ARGUMENTS: [&str; 14] = [
+    "add_generation_prompt",
+    "chat_template",
+    "continue_final_message",
+    "documents",
+    "max_length",
+    "messages",
+    "padding",
+    "return_assistant_tokens_mask",
+    "return_dict",
+    "return_tensors",
+    "sanitize_control_tokens",
+    "tokenize",
+    "tools",
+    "truncation",
+];
+
+/// Fails if `variable` is nearly the name of an argument, and the template has no use for it.
+pub fn check(variable: &str, template: &Template) -> Result<()> {
+    if template.reads(variable) || ARGUMENTS.contains(&variable) {
+        return Ok(());
+    }
+    let given = letters(variable);
+    match ARGUMENTS.iter().find(|argument| is_near(&given, &letters(argument))) {
+        Some(argument) => Err(Error::Keyword(format!(
+            "{variable:?} is not an argument, and the chat template does not read it: \
+             did you mean {argument}?"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// A name without what differs between `snake_case` and `camelCase`.
+fn letters(name: &str) -> String {
+    name.to_lowercase().replace(['_', '-'], "")
+}
+
+/// Whether `given` is most of `meant`, or is one slip away from it: two, if the name is long.
+fn is_near(given: &str, meant: &str) -> bool {
+    let slips = if meant.len() < 10 { 1 } else { 2 };
+    let is_cut_short = meant.starts_with(given) && 3 * given.len() >= 2 * meant.len();
+    is_cut_short || strsim::osa_distance(given, meant) <= slips
+}
