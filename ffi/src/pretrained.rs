@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokenloom_engine::files;
-use tokenloom_engine::spec::Direction;
+use tokenloom_engine::spec::{Direction, PaddingStrategy};
 use tokenloom_pretrained::{
     self as pretrained, Chat, Conversation, SettingKind, Settings, folder, formats,
 };
@@ -183,15 +183,38 @@ pub struct ChatEncodeOptions {
     pub assistant_mask: bool,
 }
 
+impl From<ChatEncodeOptions> for pretrained::ChatEncodeOptions {
+    fn from(options: ChatEncodeOptions) -> Self {
+        Self {
+            sanitize_control_tokens: options.sanitize_control_tokens,
+            max_length: options.max_length.map(|length| length as usize),
+            assistant_mask: options.assistant_mask,
+        }
+    }
+}
+
 /// An encoded conversation.
 #[derive(uniffi::Record)]
 pub struct EncodedChat {
     /// Each id as four bytes in the machine's order, since uniffi lifts a list item by item.
     pub ids: Vec<u8>,
+    /// A byte for each id: zero where it is padding.
+    pub attention_mask: Vec<u8>,
     /// If it was asked for, a byte for each id: one where the assistant generated it.
     pub assistant_mask: Vec<u8>,
     /// What the user should be told.
     pub warnings: Vec<String>,
+}
+
+impl From<pretrained::EncodedChat> for EncodedChat {
+    fn from(chat: pretrained::EncodedChat) -> Self {
+        Self {
+            ids: chat.ids.into_iter().flat_map(u32::to_ne_bytes).collect(),
+            attention_mask: chat.attention_mask.into_iter().map(u8::from).collect(),
+            assistant_mask: chat.assistant_mask.into_iter().map(u8::from).collect(),
+            warnings: chat.warnings,
+        }
+    }
 }
 
 #[uniffi::export]
@@ -258,16 +281,27 @@ impl Config {
     ) -> Result<EncodedChat> {
         let (conversation, options) = (Conversation::from_json(conversation)?, options.into());
         let chat = Chat::render(&self.0, conversation, &options)?;
-        let encoding = pretrained::ChatEncodeOptions {
-            sanitize_control_tokens: encoding.sanitize_control_tokens,
-            max_length: encoding.max_length.map(|length| length as usize),
-            assistant_mask: encoding.assistant_mask,
-        };
-        let encoded = tokenizer.with_pipeline(|pipeline| Ok(chat.encode(pipeline, encoding)?))?;
-        Ok(EncodedChat {
-            ids: encoded.ids.into_iter().flat_map(u32::to_ne_bytes).collect(),
-            assistant_mask: encoded.assistant_mask.into_iter().map(u8::from).collect(),
-            warnings: encoded.warnings,
+        tokenizer.with_pipeline(|pipeline| Ok(chat.encode(pipeline, encoding.into())?.into()))
+    }
+
+    /// The ids of some conversations, padded to `length` or else to the longest.
+    pub fn encode_padded_chats(
+        &self,
+        tokenizer: &Tokenizer,
+        conversations: Vec<String>,
+        options: ChatOptions,
+        encoding: ChatEncodeOptions,
+        length: Option<u32>,
+    ) -> Result<Vec<EncodedChat>> {
+        let options = options.into();
+        let render =
+            |json: &String| Chat::render(&self.0, Conversation::from_json(json)?, &options);
+        let chats = conversations.iter().map(render).collect::<pretrained::Result<Vec<_>>>()?;
+        let fixed = length.map(|length| PaddingStrategy::Fixed(length as usize));
+        tokenizer.with_pipeline(|pipeline| {
+            let rows =
+                Chat::encode_padded(&chats, pipeline, encoding.into(), fixed.unwrap_or_default())?;
+            Ok(rows.into_iter().map(EncodedChat::from).collect())
         })
     }
 }

@@ -81,7 +81,7 @@ def options(template: str | None, add_generation_prompt: bool, continued: bool |
 
 
 class Shape:
-    """How a call's rows are cut and filled up."""
+    """The lengths that a call asks for its rows to be cut and padded to."""
 
     def __init__(
         self,
@@ -93,27 +93,16 @@ class Shape:
         if isinstance(padding, str):
             choice(padding, "padding", ("longest", "max_length"))
         self.pads = isinstance(padding, str) or flag(padding, "padding")
-        if self.pads and tokenizer.pad_token is None:
-            raise OptionError("padding needs a pad_token: set one, such as the eos_token")
         cuts, is_fixed = flag(truncation, "truncation"), padding == "max_length"
         if max_length is not None and not (cuts or is_fixed):
             raise OptionError("max_length needs truncation=True or padding='max_length'")
         length = (
             tokenizer.model_max_length if max_length is None else natural(max_length, "max_length")
         )
-        if is_fixed and (length is None or length > 1 << 24):
-            raise OptionError("padding='max_length' needs a max_length of at most 2**24")
+        if is_fixed and length is None:
+            raise OptionError("padding='max_length' needs a max_length")
         self.cut_to = length if cuts else None
         self.pad_to = length if is_fixed else None
-        self.pads_left = tokenizer.padding_side == "left"
-
-    def pad(self, rows: Rows, filler: int) -> Rows:
-        """`rows`, filled up if the call asks for that."""
-        if not self.pads:
-            return rows
-        width = self.pad_to or max(map(len, rows))
-        fills = (([filler] * (width - len(row)), row) for row in rows)
-        return [fill + row if self.pads_left else row + fill for fill, row in fills]
 
 
 def encode(
@@ -131,16 +120,18 @@ def encode(
         assistant_mask=with_masks,
     )
     config, native = tokenizer._config.native, tokenizer._native
-    encoded = [config.encode_chat(native, chat, options, encoding) for chat in chats]
+    if shape.pads:
+        encoded = config.encode_padded_chats(native, chats, options, encoding, shape.pad_to)
+    else:
+        encoded = [config.encode_chat(native, chat, options, encoding) for chat in chats]
     for warning in encoded[0].warnings:
         errors.warn(warning)
-    ids = [memoryview(chat.ids).cast("I").tolist() for chat in encoded]
     columns = {
-        "input_ids": shape.pad(ids, tokenizer.pad_token_id),
-        "attention_mask": shape.pad([[1] * len(row) for row in ids], 0),
+        "input_ids": [memoryview(chat.ids).cast("I").tolist() for chat in encoded],
+        "attention_mask": [list(chat.attention_mask) for chat in encoded],
     }
     if with_masks:
-        columns["assistant_masks"] = shape.pad([list(chat.assistant_mask) for chat in encoded], 0)
+        columns["assistant_masks"] = [list(chat.assistant_mask) for chat in encoded]
     return columns
 
 

@@ -250,6 +250,18 @@ def test_a_batch_is_truncated_and_padded_as_the_config_says(bytewise):
     assert len(bytewise.apply_chat_template(chats[0], padding="max_length", max_length=9)) == 9
 
 
+def test_padding_is_not_the_assistants_and_has_the_limits_of_any_padding(bytewise):
+    chats = [[say("assistant", "")], [say("assistant", "ab")]]
+    batch = bytewise.apply_chat_template(chats, padding=True, return_assistant_tokens_mask=True)
+    assert batch["input_ids"][0][-3:] == [END, PAD, PAD]
+    assert [mask[-4:] for mask in batch["assistant_masks"]] == [[0, 1, 0, 0], [0, 1, 1, 1]]
+    with pytest.raises(LimitError, match="the padding length"):
+        bytewise.apply_chat_template(chats, padding="max_length", max_length=2**25)
+    bytewise.pad_token = None
+    with pytest.raises(OptionError, match="needs a pad_token"):
+        bytewise.apply_chat_template(chats, padding=True)
+
+
 def test_templates_are_chosen_by_name_or_by_the_tools(bytewise):
     bytewise.chat_template = [
         {"name": name, "template": name} for name in ("default", "tool_use", "rag")
