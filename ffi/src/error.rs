@@ -41,6 +41,8 @@ pub enum Status {
     Internal = 12,
     /// Success, with warnings as the message, one to a line. Only calls that ask for it get it.
     Warning = 13,
+    /// The system has no more memory to give.
+    Memory = 14,
 }
 
 /// A failure. It is an enum only because uniffi's errors must be.
@@ -57,45 +59,48 @@ pub enum Error {
         os_code: i32,
         /// The file that could not be read or written.
         path: Option<PathBuf>,
+        /// The option at fault, if the message starts with its name.
+        option: Option<String>,
     },
 }
 
 impl Error {
     /// A failure that involves no file.
     pub fn new(status: Status, message: impl Into<String>) -> Self {
-        Self::Failed { status, message: message.into(), os_code: 0, path: None }
+        Self::Failed { status, message: message.into(), os_code: 0, path: None, option: None }
     }
 }
 
 impl From<engine::Error> for Error {
     fn from(error: engine::Error) -> Self {
-        let message = error.to_string();
-        let status = match error {
-            // Our own message for files that are all missing says more than the system's would.
-            engine::Error::Io { source, .. }
-                if source.kind() == std::io::ErrorKind::NotFound
-                    && source.raw_os_error().is_none() =>
-            {
-                return Self::Failed {
-                    status: Status::Io,
-                    message,
-                    os_code: libc::ENOENT,
-                    path: None,
-                };
-            }
-            engine::Error::Io { path, source } => {
-                let os_code = source.raw_os_error().unwrap_or(0);
-                return Self::Failed { status: Status::Io, message, os_code, path: Some(path) };
-            }
-            engine::Error::Format(_) => Status::Format,
-            engine::Error::Option(_) => Status::Option,
-            engine::Error::Text(_) => Status::Text,
-            engine::Error::Encode(_) => Status::Encode,
-            engine::Error::UnknownId(_) => Status::UnknownId,
-            engine::Error::Limit(_) => Status::Limit,
-            engine::Error::Training(_) => Status::Training,
+        let (status, message) = (Status::of(&error), error.to_string());
+        let (os_code, path, option) = match error {
+            engine::Error::Io { path, source } => match source.raw_os_error() {
+                // Our own message for files that are all missing says more than the system's would.
+                None if source.kind() == std::io::ErrorKind::NotFound => (libc::ENOENT, None, None),
+                code => (code.unwrap_or(0), Some(path), None),
+            },
+            engine::Error::OfOption(name, _) => (0, None, Some(name.to_owned())),
+            _ => (0, None, None),
         };
-        Self::new(status, message)
+        Self::Failed { status, message, os_code, path, option }
+    }
+}
+
+impl Status {
+    fn of(error: &engine::Error) -> Self {
+        match error {
+            engine::Error::Io { .. } => Self::Io,
+            engine::Error::Format(_) => Self::Format,
+            engine::Error::Option(_) => Self::Option,
+            engine::Error::Text(_) => Self::Text,
+            engine::Error::Encode(_) => Self::Encode,
+            engine::Error::UnknownId(_) => Self::UnknownId,
+            engine::Error::Limit(_) => Self::Limit,
+            engine::Error::Training(_) => Self::Training,
+            engine::Error::Memory(_) => Self::Memory,
+            engine::Error::Item(_, error) | engine::Error::OfOption(_, error) => Self::of(error),
+        }
     }
 }
 

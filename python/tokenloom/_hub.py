@@ -19,6 +19,7 @@ import huggingface_hub
 from huggingface_hub import constants
 from huggingface_hub import errors as hub
 
+from ._wording import either
 from .errors import (
     HubAccessError,
     HubConnectionError,
@@ -117,7 +118,7 @@ class Remote:
 
     def _explain(self, error: Exception, subject: str, revision: str) -> TokenloomError:
         name, status, what = self.name, _status(error), f"{subject} of {self.name!r}"
-        log_in = "pass token= or set HF_TOKEN"
+        log_in = either("pass token= or set HF_TOKEN", "set HF_TOKEN")
         if isinstance(error, hub.LocalTokenNotFoundError):
             return HubAccessError("token=True needs a token: set HF_TOKEN, or run `hf auth login`")
         if isinstance(error, hub.GatedRepoError):

@@ -10,7 +10,7 @@ import os
 import sys
 from typing import Any
 
-from . import errors
+from . import _wording, errors
 
 try:
     from . import _generated
@@ -34,6 +34,7 @@ _KINDS: dict[int, type[errors.TokenloomError]] = {
     lib.TL_STATUS_ENCODE: errors.EncodeError,
     lib.TL_STATUS_UNKNOWN_ID: errors.UnknownIdError,
     lib.TL_STATUS_LIMIT: errors.LimitError,
+    lib.TL_STATUS_MEMORY: errors.OutOfMemoryError,
     lib.TL_STATUS_TRAINING: errors.TrainingError,
     lib.TL_STATUS_UNSUPPORTED: errors.UnsupportedTokenizerError,
     lib.TL_STATUS_TEMPLATE: errors.TemplateError,
@@ -58,9 +59,12 @@ def failure() -> errors.TokenloomError:
 def check(status: int) -> None:
     """Raise a C call's failure, or give its warnings."""
     if status == lib.TL_STATUS_WARNING:
-        for line in ffi.string(lib.tl_error_message()).decode().split("\n"):
-            is_unknown_id = "not in the vocabulary" in line
-            errors.warn(line, errors.UnknownIdWarning if is_unknown_id else errors.TokenloomWarning)
+        for index, line in enumerate(ffi.string(lib.tl_error_message()).decode().split("\n")):
+            if lib.tl_warning_code(index) == lib.TL_STATUS_UNKNOWN_ID:
+                choices = _wording.either('unknown="skip" or "error"', "--unknown skip or error")
+                errors.warn(f"{line}; choose with {choices}", errors.UnknownIdWarning)
+            else:
+                errors.warn(line)
     elif status:
         raise failure()
 
@@ -75,7 +79,10 @@ def _adapt(generated: Any) -> None:
         try:
             check_status(converter, status)
         except generated.Error as error:
-            raise _error(error.status.value, error.message, error.os_code, error.path) from None
+            message = error.message
+            if error.option:
+                message = _wording.option(error.option) + message[len(error.option) :]
+            raise _error(error.status.value, message, error.os_code, error.path) from None
         except generated.InternalError as error:
             raise errors.InternalError(f"a bug in Tokenloom: {error}") from None
 

@@ -38,6 +38,9 @@ def interruptibly(is_long: bool, function: Callable[..., T], *arguments: Any) ->
         except BaseException as error:
             outcome.set_exception(error)
 
-    # An executor's thread would hold up the interpreter's exit.
-    Thread(target=run, daemon=True).start()
+    try:
+        # An executor's thread would hold up the interpreter's exit.
+        Thread(target=run, daemon=True).start()
+    except RuntimeError:  # There is no memory for its stack.
+        run()
     return outcome.result()

@@ -28,6 +28,7 @@ __all__ = [
     "MissingFileError",
     "OmittedFeatureError",
     "OptionError",
+    "OutOfMemoryError",
     "TemplateError",
     "TextError",
     "TokenloomError",
@@ -69,6 +70,10 @@ class UnknownIdError(TokenloomError, ValueError):
 
 class LimitError(TokenloomError, ValueError):
     """An input is past one of the stated limits."""
+
+
+class OutOfMemoryError(TokenloomError, MemoryError):
+    """The system has no memory for this input. The tokenizer still works."""
 
 
 class TrainingError(TokenloomError, ValueError):

@@ -351,3 +351,11 @@ def test_an_option_that_takes_one_value_is_refused_twice():
     assert "-t/--tokenizer is given 2 times" in error("count", "-tbert.json", "-t", "bytes.json")
     assert "--field is given 2" in error("encode", "-t", "bert.json", "--field=a", "--field=b")
     assert output("count", "-t", "bert.json", "--text", "-t", "--text", "cat") == "7\n"
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["vocab_size", "shard_tokens", "eos x", 'encoding="x"', "split it by line"],
+)
+def test_a_message_has_the_users_own_words_as_they_are(name):
+    assert name in error("count", "-t", "bert.json", name)

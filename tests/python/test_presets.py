@@ -98,7 +98,7 @@ def test_files_that_could_not_be_loaded_again_are_not_written(tmp_path):
     preset.train_from_iterator(["let a = 1;\n", "let b = 2;\n"] * 9, show_progress=False)
     with pytest.raises(tokenloom.FormatError, match=r"merges\.txt .* \";\" and \"\\n\""):
         preset.save_model(tmp_path)
-    for pair in (("a ", "b"), ("a", "b\r"), ("#version", "b")):
+    for pair in (("a ", "b"), ("#version", "b")):
         vocab = {token: id for id, token in enumerate([*pair, "".join(pair)])}
         with pytest.raises(tokenloom.FormatError, match=r"merges\.txt"):
             tokenloom.BPE(vocab, [pair]).save(tmp_path)
@@ -106,3 +106,12 @@ def test_files_that_could_not_be_loaded_again_are_not_written(tmp_path):
         with pytest.raises(tokenloom.FormatError, match=r"vocab\.txt"):
             tokenloom.models.WordPiece({token: 0}).save(tmp_path)
     assert not [*tmp_path.iterdir()]
+
+
+def test_a_carriage_return_in_a_merge_is_not_taken_for_a_line_ending(tmp_path):
+    merges = [(";", "\r"), (")", ";\r")]
+    vocab = {token: id for id, token in enumerate([")", ";", "\r", ";\r", ");\r"])}
+    files = tokenloom.BPE(vocab, merges).save(tmp_path)
+    assert tokenloom.BPE.read_file(*files) == (vocab, merges)
+    (path := tmp_path / "merges.txt").write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert tokenloom.BPE.read_file(*files) == (vocab, merges)

@@ -38,6 +38,15 @@ pub enum Error {
     /// A corpus and a trainer's options cannot give a model.
     #[error("{0}")]
     Training(String),
+    /// The system has no room for about this many more bytes.
+    #[error("out of memory for about {} MB more; take less input at once", .0.div_ceil(1 << 20))]
+    Memory(usize),
+    /// One item of a batch, by its index, is at fault.
+    #[error("item {0}: {1}")]
+    Item(usize, Box<Self>),
+    /// The option of this name is at fault. Each language and the command line spell it their way.
+    #[error("{0} {1}")]
+    OfOption(&'static str, Box<Self>),
 }
 
 impl Error {
@@ -46,11 +55,27 @@ impl Error {
         move |source| Self::Io { path: path.to_owned(), source }
     }
 
-    /// Puts a place, such as a path or an item's index, in front of the message.
+    /// Names the item of a batch that caused this.
+    #[must_use]
+    pub fn of_item(self, index: usize) -> Self {
+        if let Self::Memory(_) = self { self } else { Self::Item(index, self.into()) }
+    }
+
+    /// Names the option that the message goes on to speak of.
+    #[must_use]
+    pub fn of_option(self, name: &'static str) -> Self {
+        Self::OfOption(name, self.into())
+    }
+
+    /// Puts a place, such as a path, in front of the message.
     #[must_use]
     pub fn at(mut self, place: impl std::fmt::Display) -> Self {
         match &mut self {
-            Self::Io { .. } | Self::UnknownId(_) => {}
+            Self::Io { .. }
+            | Self::UnknownId(_)
+            | Self::Memory(_)
+            | Self::Item(..)
+            | Self::OfOption(..) => {}
             Self::Format(message)
             | Self::Option(message)
             | Self::Text(message)

@@ -5,6 +5,7 @@
 //! text ▶ added tokens ▶ normalize ▶ split ▶ model (word cache) ▶ truncate ▶ template ▶ pad
 //! ```
 
+pub mod allocation;
 pub mod byte_alphabet;
 mod char_table;
 pub mod compat;
@@ -35,7 +36,7 @@ pub mod train;
 mod trie;
 mod utf8;
 
-pub use decode::{DecodeOptions, DecodeStream, UnknownIds, decode_tokens};
+pub use decode::{DecodeOptions, DecodeStream, DecodeWarning, UnknownIds, decode_tokens};
 pub use encoding::Encoding;
 pub use error::{Error, Result};
 pub use pipeline::{Arrays, EncodeOptions, Input, Pipeline, Sequence};

@@ -42,7 +42,7 @@ fn prefetch_address<const NEAR: bool>(address: *const i8) {
 pub fn reserve<T>(buffer: &mut Vec<T>, additional: usize) {
     if buffer.capacity() - buffer.len() < additional {
         buffer.reserve(additional);
-        ask_for_huge_pages(buffer.as_ptr().cast(), buffer.capacity() * size_of::<T>());
+        ask_for_huge_pages(buffer);
     }
 }
 
@@ -54,7 +54,8 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Box<[T]> {
     table.into_boxed_slice()
 }
 
-fn ask_for_huge_pages(start: *const u8, bytes: usize) {
+pub(crate) fn ask_for_huge_pages<T>(buffer: &Vec<T>) {
+    let (start, bytes) = (buffer.as_ptr().cast::<u8>(), buffer.capacity() * size_of::<T>());
     if bytes >= 2 * HUGE_PAGE {
         // Advising whole pages keeps the allocator's mapping in one piece, so it can still be
         // grown without a copy.
@@ -67,6 +68,20 @@ fn ask_for_huge_pages(start: *const u8, bytes: usize) {
         }
         let _ = slack;
     }
+}
+
+/// Whether the system would give the process so many more bytes. No page is touched.
+pub(crate) fn can_map(bytes: usize) -> bool {
+    #[cfg(unix)]
+    // SAFETY: this unmaps only the new mapping, which nothing else knows of.
+    unsafe {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_NORESERVE;
+        let start = libc::mmap(std::ptr::null_mut(), bytes, access, flags, -1, 0);
+        start != libc::MAP_FAILED && libc::munmap(start, bytes) == 0
+    }
+    #[cfg(not(unix))]
+    (bytes == 0)
 }
 
 /// Appends `parts` to `out`, copying in parallel. Most of the cost is the first touch of new pages.
@@ -105,7 +120,8 @@ impl<'a, T: Copy> Appender<'a, T> {
     /// Makes room for `pushes` calls of [`push`](Self::push).
     #[inline(always)]
     pub fn new(buffer: &'a mut Vec<T>, pushes: usize) -> Self {
-        buffer.reserve(4 * (pushes + 1));
+        // A size that does not fit stays too large, and so `reserve` panics.
+        buffer.reserve(pushes.saturating_add(1).saturating_mul(4));
         let (start, len, limit) = (buffer.as_mut_ptr(), buffer.len(), buffer.capacity() - 4);
         Self { buffer, start, len, limit }
     }
@@ -159,6 +175,12 @@ mod tests {
         concatenate(&mut out, &all.chunks(9_999).collect::<Vec<_>>());
         concatenate(&mut out, &[]);
         assert_eq!(out[1..], all);
+    }
+
+    #[test]
+    #[should_panic = "capacity overflow"]
+    fn an_appender_never_takes_a_size_that_wraps() {
+        Appender::<u32>::new(&mut Vec::new(), usize::MAX / 4);
     }
 
     #[test]

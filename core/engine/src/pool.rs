@@ -96,6 +96,20 @@ pub fn map<T: Send, S, R: Send>(
     results.into_iter().flatten().collect()
 }
 
+/// As [`map`], but no item is started after one has failed. Gives the first failure in their order.
+pub fn try_map<T: Send, S, R: Send, E: Send>(
+    items: impl IntoIterator<Item = T>,
+    start: impl Fn() -> S + Sync,
+    task: impl Fn(&mut S, T) -> Result<R, E> + Sync,
+) -> Result<Vec<R>, E> {
+    let first_failed = AtomicUsize::new(usize::MAX);
+    let attempt = |state: &mut S, (index, item)| {
+        let outcome = (index < first_failed.load(Relaxed)).then(|| task(state, item))?;
+        Some(outcome.inspect_err(|_| _ = first_failed.fetch_min(index, Relaxed)))
+    };
+    map(items.into_iter().enumerate(), start, attempt).into_iter().flatten().collect()
+}
+
 /// Starts `job` in the background, or runs it now if there is no pool.
 pub fn spawn(job: impl FnOnce() + Send + 'static) {
     match pool() {

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::ptr::null;
 
-use tokenloom_engine::{Input, Sequence};
+use tokenloom_engine::{self as engine, Input, Sequence, allocation};
 
 use super::arguments::{Str, misuse, object, options, slice};
 use super::buffers::TL_NONE;
@@ -20,6 +20,9 @@ pub const TL_FORM_LATIN1: u8 = 2;
 pub const TL_FORM_UCS2: u8 = 3;
 /// One `uint32_t` for each code point.
 pub const TL_FORM_UCS4: u8 = 4;
+
+/// About the memory that a call takes to list a string, and the input that it is part of.
+const BYTES_PER_STRING: usize = 256;
 
 /// The inputs of one call. Give the strings either in `strings`, or in `data` and `bounds`.
 #[repr(C)]
@@ -83,12 +86,13 @@ impl Batch {
     /// Runs `call` on the texts of a batch that has no pairs or words.
     pub(super) unsafe fn with_texts<T>(
         &self,
-        call: impl FnOnce(&[&str]) -> Result<T>,
+        call: impl FnOnce(&[&str]) -> engine::Result<T>,
     ) -> Result<T> {
         if !self.shape.is_null() {
             return Err(misuse("shape", "must be null here: each input is one text"));
         }
         let name = |index| format!("item {}", self.first_index.saturating_add(index));
+        let call = |texts: &[&str]| call(texts).map_err(|error| self.renumber(error));
         // SAFETY: the caller's contract.
         unsafe { self.with_strings(self.count, name, call) }
     }
@@ -96,7 +100,7 @@ impl Batch {
     /// Runs `call` on the inputs.
     pub(crate) unsafe fn with_inputs<T>(
         &self,
-        call: impl FnOnce(&[Input]) -> Result<T>,
+        call: impl FnOnce(&[Input]) -> engine::Result<T>,
     ) -> Result<T> {
         if self.shape.is_null() {
             let call = |texts: &[&str]| call(&Vec::from_iter(texts.iter().map(|&t| t.into())));
@@ -115,7 +119,7 @@ impl Batch {
             };
             let inputs = lengths
                 .map(|(a, b)| Ok(Input { first: next(a)?, second: b.map(&mut next).transpose()? }));
-            call(&inputs.collect::<Result<Vec<_>>>()?)
+            call(&inputs.collect::<Result<Vec<_>>>()?).map_err(|error| self.renumber(error))
         };
         // SAFETY: the caller's contract.
         unsafe { self.with_strings(total, |index| self.name_in(shape, index), call) }
@@ -145,15 +149,17 @@ impl Batch {
         name: impl Fn(usize) -> String,
         call: impl FnOnce(&[&str]) -> Result<T>,
     ) -> Result<T> {
+        allocation::check(count.max(self.count).saturating_mul(BYTES_PER_STRING))?;
         let mut unchecked = Vec::new();
         // SAFETY: the caller's contract.
         let mut texts = unsafe { self.gather(count, &mut unchecked) }?;
+        allocation::check(unchecked.iter().map(|(_, string)| string.converted_size()).sum())?;
         let checked = check_all(&unchecked)
             .map_err(|(at, fault)| Error::new(Status::Text, format!("{} {fault}", name(at))))?;
         for (&(index, _), text) in unchecked.iter().zip(checked.iter().flatten()) {
             texts[index] = text;
         }
-        call(&texts).map_err(|error| self.renumber(error))
+        call(&texts)
     }
 
     /// The strings that are known to be text. Each other one is empty, and goes to `unchecked`.
@@ -193,15 +199,12 @@ impl Batch {
         }
     }
 
-    /// The engine's error about one of these inputs, with the number that the caller knows it by.
-    fn renumber(&self, mut error: Error) -> Error {
-        let Error::Failed { message, .. } = &mut error;
-        if let Some((index, rest)) = message.strip_prefix("item ").and_then(|m| m.split_once(':'))
-            && let Ok(index) = index.parse::<usize>()
-        {
-            *message = format!("item {}:{rest}", self.first_index.saturating_add(index));
+    /// The engine's error, in which an input has the number that the caller knows it by.
+    fn renumber(&self, mut error: engine::Error) -> Error {
+        if let engine::Error::Item(index, _) = &mut error {
+            *index = index.saturating_add(self.first_index);
         }
-        error
+        error.into()
     }
 }
 

@@ -5,6 +5,8 @@ use std::ffi::c_char;
 use std::mem::{ManuallyDrop, replace, take};
 use std::ptr::null_mut;
 
+use tokenloom_engine::allocation;
+
 use super::encoding::Encoding;
 use crate::{Error, Result, Status};
 
@@ -85,6 +87,8 @@ impl Ids {
 
     pub(super) fn set(&mut self, items: impl IntoIterator<Item = u32>) -> Result<()> {
         self.write(|ids| {
+            let items = items.into_iter();
+            allocation::reserve(ids, items.size_hint().0)?;
             ids.extend(items);
             Ok(())
         })
@@ -93,14 +97,15 @@ impl Ids {
 
 impl Text {
     #[inline]
-    pub(super) fn set(&mut self, text: impl AsRef<[u8]>) {
+    pub(super) fn set(&mut self, text: impl AsRef<[u8]>) -> Result<()> {
         let (mut bytes, text) = (self.take(), text.as_ref());
         bytes.clear();
-        bytes.reserve(text.len() + 1);
+        allocation::reserve(&mut bytes, text.len() + 1)?;
         bytes.extend_from_slice(text);
         bytes.push(0);
         self.put(bytes);
         self.len -= 1;
+        Ok(())
     }
 }
 
@@ -110,6 +115,8 @@ impl Texts {
         bytes.clear();
         self.ends.write(|ends| {
             for item in items {
+                allocation::reserve(&mut bytes, item.as_ref().len() + 1)?;
+                allocation::reserve(ends, 1)?;
                 bytes.extend_from_slice(item.as_ref().as_bytes());
                 ends.push(bytes.len().try_into().map_err(|_| {
                     Error::new(Status::Limit, "one call gives at most 4 GiB of text: ask for less")
@@ -125,9 +132,11 @@ impl Texts {
 }
 
 impl Encodings {
-    pub(super) fn set(&mut self, items: Vec<tokenloom_engine::Encoding>) {
+    pub(super) fn set(&mut self, items: Vec<tokenloom_engine::Encoding>) -> Result<()> {
         self.take();
+        allocation::check(2 * size_of_val(&*items))?;
         self.put(items.into_iter().map(|item| Some(Box::new(Encoding(item)))).collect());
+        Ok(())
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use tokenloom_engine::{DecodeOptions, DecodeStream, UnknownIds};
+use tokenloom_engine::{DecodeOptions, DecodeStream, DecodeWarning, UnknownIds};
 
 use super::arguments::{check_flags, create, destroy, object, object_mut, slice};
 use super::batch::pieces;
 use super::buffers::{Text, Texts};
-use super::guard;
-use crate::{Error, Result, Status, Tokenizer};
+use super::library::{guard, warn};
+use crate::{Result, Status, Tokenizer};
 
 /// Keeps special tokens in the text.
 pub const TL_DECODE_KEEP_SPECIAL_TOKENS: u32 = 1;
@@ -35,13 +35,16 @@ fn options(flags: u32) -> Result<DecodeOptions> {
 
 /// Runs `call`, and then reports the warnings that it gave, if `flags` ask for them.
 #[inline]
-fn warning(flags: u32, call: impl FnOnce(&mut Vec<String>) -> Result<()>) -> Result<()> {
+fn warning(flags: u32, call: impl FnOnce(&mut Vec<DecodeWarning>) -> Result<()>) -> Result<()> {
     let mut warnings = Vec::new();
     call(&mut warnings)?;
     if warnings.is_empty() || flags & TL_DECODE_WARN == 0 {
         return Ok(());
     }
-    Err(Error::new(Status::Warning, warnings.join("\n")))
+    Err(warn(warnings.into_iter().map(|warning| match warning {
+        DecodeWarning::WrongDecoder(message) => (Status::Format, message),
+        DecodeWarning::UnknownIds(message) => (Status::UnknownId, message),
+    })))
 }
 
 /// Gives the text of `ids` to `take`, and then reports any warning.
@@ -50,10 +53,10 @@ pub fn decode_into<I: Copy + Into<i64>>(
     tokenizer: &Tokenizer,
     ids: &[I],
     flags: u32,
-    take: impl FnOnce(String),
+    take: impl FnOnce(String) -> Result<()>,
 ) -> Result<()> {
     tokenizer.with_pipeline(|pipeline| {
-        warning(flags, |warnings| Ok(pipeline.decode(ids, options(flags)?, warnings).map(take)?))
+        warning(flags, |warnings| take(pipeline.decode(ids, options(flags)?, warnings)?))
     })
 }
 
@@ -140,8 +143,8 @@ pub struct Stream {
 impl Stream {
     /// Gives the new text to `take`, and then reports any warning.
     #[inline]
-    pub fn feed(&self, ids: &[i64], take: impl FnOnce(&str)) -> Result<()> {
-        warning(self.flags, |warnings| Ok(self.lock().step(ids, warnings).map(take)?))
+    pub fn feed(&self, ids: &[i64], take: impl FnOnce(&str) -> Result<()>) -> Result<()> {
+        warning(self.flags, |warnings| take(self.lock().step(ids, warnings)?))
     }
 
     fn lock(&self) -> MutexGuard<'_, DecodeStream> {
@@ -221,10 +224,7 @@ pub unsafe extern "C" fn tl_stream_step(stream: *mut Stream, id: i64, out: *mut 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_stream_finish(stream: *mut Stream, out: *mut Text) -> Status {
     // SAFETY: the shared contract.
-    guard(|| unsafe {
-        object_mut(out, "out")?.set(object(stream, "stream")?.lock().finish()?);
-        Ok(())
-    })
+    guard(|| unsafe { object_mut(out, "out")?.set(object(stream, "stream")?.lock().finish()?) })
 }
 
 /// Frees a stream, once no other thread uses it.

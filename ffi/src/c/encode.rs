@@ -10,20 +10,21 @@ use super::buffers::{Encodings, Ids};
 use super::encoding::Encoding;
 use super::guard;
 use super::settings::{EncodeOptions, Settings};
-use crate::{Result, Status, Tokenizer};
+use crate::{Error, Result, Status, Tokenizer};
 
 /// Runs `call` with the tokenizer's pipeline and `options` laid over the `stored` ones.
 #[inline]
-unsafe fn with<T>(
+unsafe fn with<T, E: Into<Error>>(
     tokenizer: *const Tokenizer,
     options: *const EncodeOptions,
     stored: impl FnOnce(&Pipeline) -> engine::EncodeOptions,
-    call: impl FnOnce(&Pipeline, &engine::EncodeOptions) -> engine::Result<T>,
+    call: impl FnOnce(&Pipeline, &engine::EncodeOptions) -> Result<T, E>,
 ) -> Result<T> {
     // SAFETY: the caller's contract.
     let (tokenizer, settings) =
         unsafe { (object(tokenizer, "tokenizer")?, Settings::read(options)?) };
-    tokenizer.with_pipeline(|pipeline| Ok(call(pipeline, &settings.over(stored(pipeline)))?))
+    tokenizer
+        .with_pipeline(|pipeline| call(pipeline, &settings.over(stored(pipeline))).map_err(E::into))
 }
 
 /// Puts the ids of one text in the caller's buffer. This is the cheapest call. `options` may be
@@ -104,13 +105,10 @@ pub unsafe extern "C" fn tl_encode_batch(
 ) -> Status {
     // SAFETY: the shared contract.
     guard(|| unsafe {
-        let out = object_mut(out, "out")?;
-        out.set(Batch::read(batch)?.with_inputs(|inputs| {
-            with(tokenizer, options, Pipeline::options, |pipeline, options| {
-                pipeline.encode_batch(inputs, options)
-            })
-        })?);
-        Ok(())
+        let (out, batch) = (object_mut(out, "out")?, Batch::read(batch)?);
+        out.set(with(tokenizer, options, Pipeline::options, |pipeline, options| {
+            batch.with_inputs(|inputs| pipeline.encode_batch(inputs, options))
+        })?)
     })
 }
 
@@ -127,8 +125,8 @@ pub unsafe extern "C" fn tl_post_process(
     // SAFETY: the shared contract.
     unsafe {
         create(out, || {
-            let first = object(encoding, "encoding")?.0.clone();
-            let second = pair.as_ref().map(|pair| pair.0.clone());
+            let first = object(encoding, "encoding")?.to_read()?.clone();
+            let second = pair.as_ref().map(Encoding::to_read).transpose()?.cloned();
             with(tokenizer, options, Pipeline::options, |pipeline, options| {
                 pipeline.post_process(first, second, options).map(Encoding)
             })
@@ -168,11 +166,11 @@ pub unsafe extern "C" fn tl_encode_arrays(
     // SAFETY: the shared contract, and an `OwnedArrays` starts with its `Arrays`.
     unsafe {
         create(out.cast(), || {
-            let mut arrays = Batch::read(batch)?.with_inputs(|inputs| {
+            let batch = Batch::read(batch)?;
+            let mut arrays =
                 with(tokenizer, options, Pipeline::options_for_arrays, |pipeline, options| {
-                    pipeline.encode_arrays(inputs, options)
-                })
-            })?;
+                    batch.with_inputs(|inputs| pipeline.encode_arrays(inputs, options))
+                })?;
             let view = Arrays {
                 rows: arrays.rows,
                 width: arrays.width,

@@ -73,7 +73,7 @@ pub unsafe extern "C" fn tl_encoding_field(
 ) -> Status {
     // SAFETY: the shared contract.
     guard(|| unsafe {
-        let (encoding, out) = (&object(encoding, "encoding")?.0, object_mut(out, "out")?);
+        let (encoding, out) = (object(encoding, "encoding")?.to_read()?, object_mut(out, "out")?);
         let marked = |ids: Vec<Option<u32>>| ids.into_iter().map(|id| id.unwrap_or(TL_NONE));
         match field {
             TL_FIELD_IDS => out.set(encoding.ids().iter().copied()),
@@ -92,7 +92,9 @@ pub unsafe extern "C" fn tl_encoding_field(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_encoding_tokens(encoding: *const Encoding, out: *mut Texts) -> Status {
     // SAFETY: the shared contract.
-    guard(|| unsafe { object_mut(out, "out")?.set(object(encoding, "encoding")?.0.tokens()) })
+    guard(|| unsafe {
+        object_mut(out, "out")?.set(object(encoding, "encoding")?.to_read()?.tokens())
+    })
 }
 
 /// Puts the windows that truncation cut off in the caller's buffer. Fails with `TL_STATUS_LIMIT`.
@@ -102,13 +104,17 @@ pub unsafe extern "C" fn tl_encoding_overflowing(
     out: *mut Encodings,
 ) -> Status {
     // SAFETY: the shared contract.
-    guard(|| unsafe {
-        object_mut(out, "out")?.set(object(encoding, "encoding")?.0.overflowing()?);
-        Ok(())
-    })
+    guard(|| unsafe { object_mut(out, "out")?.set(object(encoding, "encoding")?.0.overflowing()?) })
 }
 
 impl Encoding {
+    /// The engine's encoding, if there is the memory to copy it or to list one of its fields.
+    #[inline]
+    pub fn to_read(&self) -> Result<&engine::Encoding> {
+        self.0.check_room_to_copy()?;
+        Ok(&self.0)
+    }
+
     /// The answer to a `TL_FIND_` question.
     pub fn find(&self, question: u32, index: u32, sequence: u32) -> Result<Option<[u32; 2]>> {
         let (encoding, token) = (&self.0, index as usize);
@@ -157,7 +163,7 @@ unsafe fn derive(
     // SAFETY: the caller's contract.
     unsafe {
         create(out, || {
-            let mut copy = object(encoding, "encoding")?.0.clone();
+            let mut copy = object(encoding, "encoding")?.to_read()?.clone();
             change(&mut copy).map(|()| Encoding(copy))
         })
     }
@@ -207,7 +213,7 @@ pub unsafe extern "C" fn tl_encoding_first(
     out: *mut *mut Encoding,
 ) -> Status {
     // SAFETY: the shared contract.
-    unsafe { create(out, || Ok(Encoding(object(encoding, "encoding")?.0.first(count)))) }
+    unsafe { create(out, || Ok(Encoding(object(encoding, "encoding")?.to_read()?.first(count)))) }
 }
 
 /// Makes a copy whose tokens all belong to `sequence`. The caller frees `*out`.
@@ -239,7 +245,7 @@ pub unsafe extern "C" fn tl_encoding_merge(
     unsafe {
         create(out, || {
             let parts = slice(encodings, count, "encodings")?.iter();
-            let parts = parts.map(|&part| Ok(object(part, "encodings[]")?.0.clone()));
+            let parts = parts.map(|&part| Ok(object(part, "encodings[]")?.to_read()?.clone()));
             let parts: Vec<_> = parts.collect::<Result<_>>()?;
             Ok(Encoding(engine::Encoding::merge(parts, growing_offsets)?))
         })
@@ -250,10 +256,7 @@ pub unsafe extern "C" fn tl_encoding_merge(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_encoding_to_json(encoding: *const Encoding, out: *mut Text) -> Status {
     // SAFETY: the shared contract.
-    guard(|| unsafe {
-        object_mut(out, "out")?.set(object(encoding, "encoding")?.0.to_json()?);
-        Ok(())
-    })
+    guard(|| unsafe { object_mut(out, "out")?.set(object(encoding, "encoding")?.0.to_json()?) })
 }
 
 /// Restores an encoding from that JSON. The caller frees `*out`. Fails with `TL_STATUS_FORMAT`.

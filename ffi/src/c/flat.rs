@@ -34,7 +34,7 @@ impl Job {
         let Self { pipeline, settings, tokens } = &mut *self;
         let options = settings.over(pipeline.options_for_ids());
         // SAFETY: the caller's contract.
-        unsafe { batch.with_texts(|texts| Ok(pipeline.encode_flat(texts, &options, tokens)?)) }?;
+        unsafe { batch.with_texts(|texts| pipeline.encode_flat(texts, &options, tokens)) }?;
         Ok(self)
     }
 }

@@ -16,6 +16,7 @@ struct Failure {
 
 thread_local! {
     static LAST: RefCell<Option<Failure>> = const { RefCell::new(None) };
+    static WARNING_CODES: RefCell<Vec<Status>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Runs the body of a C function: no panic leaves it, and a failure is kept for the thread.
@@ -31,6 +32,14 @@ fn remember(error: Error) -> Status {
     // This fails only while the thread ends, when nobody is left to read the message.
     let _ = LAST.try_with(|last| last.replace(Some(Failure { status, message, os_code })));
     status
+}
+
+/// The outcome of a call that succeeded with these warnings, each with its kind.
+#[cold]
+pub(super) fn warn(warnings: impl Iterator<Item = (Status, String)>) -> Error {
+    let (codes, lines): (Vec<_>, Vec<_>) = warnings.unzip();
+    let _ = WARNING_CODES.try_with(|last| last.replace(codes));
+    Error::new(Status::Warning, lines.join("\n"))
 }
 
 fn last<T>(read: impl FnOnce(&Failure) -> T) -> Option<T> {
@@ -54,6 +63,15 @@ pub extern "C" fn tl_error_message() -> *const c_char {
 #[unsafe(no_mangle)]
 pub extern "C" fn tl_error_os_code() -> i32 {
     last(|failure| failure.os_code).unwrap_or(0)
+}
+
+/// After `TL_STATUS_WARNING`, what a `line` of the message is about, counting from zero:
+/// `TL_STATUS_UNKNOWN_ID` for ids that were skipped, or `TL_STATUS_FORMAT` for a decoder that does
+/// not suit the tokenizer. Past the last line it is `TL_STATUS_OK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn tl_warning_code(line: usize) -> Status {
+    let code = WARNING_CODES.try_with(|codes| codes.borrow().get(line).copied());
+    code.ok().flatten().unwrap_or(Status::Ok)
 }
 
 /// The library's version, such as "0.1.0". The text is static.

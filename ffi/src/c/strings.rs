@@ -64,6 +64,11 @@ pub fn check_all<'a>(
 }
 
 impl<'a> Unchecked<'a> {
+    /// The most memory that its UTF-8 may take, in a buffer that grows by doubling.
+    pub fn converted_size(self) -> usize {
+        if let Self::Utf8(_) = self { 0 } else { 5 * self.cost() + 4 * BLOCK }
+    }
+
     /// The work that it takes, in code units to convert.
     fn cost(self) -> usize {
         match self {

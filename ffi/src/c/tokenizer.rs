@@ -94,8 +94,7 @@ pub unsafe extern "C" fn tl_tokenizer_to_json(
 ) -> Status {
     // SAFETY: the shared contract.
     guard(|| unsafe {
-        object_mut(out, "out")?.set(object(tokenizer, "tokenizer")?.to_json(pretty));
-        Ok(())
+        object_mut(out, "out")?.set(object(tokenizer, "tokenizer")?.to_json(pretty))
     })
 }
 
@@ -230,8 +229,7 @@ pub unsafe extern "C" fn tl_id_to_token(
     guard(|| unsafe {
         let out = object_mut(out, "out")?;
         object(tokenizer, "tokenizer")?.read(|editable| {
-            out.set(&*editable.id_to_token(id).ok_or(engine::Error::UnknownId(id.into()))?);
-            Ok(())
+            out.set(&*editable.id_to_token(id).ok_or(engine::Error::UnknownId(id.into()))?)
         })
     })
 }
@@ -247,7 +245,6 @@ pub unsafe extern "C" fn tl_token_bytes(
     // SAFETY: the shared contract.
     guard(|| unsafe {
         let bytes = object(tokenizer, "tokenizer")?.with_pipeline(|p| Ok(p.token_bytes(id)?))?;
-        object_mut(out, "out")?.set(bytes);
-        Ok(())
+        object_mut(out, "out")?.set(bytes)
     })
 }

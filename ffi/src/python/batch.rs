@@ -1,5 +1,7 @@
 //! Lays a list of inputs out as a `tl_batch`, which points at their text and copies none.
 
+use tokenloom_engine::allocation;
+
 use super::calls::or_decline;
 use super::object::{Object, Outcome, Owned, Python};
 use crate::c::{Batch, Str, TL_NONE};
@@ -10,6 +12,8 @@ const TEXTS: u32 = 0;
 const WORDS: u32 = 2;
 /// What a string costs beyond its length, in characters.
 const STRING_COST: usize = 16;
+/// About the memory that a slab takes for a pair, in buffers that grow by doubling.
+const BYTES_PER_INPUT: usize = 128;
 
 /// Some consecutive inputs.
 #[derive(Default)]
@@ -101,6 +105,8 @@ impl Slab {
 pub fn describe_slab(py: Python, [list, start, most, layout]: [Object; 4]) -> Outcome {
     let [start, most] = [start, most].map(|number| py.to_i64(number).unwrap_or(0) as usize);
     let layout = or_decline!(py, py.to_u32(layout));
+    let count = py.items(list, start).map_or(0, |items| items.len().min(most / STRING_COST));
+    py.attempt(|| Ok(allocation::check(count.saturating_mul(BYTES_PER_INPUT))?))?;
     let slab = or_decline!(py, Slab::gather(py, list, start, most, layout));
     py.tuple([
         py.int(slab.count)?,

@@ -3,8 +3,9 @@
 //! A tokenizer or a stream comes as its address, which Python keeps alive during the call.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
-use tokenloom_engine::{Input, Sequence};
+use tokenloom_engine::{Input, Pipeline, Sequence};
 
 use super::batch::Slab;
 use super::convert::read_ids;
@@ -87,13 +88,12 @@ pub unsafe fn encode_batch(py: Python, [tokenizer, list, layout, flags]: [Object
     let slab = Slab::gather(py, list, 0, MOST_CHARACTERS, layout);
     let slab = or_decline!(py, slab.filter(|slab| slab.size <= MOST_CHARACTERS));
     let (batch, settings) = (slab.as_batch(), Settings::of_flags(flags));
-    let encode = |inputs: &[Input]| {
-        tokenizer.with_pipeline(|pipeline| {
-            Ok(pipeline.encode_batch(inputs, &settings.over(pipeline.options()))?)
-        })
+    let encode = |pipeline: &Arc<Pipeline>| {
+        let options = settings.over(pipeline.options());
+        // SAFETY: the slab keeps what the batch points to.
+        unsafe { batch.with_inputs(|inputs| pipeline.encode_batch(inputs, &options)) }
     };
-    // SAFETY: the slab keeps what the batch points to.
-    let encodings = py.attempt(|| unsafe { batch.with_inputs(encode) })?;
+    let encodings = py.attempt(|| tokenizer.with_pipeline(encode))?;
     py.encodings(encodings)
 }
 
@@ -103,7 +103,12 @@ pub unsafe fn decode(py: Python, [tokenizer, ids, flags]: [Object; 3]) -> Outcom
     let tokenizer = or_decline!(py, unsafe { object_at(py, tokenizer) });
     let (ids, flags) = or_decline!(py, read_ids(py, ids, MOST_IDS).zip(py.to_u32(flags)));
     let mut text = String::new();
-    py.guard(|| decode_into(tokenizer, &ids, flags, |decoded| text = decoded))?;
+    py.guard(|| {
+        decode_into(tokenizer, &ids, flags, |decoded| {
+            text = decoded;
+            Ok(())
+        })
+    })?;
     py.str(&text)
 }
 
@@ -134,7 +139,12 @@ pub unsafe fn step(py: Python, [stream, id]: [Object; 2]) -> Outcome {
     // SAFETY: the caller's contract.
     let stream: &Stream = or_decline!(py, unsafe { object_at(py, stream) });
     let (id, mut piece) = (or_decline!(py, py.to_i64(id)), None);
-    py.guard(|| stream.feed(&[id], |text| piece = Some(py.str(text))))?;
+    py.guard(|| {
+        stream.feed(&[id], |text| {
+            piece = Some(py.str(text));
+            Ok(())
+        })
+    })?;
     or_decline!(py, piece)
 }
 

@@ -84,7 +84,8 @@ pub fn encoding_overflowing(py: Python, [capsule]: [Object; 1]) -> Outcome {
 
 /// `tl_encoding_field`, with `None` for `TL_NONE`, and offsets in pairs.
 pub fn encoding_field(py: Python, [capsule, field]: [Object; 2]) -> Outcome {
-    let encoding = &py.to_encoding(capsule)?.0;
+    let encoding = py.to_encoding(capsule)?;
+    let encoding = py.attempt(|| encoding.to_read())?;
     let optional = |ids: Vec<_>| py.list(ids.into_iter().map(|id| py.optional_int(id)));
     match or_decline!(py, py.to_u32(field)) {
         c::TL_FIELD_IDS => py.ints(encoding.ids()),
@@ -104,7 +105,8 @@ pub fn encoding_field(py: Python, [capsule, field]: [Object; 2]) -> Outcome {
 
 /// `tl_encoding_tokens`.
 pub fn encoding_tokens(py: Python, [capsule]: [Object; 1]) -> Outcome {
-    let encoding = &py.to_encoding(capsule)?.0;
+    let encoding = py.to_encoding(capsule)?;
+    let encoding = py.attempt(|| encoding.to_read())?;
     py.list(py.attempt(|| Ok(encoding.tokens()))?.into_iter().map(|token| py.str(token)))
 }
 

@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 
 import click
 
-from .. import __version__
+from .. import __version__, _wording
 from ..errors import TokenloomError
 from . import output
 
@@ -97,7 +97,8 @@ def main() -> NoReturn:
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     warnings.showwarning = lambda message, *_, **__: output.complain("warning", message)
     try:
-        sys.exit(tokenloom.main(prog_name="tokenloom", standalone_mode=False) or 0)
+        with _wording.for_command_line():
+            sys.exit(tokenloom.main(prog_name="tokenloom", standalone_mode=False) or 0)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "tokenloom"
         output.complain("error", f"{error.format_message().rstrip('.')} (see `{command} --help`)")

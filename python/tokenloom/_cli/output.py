@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import sys
 from collections.abc import Iterable
 
@@ -12,34 +11,15 @@ import click
 
 from .._printable import HIDDEN, printable
 
-#: The library's messages name its arguments. Here they are options.
-_RESPELLINGS = {
-    r"\binput_format=\"(\w+)\"": r"--input-format \1",
-    r"\bencoding=\"([\w-]+)\"": r"--encoding \1",
-    r'unknown="skip" or "error"': "--unknown skip or error",
-    r"(?<!\S)vocab_size\b": "--vocab-size",
-    r"(?<!\S)shard_tokens\b": "--shard-tokens",
-    r"^([be]os) ": r"--\1 ",
-    r"(?<!\S)-:(\d+): ": r"standard input, line \1: ",
-    "name the file's encoding": "name the file's --encoding",
-    "split it by line": "pass --lines",
-    "or overwrite them": "or pass --overwrite",
-    "pass token= or set HF_TOKEN": "set HF_TOKEN",
-    ", or set limit_alphabet": "",
-}
-
 
 def complain(level: str, problem: object) -> None:
     """Print an error or a warning, on one line."""
     if isinstance(problem, OSError) and problem.strerror:
         place = f"{os.fsdecode(problem.filename)}: " if problem.filename else ""
         problem = place + problem.strerror
-    message = str(problem)
-    for pattern, option in _RESPELLINGS.items():
-        message = re.sub(pattern, option, message)
     colour = None if os.environ.get("NO_COLOR") else "red" if level == "error" else "yellow"
     label = click.style(f"{level}:", colour, bold=True) if sys.stderr.isatty() else f"{level}:"
-    print(label, printable(message), file=sys.stderr)
+    print(label, printable(str(problem)), file=sys.stderr)
 
 
 def skipped(record: object) -> None:

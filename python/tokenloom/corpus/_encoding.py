@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import _arguments, errors, processors
 from .._tokenizer import Tokenizer
+from .._wording import option
 from ._checksums import checksums, end_to_end, joined
 from ._records import Chunk, Parsed, Span
 from ._shards import Documents
@@ -46,7 +47,7 @@ def id_of(tokenizer: Tokenizer, token: str | int | None, name: str) -> int | Non
         added = tokenizer.get_added_tokens_decoder().values()
         specials = ", ".join([repr(token.content) for token in added if token.special][:8])
         hint = f"; its special tokens include {specials}" if specials else ""
-        raise errors.OptionError(f"{name} {token!r} is not in the vocabulary{hint}")
+        raise errors.OptionError(f"{option(name)} {token!r} is not in the vocabulary{hint}")
     return id
 
 

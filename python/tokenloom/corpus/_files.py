@@ -16,6 +16,7 @@ from typing import NoReturn, TypeAlias
 
 from .. import _arguments, errors
 from .._arguments import StrPath
+from .._wording import option
 
 Inputs: TypeAlias = "StrPath | Iterable[StrPath]"
 
@@ -180,7 +181,8 @@ def _corpus_files(files: list[Path]) -> list[Path]:
     if others := sorted(set(files).difference(kept)):
         errors.warn(
             f"passing over {_some(others)}: beside files of records, a folder's text files "
-            'count only if they end in .txt. To read every file as text, pass input_format="text"'
+            "count only if they end in .txt. To read every file as text, pass "
+            + option("input_format", "text")
         )
     return kept
 

@@ -13,6 +13,7 @@ from typing import Any
 from .. import _batch, errors
 from .._buffers import read_object
 from .._native import check, ffi, lib
+from .._wording import option
 from . import _lines
 from ._records import (
     CHUNK_BYTES,
@@ -35,12 +36,17 @@ _TYPES = {dict: "an object", list: "an array", str: "a string", float: "a number
 #: Files that were joined with `cat` have their byte-order marks in the middle.
 _BLANK = " \t\r\n\ufeff"
 _NOT_BLANK = re.compile(f"[^{_BLANK}]")
-_IF_ARRAY = 'if the file is one JSON array, pass input_format="json"'
-_ONE_OBJECT = "a JSON value goes on past this line, but JSON Lines has one object on each"
-_UNFINISHED = {
-    "{": f'{_ONE_OBJECT}; to read the file as plain text, pass input_format="text"',
-    "[": f"{_ONE_OBJECT}; {_IF_ARRAY}",
-}
+
+
+def _if_array() -> str:
+    return f"if the file is one JSON array, pass {option('input_format', 'json')}"
+
+
+def _unfinished(line: str) -> str | None:
+    """What is wrong with a line that only opens a value."""
+    as_text = f"to read the file as plain text, pass {option('input_format', 'text')}"
+    fault = "a JSON value goes on past this line, but JSON Lines has one object on each"
+    return {"{": f"{fault}; {as_text}", "[": f"{fault}; {_if_array()}"}.get(line)
 
 
 def cuts(path: Path, reading: Reading, size: int) -> list[int]:
@@ -103,11 +109,11 @@ def _plain_line(line: bytes, reading: Reading) -> bytes:
         fault = f"the line is not JSON: {_cause(error)} at column {error.colno}"
         if "}\r{" in source:
             fault = "lines end in a bare carriage return, and JSON Lines needs newlines"
-        raise errors.CorpusError(_UNFINISHED.get(source, fault)) from None
+        raise errors.CorpusError(_unfinished(source) or fault) from None
     except RecursionError:
         raise errors.CorpusError("the line's JSON is nested too deeply") from None
     if not isinstance(record, dict):
-        hint = f"; {_IF_ARRAY}" if isinstance(record, list) else ""
+        hint = f"; {_if_array()}" if isinstance(record, list) else ""
         raise errors.CorpusError(f"a line must be one JSON object, not {_type_of(record)}{hint}")
     try:
         return json.dumps({reading.field: _text_of(record, reading)}, ensure_ascii=False).encode()

@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from .. import errors
+from .._wording import either
 from . import _manifest
 from ._cutting import Position
 from ._files import JOURNAL, MANIFEST, SHARD_NAME
@@ -219,7 +220,7 @@ class Ledger:
             shutil.rmtree(self.staging, ignore_errors=True)
         raise errors.OptionError(
             f"{self.folder} holds the shards of another job: {change}. Choose another folder, "
-            "or overwrite them"
+            + either("or overwrite them", "or pass --overwrite")
         )
 
     def finish(self, dtype: str) -> None:

@@ -18,6 +18,7 @@ from .. import __version__, _arguments, errors
 from .._arguments import StrPath
 from .._buffers import read_bytes
 from .._native import lib
+from .._wording import either, option
 from . import _encoding
 from ._encoding import ChunkEncoder
 from ._files import MANIFEST, Inputs, absolute, find_files_except, is_job_file
@@ -155,7 +156,7 @@ def pack(
 def _shard_size(tokens: object, format: str) -> int:
     size = _arguments.integer(tokens, "shard_tokens")
     if size < 1:
-        raise errors.OptionError(f"shard_tokens must be at least 1, not {size}")
+        raise errors.OptionError(f"{option('shard_tokens')} must be at least 1, not {size}")
     if format == "llmc" and size > INT32_MAX:
         raise errors.OptionError(f"an llmc shard holds at most {INT32_MAX} tokens, not {size}")
     return min(size, 1 << 62)
@@ -184,7 +185,7 @@ def _warn_of_large_documents(inputs: list[Stamp], reading: Reading) -> None:
         if reading.is_one_document(path):
             errors.warn(
                 f"{path} is taken as one document, and held in memory whole; "
-                "if each line is a document, split it by line"
+                f"if each line is a document, {either('split it by line', 'pass --lines')}"
             )
             return
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from .. import _arguments, errors
+from .._wording import either, option
 from . import _files
 from ._charsets import UTF8, codec_of
 
@@ -67,7 +68,8 @@ class BadRecord(NamedTuple):
     reason: str
 
     def __str__(self) -> str:
-        return f"{self.path}:{self.line}: {self.reason}"
+        place = "standard input, line " if self.path == "-" else f"{self.path}:"
+        return f"{place}{self.line}: {self.reason}"
 
 
 class Parsed(NamedTuple):
@@ -151,7 +153,7 @@ class _UndecodableError(errors.CorpusError, errors.TextError): ...
 def undecodable(byte: int, encoding: str) -> str:
     if codec_of(encoding) != UTF8:
         return _Undecodable(f"the line is not valid {encoding}")
-    advice = "name the file's encoding if it has another"
+    advice = f"name the file's {option('encoding')} if it has another"
     return _Undecodable(f"byte {byte:#04x} is not UTF-8; {advice}")
 
 
@@ -169,7 +171,8 @@ def checked(text: str, encoding: str) -> str:
 def too_long(path: Path, limit: int) -> errors.LimitError:
     return errors.LimitError(
         f"{path}: one record is past the limit of {limit} bytes; "
-        "put each document on a line of its own, and if the file is text, split it by line"
+        "put each document on a line of its own, and if the file is text, "
+        + either("split it by line", "pass --lines")
     )
 
 

@@ -1,18 +1,25 @@
 """Knows a file by its first bytes: how it is compressed, or why it is not what it was taken for."""
 
 import re
+from collections.abc import Mapping
+
+from .._wording import option
+
+#: Some words, which an option's name and value may follow.
+Meaning = str | tuple[str, str, str]
 
 
 class _Signatures:
     """Patterns for the start of a file, each with its meaning."""
 
-    def __init__(self, meanings: dict[bytes, str]) -> None:
+    def __init__(self, meanings: Mapping[bytes, Meaning]) -> None:
         self._pattern = re.compile(b"|".join(b"(%b)" % each for each in meanings), re.DOTALL)
         self._meanings = [*meanings.values()]
 
     def __call__(self, head: bytes) -> str | None:
         found = self._pattern.match(head)
-        return self._meanings[found.lastindex - 1] if found and found.lastindex else None
+        meaning = self._meanings[found.lastindex - 1] if found and found.lastindex else None
+        return f"{meaning[0]} {option(*meaning[1:])}" if isinstance(meaning, tuple) else meaning
 
 
 #: The most bytes that tell a compression, and that tell anything at all.
@@ -34,8 +41,8 @@ other_format = _Signatures(
         rb"PK\x03\x04": "a zip archive: unpack it first, or if it is a spreadsheet, save it as CSV",
         rb"\xd0\xcf\x11\xe0\xa1\xb1": "an Office document: save it as text or CSV",
         rb".{257}ustar(?:  )?\0": "a tar archive: unpack it first",
-        rb"PAR1\x15": 'Parquet: name the file, and pass input_format="parquet"',
-        rb"ARROW1\0\0|\xff{4}...\0": 'Arrow: pass input_format="arrow"',
+        rb"PAR1\x15": ("Parquet: name the file, and pass", "input_format", "parquet"),
+        rb"ARROW1\0\0|\xff{4}...\0": ("Arrow: pass", "input_format", "arrow"),
         rb"version https://git-lfs\.github\.com/spec/": "a Git LFS pointer: run `git lfs pull`",
     }
 )
@@ -43,10 +50,10 @@ other_format = _Signatures(
 #: The same, for text that was taken for UTF-8.
 other_encoding = _Signatures(
     {
-        rb"\xff\xfe\0\0|\0\0\xfe\xff": 'UTF-32: pass encoding="utf-32"',
-        rb"\xff\xfe|\xfe\xff": 'UTF-16: pass encoding="utf-16"',
+        rb"\xff\xfe\0\0|\0\0\xfe\xff": ("UTF-32: pass", "encoding", "utf-32"),
+        rb"\xff\xfe|\xfe\xff": ("UTF-16: pass", "encoding", "utf-16"),
         # With no byte-order mark, such a start is also valid UTF-8.
-        rb"(?:[\t\n\r -~]\0){8}": 'UTF-16: pass encoding="utf-16-le"',
-        rb"(?:\0[\t\n\r -~]){8}": 'UTF-16: pass encoding="utf-16-be"',
+        rb"(?:[\t\n\r -~]\0){8}": ("UTF-16: pass", "encoding", "utf-16-le"),
+        rb"(?:\0[\t\n\r -~]){8}": ("UTF-16: pass", "encoding", "utf-16-be"),
     }
 )

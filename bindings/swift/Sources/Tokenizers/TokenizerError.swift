@@ -18,6 +18,8 @@ public enum TokenizerError: Error, Equatable, Sendable {
     case unknownId(String)
     /// An input is past one of the stated limits.
     case limitExceeded(String)
+    /// The system has no memory for this input. The tokenizer still works.
+    case outOfMemory(String)
     /// A corpus and a trainer's options cannot give a model.
     case cannotTrain(String)
     /// Strict mode does not know the tokenizer's class.
@@ -39,7 +41,7 @@ extension TokenizerError: CustomStringConvertible, LocalizedError {
         switch self {
         case .file(let message, _), .invalidFormat(let message), .invalidOption(let message),
             .invalidText(let message), .cannotEncode(let message), .unknownId(let message),
-            .limitExceeded(let message), .cannotTrain(let message),
+            .limitExceeded(let message), .outOfMemory(let message), .cannotTrain(let message),
             .unsupportedTokenizer(let message), .chatTemplate(let message),
             .hubNotFound(let message), .hubAccessDenied(let message), .hubUnavailable(let message),
             .internalFailure(let message):

@@ -59,7 +59,7 @@ impl General {
         &self,
         text: &str,
         raw: &[Mark],
-        find: impl Fn(&Fragment) -> Vec<Mark>,
+        find: impl Fn(&Fragment) -> Result<Vec<Mark>>,
         mut each: impl FnMut(&Fragment, Option<u32>) -> Result<()>,
     ) -> Result<()> {
         // Each piece may grow by a fixed amount, so the sum of them is checked too.
@@ -75,7 +75,7 @@ impl General {
             }
             let growth = Growth::of(piece.len());
             self.normalizer.iter().try_for_each(|normalizer| normalizer.apply(&mut piece))?;
-            let marks = find(&Fragment(&piece));
+            let marks = find(&Fragment(&piece))?;
             carve(piece, &marks, |piece, id| match &self.pre_tokenizer {
                 Some(pre_tokenizer) if id.is_none() => {
                     let (len, mut words) = (piece.len(), PreTokenizedString::from(piece));

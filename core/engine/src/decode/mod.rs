@@ -34,10 +34,12 @@ pub use unknown::UnknownIds;
 use crate::encode::Stage;
 use crate::lazy::GetOrMake;
 use crate::spec::{Decoder, Spec};
-use crate::{Error, Result, files, pool};
+use crate::{Error, Result, allocation, files, pool};
 
 /// Ids are taken this many at a time, so that their bytes stay in the processor's cache.
 const CHUNK: usize = 4096;
+/// A text of more bytes than this asks for memory before it grows. A chunk seldom adds as many.
+const LONG_TEXT: usize = 1 << 20;
 
 /// The choices of one decode call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +63,15 @@ pub fn decode_tokens(decoder: &Decoder, tokens: &[impl AsRef<str>]) -> Result<St
     tokens.iter().for_each(|token| chain.input.push(token.as_ref(), true));
     chain.run(&steps, true, &mut text)?;
     Ok(text)
+}
+
+/// What the caller of a decoding call should be told, with the words for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DecodeWarning {
+    /// The decoder cannot undo the pre-tokenizer.
+    WrongDecoder(String),
+    /// Some ids are not in the vocabulary, and were skipped.
+    UnknownIds(String),
 }
 
 /// A compiled decoder, with the tokens that it decodes.
@@ -121,7 +132,7 @@ impl Decoding {
         &self,
         ids: &[I],
         options: DecodeOptions,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<DecodeWarning>,
     ) -> Result<String> {
         self.lexicon.check_size(&[ids])?;
         let mut unknown = Unknown::default();
@@ -136,17 +147,17 @@ impl Decoding {
         batch: &[&[I]],
         groups: Vec<Range<usize>>,
         options: DecodeOptions,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<DecodeWarning>,
     ) -> Result<Vec<String>> {
         self.lexicon.check_size(batch)?;
+        allocation::check(2 * batch.len() * size_of::<String>())?;
         let decode_group = |(): &mut (), group: Range<usize>| -> Result<_> {
             let mut unknown = Unknown::default();
             let texts = batch[group].iter().map(|ids| self.text(ids, options, &mut unknown));
             Ok((texts.collect::<Result<Vec<_>>>()?, unknown))
         };
         let (mut texts, mut unknown) = (Vec::with_capacity(batch.len()), Unknown::default());
-        for group in pool::map(groups, || (), decode_group) {
-            let (more_texts, more_unknown) = group?;
+        for (more_texts, more_unknown) in pool::try_map(groups, || (), decode_group)? {
             texts.extend(more_texts);
             unknown.extend(more_unknown);
         }
@@ -162,6 +173,7 @@ impl Decoding {
     ) -> Result<String> {
         let pays = || self.untabled.fetch_add(ids.len(), Relaxed) + ids.len() > CHUNK;
         let table = if self.table.get().is_some() || pays() { self.table() } else { None };
+        allocation::check(size_of::<String>() + 8 * ids.len())?;
         let (mut cursor, mut text) = (Cursor::default(), String::with_capacity(5 * ids.len()));
         self.feed(table, &mut cursor, ids, options, unknown, &mut text)?;
         self.flush(table, &mut cursor, true, &mut text)?;
@@ -170,15 +182,15 @@ impl Decoding {
 
     /// Adds the warnings that are due after a call.
     #[inline]
-    fn warn(&self, unknown: Unknown, warnings: &mut Vec<String>) {
+    fn warn(&self, unknown: Unknown, warnings: &mut Vec<DecodeWarning>) {
         if let Some((fault, said)) = &self.mismatch
             && !said.load(Relaxed)
             && !said.swap(true, Relaxed)
         {
-            warnings.push(fault.clone());
+            warnings.push(DecodeWarning::WrongDecoder(fault.clone()));
         }
         if !unknown.is_empty() {
-            warnings.push(unknown.warning());
+            warnings.push(DecodeWarning::UnknownIds(unknown.warning()));
         }
     }
 
@@ -207,6 +219,10 @@ impl Decoding {
         out: &mut String,
     ) -> Result<()> {
         for chunk in ids.chunks(CHUNK) {
+            if out.len() > LONG_TEXT && out.capacity() - out.len() < LONG_TEXT {
+                allocation::check(out.capacity())?;
+                out.reserve(LONG_TEXT);
+            }
             let mut ids = chunk.iter().map(|&id| id.into());
             cursor.bytes.reserve(table.map_or(0, |_| 6 * chunk.len() + 16));
             while !(table.is_some() && cursor.started)

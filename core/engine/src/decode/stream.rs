@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Cursor, DecodeOptions, Decoding, Unknown, UnknownIds};
+use super::{Cursor, DecodeOptions, DecodeWarning, Decoding, Unknown, UnknownIds};
 use crate::{Error, Pipeline, Result};
 
 /// Gives text as soon as it is certain. The pieces, with that of [`finish`](Self::finish), join to
@@ -26,7 +26,7 @@ impl DecodeStream {
     pub fn prime<I: Copy + Into<i64>>(
         &mut self,
         ids: &[I],
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<DecodeWarning>,
     ) -> Result<()> {
         self.step(ids, warnings).map(drop)
     }
@@ -36,7 +36,7 @@ impl DecodeStream {
     pub fn step<I: Copy + Into<i64>>(
         &mut self,
         ids: &[I],
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<DecodeWarning>,
     ) -> Result<&str> {
         let Self { decoding, options, cursor, piece } = self;
         if options.unknown == UnknownIds::Error

@@ -17,7 +17,7 @@ fn decoder(value: Value) -> Decoder {
     Decoder::from_json(&value.to_string()).unwrap()
 }
 
-fn decode(tokenizer: &Tokenizer, ids: &[i64]) -> (String, Vec<String>) {
+fn decode(tokenizer: &Tokenizer, ids: &[i64]) -> (String, Vec<DecodeWarning>) {
     let (pipeline, mut warnings) = (tokenizer.pipeline().unwrap(), Vec::new());
     (pipeline.decode(ids, DecodeOptions::default(), &mut warnings).unwrap(), warnings)
 }
@@ -61,7 +61,8 @@ fn unknown_ids_warn_or_are_skipped_or_fail() {
             .map(|t| (t, warnings))
     };
     let (text, warnings) = run(UnknownIds::Warn).unwrap();
-    assert!(text == "x" && warnings[0].starts_with("ids -100, 4294967296 are not"));
+    let skipped = "ids -100, 4294967296 are not in the vocabulary and skipped".to_owned();
+    assert_eq!((&*text, warnings), ("x", vec![DecodeWarning::UnknownIds(skipped)]));
     assert_eq!(run(UnknownIds::Skip).unwrap(), ("x".to_owned(), vec![]));
     assert!(matches!(run(UnknownIds::Error), Err(Error::UnknownId(-100))));
 }
@@ -110,7 +111,8 @@ fn a_presets_decoder_follows_and_one_that_was_set_warns_once() {
 
     tokenizer.set_decoder(Some(Decoder::Fuse)).unwrap();
     let (text, warnings) = decode(&tokenizer, &[0, 12]);
-    assert!(text == "xĠc" && warnings[0].contains("Fuse decoder cannot undo the ByteLevel"));
+    let [DecodeWarning::WrongDecoder(warning)] = &warnings[..] else { panic!("{warnings:?}") };
+    assert!(text == "xĠc" && warning.contains("Fuse decoder cannot undo the ByteLevel"));
     tokenizer.add_tokens([AddedToken::new("new", false)]).unwrap();
     assert!(decode(&tokenizer, &[0]).1.is_empty());
 }

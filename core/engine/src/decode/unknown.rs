@@ -54,8 +54,6 @@ impl Unknown {
             ..=MAX_NAMED => format!("ids {} are", named.join(", ")),
             _ => format!("ids {} and others are", named.join(", ")),
         };
-        format!(
-            "{ids} not in the vocabulary and skipped; choose with unknown=\"skip\" or \"error\""
-        )
+        format!("{ids} not in the vocabulary and skipped")
     }
 }

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::Specials;
-use crate::Result;
 use crate::normalize::Mark;
 use crate::simd::{self, Block, Kernel, WIDTH, low_bits, positions};
 use crate::spec::AddedToken;
 use crate::split::class::{Classes, WORD};
 use crate::trie::{LongKeys, LongMatches, Trie};
 use crate::utf8::{char_at, char_before, run_end, run_start};
+use crate::{Result, allocation};
 
 /// With more first bytes than this, testing each byte is quicker than comparing blocks.
 const FEW_FIRST_BYTES: usize = 8;
@@ -104,8 +104,8 @@ impl Matcher {
     }
 
     /// Appends the matches, with the white space that they take in.
-    pub fn find(&self, search: Search, marks: &mut Vec<Mark>) {
-        simd::level().run(Pass { matcher: self, search, marks });
+    pub fn find(&self, search: Search, marks: &mut Vec<Mark>) -> Result<()> {
+        simd::level().run(Pass { matcher: self, search, marks })
     }
 
     /// The span that a match takes, unless its rule rejects it. `taken` is where the last ended.
@@ -156,10 +156,10 @@ struct Pass<'a> {
 }
 
 impl Kernel for Pass<'_> {
-    type Output = ();
+    type Output = Result<()>;
 
     #[inline(always)]
-    fn run<B: Block>(self) {
+    fn run<B: Block>(self) -> Result<()> {
         let Self { matcher, search, marks } = self;
         let Range { start, end } = search.span;
         // A rejected match is not tried again shorter, and nothing inside it matches.
@@ -186,10 +186,12 @@ impl Kernel for Pass<'_> {
                     searched = at + len;
                     if let Some(span) = matcher.accept(rule, at..searched, taken, &search) {
                         taken = span.end;
+                        allocation::reserve(marks, 2)?;
                         marks.push(Mark::new(rule.id, span, rule.normalized, search.depth));
                     }
                 }
             }
         }
+        Ok(())
     }
 }

@@ -11,10 +11,10 @@ use bytemuck::Zeroable;
 
 use super::entry::{Entry, ID_MASK, Place, Record, in_a_row, lane};
 use super::key::{GROUP, Key, Keys, SHORT};
-use crate::memory;
 use crate::model::Piece;
 use crate::simd::{Block, WIDTH, positions};
 use crate::split::Words;
+use crate::{Result, allocation, memory};
 
 /// The longest word that is kept.
 pub const LONGEST: usize = 255;
@@ -124,9 +124,8 @@ impl Cache {
     #[inline(always)]
     pub fn make_room(&mut self, words: usize) {
         let wanted = (self.used + self.used / 8 + words).min(MOST_BUCKETS / self.divisor);
-        while self.buckets.len() < wanted {
-            self.grow();
-        }
+        // A cache that gets no memory works on at the size that it has.
+        while self.buckets.len() < wanted && self.grow().is_ok() {}
         if self.is_arena_full() {
             self.arena.clear();
             self.era += 1;
@@ -199,7 +198,7 @@ impl Cache {
         let start = self.arena.len();
         if start + LONGEST_RECORD > self.arena.capacity() {
             let wanted = (8 * self.arena.capacity()).clamp(1 << 13, MOST_ARENA / self.divisor);
-            memory::reserve(&mut self.arena, wanted - start);
+            allocation::reserve(&mut self.arena, wanted - start).ok()?;
         }
         self.arena.extend(pieces.iter().map(lane));
         if word.len() > SHORT {
@@ -217,14 +216,13 @@ impl Cache {
 
     /// Doubles the table where it lies, since new pages are slow to touch for the first time.
     #[cold]
-    fn grow(&mut self) {
+    fn grow(&mut self) -> Result<()> {
         let len = self.buckets.len();
         if 2 * len > self.buckets.capacity() {
             let mut roomy = Vec::new();
-            memory::reserve(
-                &mut roomy,
-                if len < SMALL_BUCKETS { SMALL_BUCKETS } else { MOST_BUCKETS / self.divisor },
-            );
+            let most =
+                if len < SMALL_BUCKETS { SMALL_BUCKETS } else { MOST_BUCKETS / self.divisor };
+            allocation::reserve(&mut roomy, most)?;
             roomy.extend_from_slice(&self.buckets);
             self.buckets = roomy;
         }
@@ -239,6 +237,7 @@ impl Cache {
             pair[second_home].0[usize::from(first_home == second_home)] = second;
             pair[first_home].0[0] = first;
         }
+        Ok(())
     }
 }
 

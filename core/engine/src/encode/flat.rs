@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use super::front::Job;
 use super::scratch::Scratch;
 use super::{Encoder, Flat, FlatOptions, OffsetUnit, PART_BYTES, Specials, Tokens, Worker};
-use crate::{Result, limits, memory, pool};
+use crate::{Result, allocation, limits, memory, pool};
 
 /// Enough tasks for each thread that waiting for a wave's last one costs little.
 const WAVE_TASKS_PER_THREAD: usize = 32;
@@ -94,9 +94,8 @@ impl Encoder {
             let encode = |worker: &mut Worker, (task, buffer): (&Vec<Part>, _)| {
                 worker.task(texts, task, options, buffer)
             };
-            let done = pool::map(wave.iter().zip(&mut buffers), || self.worker(), encode);
-            done.into_iter().collect::<Result<()>>()?;
-            append(&buffers[..wave.len()], out);
+            pool::try_map(wave.iter().zip(&mut buffers), || self.worker(), encode)?;
+            append(&buffers[..wave.len()], out)?;
         }
         buffers.retain(|buffer| buffer.tokens.ids.capacity() <= MOST_KEPT_TOKENS);
         buffers.iter_mut().for_each(|buffer| buffer.tokens.offsets.shrink_to(MOST_KEPT_TOKENS / 4));
@@ -144,7 +143,7 @@ impl Worker<'_> {
         // Taken one by one, the parts also show which of them is at fault.
         for part in task.iter().filter(|_| !is_done) {
             self.encode_parts(texts, std::slice::from_ref(part), options, &mut joined, buffer)
-                .map_err(|error| error.at(format_args!("item {}", part.text)))?;
+                .map_err(|error| error.of_item(part.text))?;
         }
         self.scratch.joined = joined;
         Ok(())
@@ -166,6 +165,7 @@ impl Worker<'_> {
         if let [before @ .., last] = parts
             && !before.is_empty()
         {
+            allocation::check(2 * slice(last).len())?;
             for part in before {
                 text.push_str(slice(part));
                 seams.push(text.len());
@@ -186,6 +186,9 @@ impl Worker<'_> {
             self.joined_ids(job, seams, &mut tokens.ids)?;
         }
 
+        let framed = tokens.ids.len() + parts.len() * (options.before.len() + options.after.len());
+        allocation::reserve(&mut buffer.tokens.ids, framed)?;
+        allocation::reserve(&mut buffer.tokens.offsets, options.offsets.map_or(0, |_| framed))?;
         let Scratch { memory, locator, .. } = &*self.scratch;
         let ends = memory.seams.iter().copied().chain([tokens.ids.len()]);
         let (mut start, starts) = (0, std::iter::once(&0).chain(&*seams));
@@ -208,7 +211,11 @@ impl Worker<'_> {
     }
 }
 
-fn append(buffers: &[Buffer], out: &mut Flat) {
+fn append(buffers: &[Buffer], out: &mut Flat) -> Result<()> {
+    let total = |len: fn(&Buffer) -> usize| buffers.iter().map(len).sum();
+    allocation::reserve(&mut out.bounds, total(|buffer| buffer.ends.len()))?;
+    allocation::reserve(&mut out.ids, total(|buffer| buffer.tokens.ids.len()))?;
+    allocation::reserve(&mut out.offsets, total(|buffer| buffer.tokens.offsets.len()))?;
     let mut base = out.ids.len();
     for Buffer { tokens, ends } in buffers {
         out.bounds.extend(ends.iter().map(|end| (base + end) as u64));
@@ -218,4 +225,5 @@ fn append(buffers: &[Buffer], out: &mut Flat) {
         buffers.iter().map(|b| (&b.tokens.ids[..], &b.tokens.offsets[..])).unzip();
     memory::concatenate(&mut out.ids, &ids);
     memory::concatenate(&mut out.offsets, &offsets);
+    Ok(())
 }

@@ -3,20 +3,31 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::Specials;
 use super::added::{Matcher, Rule, Search};
 use super::plan::Plan;
+use super::{LONG_TEXT, Specials};
 use crate::compat::{Fragment, General};
 use crate::model::Spelling;
 use crate::normalize::{Draft, Mark, gaps, origin};
 use crate::spec::Spec;
 use crate::split::Words;
-use crate::{Result, limits};
+use crate::{Result, allocation, limits};
 
 /// How normalizing and splitting are done. They always go the same way.
 pub enum Route {
     Fast(Plan),
     General(General),
+}
+
+impl Route {
+    /// About the memory that it takes for each byte of a text.
+    fn bytes_per_byte(&self, tracks: bool) -> usize {
+        match self {
+            // Each step makes a copy, in a buffer that may have doubled.
+            Self::Fast(plan) => plan.steps.len().min(4) * if tracks { 6 } else { 2 },
+            Self::General(_) => 192,
+        }
+    }
 }
 
 pub struct Front {
@@ -159,6 +170,9 @@ impl Front {
         }
         let needs_origins = matches!(&self.route, Route::Fast(plan) if plan.needs_origins());
         let tracks = C::TRACKS || needs_origins || matches!(specials, Specials::AsTextIn(_));
+        if input.len() > LONG_TEXT {
+            allocation::check(input.len().saturating_mul(self.route.bytes_per_byte(tracks)))?;
+        }
         let draft = &mut scratch.draft;
         draft.start(tracks, continues);
         let (text, mut start) = (input.as_bytes(), 0);
@@ -167,14 +181,14 @@ impl Front {
             start = span.end;
             if let Some(matcher) = &self.raw {
                 let search = Search { text, span, depth: 0, specials, locate: &|span| span };
-                matcher.find(search, &mut draft.marks);
+                matcher.find(search, &mut draft.marks)?;
             }
             draft.marks.extend(seam.map(Mark::seam));
         }
         match &self.route {
             Route::Fast(plan) => {
                 draft.apply(input, &plan.steps, 0..plan.normalizing)?;
-                self.find_normalized(job, draft, &mut scratch.spare_marks);
+                self.find_normalized(job, draft, &mut scratch.spare_marks)?;
                 draft.apply(input, &plan.steps, plan.normalizing..plan.steps.len())?;
                 split(plan, input, scratch, consumer)
             }
@@ -183,11 +197,10 @@ impl Front {
                     let (text, mut marks) = (fragment.text().as_bytes(), Vec::new());
                     let locate = &|span| fragment.locate(span);
                     let search = Search { text, span: 0..text.len(), depth: 0, specials, locate };
-                    self.normalized
-                        .iter()
-                        .zip([search])
-                        .for_each(|(m, search)| m.find(search, &mut marks));
-                    marks
+                    if let Some(matcher) = &self.normalized {
+                        matcher.find(search, &mut marks)?;
+                    }
+                    Ok(marks)
                 };
                 general
                     .run(input, &draft.marks, find, |fragment, id| consumer.fragment(fragment, id))
@@ -195,8 +208,8 @@ impl Front {
         }
     }
 
-    fn find_normalized(&self, job: Job, draft: &mut Draft, all: &mut Vec<Mark>) {
-        let Some(matcher) = &self.normalized else { return };
+    fn find_normalized(&self, job: Job, draft: &mut Draft, all: &mut Vec<Mark>) -> Result<()> {
+        let Some(matcher) = &self.normalized else { return Ok(()) };
         let (text, layers) = (draft.text(job.input), draft.layers());
         let source = |at: usize| origin(layers, at as u32) as usize;
         let locate = &|span: Range<usize>| source(span.start)..source(span.end - 1) + 1;
@@ -205,10 +218,12 @@ impl Front {
             matcher.find(
                 Search { text, span, depth: layers.len(), specials: job.specials, locate },
                 all,
-            );
+            )?;
+            allocation::reserve(all, 1)?;
             all.extend(mark);
         }
         std::mem::swap(&mut draft.marks, all);
+        Ok(())
     }
 }
 

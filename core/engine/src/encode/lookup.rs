@@ -11,17 +11,21 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
+use super::LONG_TEXT;
 use super::cache::{Cache, LONGEST};
 use super::chunks::Chunks;
 use super::entry::{Entry, Place};
 use super::front::{Batch, Consumer};
 use super::key::{Key, SHORT};
 use super::sink::Sink;
-use crate::Result;
 use crate::compat::Fragment;
 use crate::model::{self, Carry, Piece, WordModel};
 use crate::simd::{self, Block, Kernel};
 use crate::split::Words;
+use crate::{Result, allocation};
+
+/// About the most memory that a model takes for each byte of a very long word.
+const MODEL_BYTES_PER_BYTE: usize = 64;
 
 /// What one worker keeps for one model.
 pub struct Memory {
@@ -301,6 +305,19 @@ impl<'a, S: Sink> Lookup<'a, S> {
         Ok(carry)
     }
 
+    /// Fails if a long text has no memory left for these words, and so many `added` tokens.
+    #[inline(always)]
+    fn make_room(&mut self, Spans { words, .. }: Spans, added: usize) -> Result<()> {
+        let ends = words.first().zip(words.last());
+        let bytes = ends.map_or(0, |([start, _], [_, end])| end.saturating_sub(*start) as usize);
+        if self.sink.len() + bytes + added <= LONG_TEXT {
+            return Ok(());
+        }
+        // A byte gives a token at most, and an `Appender` wants room for four from each word.
+        self.sink.make_room(bytes + 5 * (words.len() + 1) + added, added)?;
+        if bytes > LONG_TEXT { allocation::check(bytes * MODEL_BYTES_PER_BYTE) } else { Ok(()) }
+    }
+
     /// Says that an added token or a new text comes next.
     #[inline(always)]
     fn start_afresh(&mut self) {
@@ -313,6 +330,7 @@ impl<S: Sink> Consumer for Lookup<'_, S> {
 
     fn batch(&mut self, batch: &Batch) -> Result<()> {
         let spans = Spans { text: batch.text, words: batch.words };
+        self.make_room(spans, batch.marks.len())?;
         self.memory.find(spans, self.model)?;
         let mut done = 0;
         for index in 0..=batch.marks.len() {
@@ -336,6 +354,7 @@ impl<S: Sink> Consumer for Lookup<'_, S> {
             self.start_afresh();
         } else {
             let spans = Spans { text, words: &[[0, text.len() as u32]] };
+            self.make_room(spans, 0)?;
             self.memory.find(spans, self.model)?;
             self.write(spans, 0..1)?;
         }

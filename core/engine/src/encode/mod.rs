@@ -45,6 +45,8 @@ use crate::split::Splitter;
 
 /// A long text is encoded in parts of about this size, which keeps its copies small and warm.
 const PART_BYTES: usize = 64 << 10;
+/// Up to so many bytes or tokens, a text fits the [headroom](crate::allocation) without asking.
+const LONG_TEXT: usize = 2 * PART_BYTES;
 
 /// A model and its caches, which outlast edits to the other stages.
 struct Back {

@@ -9,6 +9,7 @@ use super::plan::Plan;
 use crate::memory::Appender;
 use crate::model::{Piece, Spelling, WordModel};
 use crate::normalize::Mark;
+use crate::{Result, allocation};
 
 /// Takes the tokens of one text, in order. A word's `start` is its place in the batch's text.
 pub trait Sink {
@@ -22,6 +23,9 @@ pub trait Sink {
     fn len(&self) -> usize {
         self.ids().len()
     }
+
+    /// Makes room for so many more tokens, of which some are `added` ones.
+    fn make_room(&mut self, tokens: usize, added: usize) -> Result<()>;
 
     /// Takes the tokens of `words`, as far as their `entries` are inline, and says how far that is.
     fn inline_words(&mut self, words: &[[u32; 2]], entries: &[Entry]) -> usize;
@@ -50,6 +54,10 @@ impl Sink for Vec<u32> {
 
     fn ids(&self) -> &[u32] {
         self
+    }
+
+    fn make_room(&mut self, tokens: usize, _: usize) -> Result<()> {
+        allocation::reserve(self, tokens)
     }
 
     #[inline(always)]
@@ -136,6 +144,18 @@ impl<const FULL: bool> Sink for Located<'_, FULL> {
 
     fn ids(&self) -> &[u32] {
         &self.out.ids
+    }
+
+    fn make_room(&mut self, tokens: usize, added: usize) -> Result<()> {
+        let Tokens { ids, offsets, words, spellings } = self.out;
+        allocation::reserve(ids, tokens)?;
+        allocation::reserve(offsets, tokens)?;
+        if FULL {
+            allocation::reserve(words, tokens)?;
+            allocation::reserve(spellings, added)?;
+            allocation::check(added * size_of::<String>() * 2)?;
+        }
+        Ok(())
     }
 
     #[inline(always)]

@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::overflow::{Extent, check_overflow};
-use super::{Encoding, NO_WORD, Role, roles, spell};
+use super::{BYTES_PER_TOKEN, Encoding, NO_WORD, Role, roles, spell};
 use crate::spec::{Direction, Padding};
-use crate::{Error, Result};
+use crate::{Error, Result, allocation};
 
 impl Encoding {
     /// Marks all the tokens as one sequence.
@@ -65,6 +65,7 @@ impl Encoding {
         }
         self.overflowing.iter_mut().try_for_each(|window| window.pad(length, padding))?;
         if let Some(count @ 1..) = length.checked_sub(self.len()) {
+            allocation::check(2 * length * BYTES_PER_TOKEN)?;
             let Padding { pad_id, pad_type_id, ref pad_token, direction, .. } = *padding;
             let role = Role::added(self.spec.as_deref(), pad_id, pad_token, pad_type_id);
             let role = Role { attended: false, ..role };

@@ -14,13 +14,16 @@ use std::sync::Arc;
 
 pub(crate) use edit::{check_stride, window};
 
-use crate::Result;
 use crate::encode::Tokens;
 use crate::post::Pending;
 use crate::spec::Spec;
+use crate::{Result, allocation};
 
 /// In `words`, a token that came from no word.
 const NO_WORD: u32 = u32::MAX;
+/// About the memory of an encoding with no tokens, and that of a token's id, offsets and word.
+const BYTES_PER_ENCODING: usize = 512;
+const BYTES_PER_TOKEN: usize = 16;
 
 /// Tokens, with what a model and an annotator need to know about each.
 #[derive(Clone, Debug, Default)]
@@ -84,6 +87,14 @@ impl Encoding {
     /// Whether there are no tokens.
     pub fn is_empty(&self) -> bool {
         self.ids.is_empty()
+    }
+
+    /// Fails if there is no memory for a copy of it, or for a list of any one of its fields.
+    #[inline]
+    pub fn check_room_to_copy(&self) -> Result<()> {
+        let windows = self.overflowing.iter().map(Self::len).sum::<usize>();
+        let tokens = self.len() + windows + self.pending.as_ref().map_or(0, |from| from.len());
+        allocation::check(BYTES_PER_ENCODING + tokens * (BYTES_PER_TOKEN + 4))
     }
 
     /// The id of each token.

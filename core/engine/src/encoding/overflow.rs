@@ -3,9 +3,9 @@
 //! A window may have windows of its own. The reference gives them to those that a merge makes, so
 //! their number can grow much faster than that of the windows at the top.
 
-use super::Encoding;
-use crate::Result;
+use super::{BYTES_PER_ENCODING, BYTES_PER_TOKEN, Encoding};
 use crate::limits::{self, MAX_OVERFLOW_DEPTH, MAX_OVERFLOW_TOKENS, MAX_OVERFLOW_WINDOWS};
+use crate::{Result, allocation};
 
 const ADVICE: &str = "use a larger max_length, a smaller stride or a shorter input";
 
@@ -72,7 +72,9 @@ fn check_depth(depth: usize) -> Result<()> {
 pub(super) fn check_overflow(windows: usize, width: usize) -> Result<()> {
     limits::check("the number of overflow windows", windows, MAX_OVERFLOW_WINDOWS, ADVICE)?;
     let tokens = windows.saturating_mul(width);
-    limits::check("the number of tokens in overflow windows", tokens, MAX_OVERFLOW_TOKENS, ADVICE)
+    limits::check("the number of tokens in overflow windows", tokens, MAX_OVERFLOW_TOKENS, ADVICE)?;
+    // Windows are built once alone, and once more in their template.
+    allocation::check(2 * (windows * BYTES_PER_ENCODING + tokens * BYTES_PER_TOKEN))
 }
 
 #[cfg(test)]

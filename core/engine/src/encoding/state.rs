@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::{Encoding, NO_WORD, Role};
-use crate::{Error, Result, files};
+use crate::{Error, Result, allocation, files};
 
 #[derive(Serialize, Deserialize)]
 struct State {
@@ -24,6 +24,7 @@ struct State {
 impl Encoding {
     /// Everything in the encoding. Fails if its overflow is past the limits.
     pub fn to_json(&self) -> Result<String> {
+        allocation::check(256 * self.len())?;
         Ok(files::to_json(&self.to_state()?, false))
     }
 

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::text::{BYTE_ORDER_MARK, check_size, empty_file, first_bytes, reject_impostor};
 use crate::limits::{self, MAX_NESTING, MAX_SETTINGS_BYTES, PAST_THE_LIMIT};
-use crate::{Error, Result};
+use crate::{Error, Result, allocation};
 
 /// The fields of a JSON object.
 pub(super) type Fields = Map<String, Value>;
@@ -18,6 +18,7 @@ pub(super) type Fields = Map<String, Value>;
 /// Parses a whole JSON text, which may start with a byte-order mark.
 pub fn parse_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
     check_size(text.len())?;
+    allocation::check(3 * text.len())?;
     let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
     serde_json::from_str(text).or_else(|error| {
         reject_impostor(text.as_bytes())?;

@@ -33,7 +33,11 @@ pub fn read_vocab_txt(path: &Path) -> Result<Vocab> {
 pub fn read_merges_txt(path: &Path) -> Result<Vec<(String, String)>> {
     let mut pairs = Pairs::default();
     let text = read_lines(path)?;
-    let lines = text.lines().map(|line| line.trim_end_matches(' '));
+    // Where a carriage return is a token, as in Mistral's, it is all that follows some line's space.
+    let joins_return = |line: &str| line.split_once(' ').is_some_and(|(_, right)| right == "\r");
+    let ending = if text.split('\n').any(joins_return) { "" } else { "\r" };
+    let lines = text.split('\n').map(|line| line.strip_suffix(ending).unwrap_or(line));
+    let lines = lines.map(|line| line.trim_end_matches(' '));
     for (line, number) in lines.zip(1..).filter(|(line, _)| !line.is_empty()) {
         let place = format_args!("{}, line {number}", path.display());
         pairs.push_line(line).map_err(|error| error.at(place))?;
@@ -100,7 +104,7 @@ pub fn save_model(model: &Model, folder: &Path, prefix: Option<&str>) -> Result<
 /// Fails if reading the merge's line back would not give the same two tokens.
 fn check_fits_merges_txt((left, right): (&str, &str)) -> Result<()> {
     let fits = |token: &str| !token.is_empty() && !token.contains([' ', '\n']);
-    if fits(left) && fits(right) && !left.starts_with("#version") && !right.ends_with('\r') {
+    if fits(left) && fits(right) && !left.starts_with("#version") {
         return Ok(());
     }
     Err(Error::Format(format!(

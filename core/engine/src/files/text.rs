@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::limits::{self, MAX_FILE_BYTES};
-use crate::{Error, Result, memory};
+use crate::{Error, Result, allocation};
 
 pub(super) const BYTE_ORDER_MARK: &str = "\u{FEFF}";
 
@@ -46,7 +46,7 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     check_size(size).map_err(at_path)?;
     // A pipe states no size, so the limit also applies to what is read.
     let mut bytes = Vec::new();
-    memory::reserve(&mut bytes, size);
+    allocation::reserve(&mut bytes, size)?;
     file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::io(path))?;
     check_size(bytes.len()).and_then(|()| reject_impostor(&bytes)).map_err(at_path)?;
     Ok(bytes)

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::ids::{Rows, bare_flat_options};
 use super::{EncodeOptions, Input, Pipeline};
-use crate::decode::DecodeOptions;
+use crate::decode::{DecodeOptions, DecodeWarning};
 use crate::encode::{Flat, FlatOptions, Worker};
 use crate::spec::{Direction, Padding, PaddingStrategy};
-use crate::{Encoding, Error, Result, pool};
+use crate::{Encoding, Error, Result, allocation, pool};
 
 /// The bytes of input in one task. Less than the start is not worth waking a thread for.
 const TASK_SIZE: Range<usize> = 1 << 13..1 << 18;
@@ -38,7 +38,8 @@ impl Pipeline {
             self.for_each_input(inputs, options, |worker, input, group: &mut Vec<_>| {
                 self.encode_unpadded(worker, input, options).map(|encoding| group.push(encoding))
             })?;
-        let mut encodings = Vec::with_capacity(inputs.len());
+        let mut encodings = Vec::new();
+        allocation::reserve(&mut encodings, inputs.len())?;
         groups.into_iter().for_each(|group| encodings.extend(group));
         if let Some(padding) = options.padding {
             Encoding::pad_batch(&mut encodings, padding)?;
@@ -69,6 +70,7 @@ impl Pipeline {
         let groups = self.for_each_input(&inputs, options, |worker, input, group: &mut Flat| {
             if offsets.is_some() {
                 let encoding = self.encode_unpadded(worker, input, options)?;
+                encoding.check_room_to_copy()?;
                 group.ids.extend_from_slice(encoding.ids());
                 group.offsets.extend_from_slice(&encoding.offsets());
             } else {
@@ -106,6 +108,7 @@ impl Pipeline {
         let (rows, width) = (inputs.len(), padding.length(inputs.len(), longest)?.max(longest));
         Padding::check_size(rows, width)?;
 
+        allocation::check(3 * rows * width * size_of::<i64>())?;
         let mut matrices = [zeros(rows * width)?, zeros(rows * width)?, zeros(rows * width)?];
         let mut rest = matrices.each_mut().map(Vec::as_mut_slice);
         let tasks = groups.iter().map(|group| (group, split_off(&mut rest, group.1.len() * width)));
@@ -129,7 +132,7 @@ impl Pipeline {
         &self,
         batch: &[&[I]],
         options: DecodeOptions,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<DecodeWarning>,
     ) -> Result<Vec<String>> {
         self.decoding().decode_batch(batch, groups(batch, |ids| ids.len()), options, warnings)
     }
@@ -142,15 +145,17 @@ impl Pipeline {
         add: impl Fn(&mut Worker, Input, &mut G) -> Result<()> + Sync,
     ) -> Result<Vec<G>> {
         let task = |worker: &mut Worker, items: Range<usize>| {
+            let size: usize = inputs[items.clone()].iter().map(Input::size).sum();
+            // Beyond a task's usual size, it is one long text, whose buffers are checked as they grow.
+            allocation::check(8 * (size.min(2 * TASK_SIZE.end) + ITEM_COST * items.len()))?;
             let mut group = G::default();
             for index in items {
-                let name_item = |error: Error| error.at(format_args!("item {index}"));
-                add(worker, inputs[index], &mut group).map_err(name_item)?;
+                add(worker, inputs[index], &mut group).map_err(|error| error.of_item(index))?;
             }
             Ok(group)
         };
         let encoder = self.encoder(options.specials)?;
-        pool::map(groups(inputs, Input::size), || encoder.worker(), task).into_iter().collect()
+        pool::try_map(groups(inputs, Input::size), || encoder.worker(), task)
     }
 }
 
@@ -183,7 +188,10 @@ fn append_padded(groups: Vec<Flat>, options: &EncodeOptions, out: &mut Flat) -> 
         }
         None => (0, 0, Direction::Right),
     };
-    out.ids.reserve(lens().map(|len| len.max(length)).sum());
+    let total = lens().map(|len| len.max(length)).sum();
+    allocation::reserve(&mut out.bounds, lens().count())?;
+    allocation::reserve(&mut out.ids, total)?;
+    allocation::reserve(&mut out.offsets, options.offsets.map_or(0, |_| total))?;
     for group in groups {
         for row in rows(&group) {
             let missing = length.saturating_sub(row.len());
@@ -207,9 +215,7 @@ fn place<T: Copy>(column: &mut Vec<T>, items: &[T], span: Range<usize>, blank: T
 }
 
 fn zeros(cells: usize) -> Result<Vec<i64>> {
-    bytemuck::allocation::try_zeroed_vec(cells).map_err(|()| {
-        Error::Limit(format!("no memory for arrays of {cells} tokens; use smaller batches"))
-    })
+    bytemuck::try_zeroed_vec(cells).map_err(|()| Error::Memory(cells * size_of::<i64>()))
 }
 
 /// Takes `len` cells off the front of each matrix.

@@ -5,11 +5,11 @@ use std::iter::repeat_n;
 use std::ops::Range;
 
 use super::{EncodeOptions, Input, Pipeline, Sequence};
-use crate::Result;
 use crate::encode::{Flat, FlatOptions, Specials, Worker};
 use crate::post::Cut;
 use crate::spec::Direction;
 use crate::spec::TruncationStrategy::{OnlyFirst, OnlySecond};
+use crate::{Result, allocation};
 
 /// From this size on, one text is worth sharing between threads.
 const LONG_TEXT: usize = 1 << 18;
@@ -37,6 +37,7 @@ impl Pipeline {
             let len = out.len() - start;
             let at = if padding.direction == Direction::Left { start } else { out.len() };
             let count = padding.length(1, len)?.saturating_sub(len);
+            allocation::reserve(out, count)?;
             out.splice(at..at, repeat_n(padding.pad_id, count));
             Ok(())
         });
@@ -75,6 +76,7 @@ impl Pipeline {
             }
             (sequence, _) => sequence.ids(&mut encoder.worker(), options.specials, out)?,
         }
+        allocation::reserve(out, frame.after.len())?;
         out.extend_from_slice(&frame.after);
         Ok(())
     }
@@ -89,8 +91,9 @@ impl Pipeline {
     ) -> Result<()> {
         let mut rows = Rows { ids: Vec::with_capacity(input.guess_tokens()), rows: Vec::new() };
         self.push_row(worker, input, options, &mut rows)?;
-        self.spans(&rows, 0, options)?.for_each(|(ids, _)| out.extend_from_slice(ids));
-        Ok(())
+        self.spans(&rows, 0, options)?.try_for_each(|(ids, _)| {
+            allocation::reserve(out, ids.len()).map(|()| out.extend_from_slice(ids))
+        })
     }
 
     /// Encodes and truncates one more input.

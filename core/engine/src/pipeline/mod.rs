@@ -19,12 +19,12 @@ pub use input::{EncodeOptions, Input, Sequence};
 
 use serde::{Deserialize, Serialize};
 
-use crate::decode::{DecodeOptions, Decoding};
+use crate::decode::{DecodeOptions, DecodeWarning, Decoding};
 use crate::encode::{Encoder, OffsetUnit, Specials, Stage, Tokens, Worker};
 use crate::lazy::GetOrMake;
 use crate::post::{self, Cut, Layout};
 use crate::spec::{Padding, Spec, Truncation};
-use crate::{Encoding, Error, Result};
+use crate::{Encoding, Error, Result, allocation};
 
 /// The names that vocabularies give their padding.
 const PAD_TOKENS: [&str; 4] = ["[PAD]", "<pad>", "<|pad|>", "<PAD>"];
@@ -209,7 +209,7 @@ impl Pipeline {
         &self,
         ids: &[I],
         options: DecodeOptions,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<DecodeWarning>,
     ) -> Result<String> {
         self.decoding().decode(ids, options, warnings)
     }
@@ -232,6 +232,8 @@ impl Pipeline {
     ) -> Result<Encoding> {
         let mut encode = |sequence: Sequence, type_id| -> Result<Encoding> {
             let tokens: Tokens = sequence.tokens(worker, options)?;
+            // Each token that is spelled in its own way starts two runs.
+            allocation::check(128 * tokens.spellings.len())?;
             Ok(Encoding::from_tokens(tokens, type_id, &self.compiled.spec))
         };
         let first = encode(input.first, 0)?;
@@ -247,6 +249,7 @@ impl Pipeline {
     ) -> Result<Encoding> {
         let layout = self.layout(second.is_some(), options)?;
         let bodies = [first, second.unwrap_or_default()];
+        bodies.iter().try_for_each(Encoding::check_room_to_copy)?;
         let cut = Cut::new(bodies.each_ref().map(Encoding::len), layout, options.truncation)?;
         Ok(post::assemble(layout, bodies, cut))
     }

@@ -101,6 +101,11 @@ pub(crate) struct Pending {
 }
 
 impl Pending {
+    /// The number of tokens before the cut.
+    pub(crate) fn len(&self) -> usize {
+        self.bodies.iter().map(Encoding::len).sum()
+    }
+
     /// Notes that the windows are to be padded.
     pub(crate) fn pad(&mut self, length: usize, padding: &Padding) {
         if self.paddings.last().is_none_or(|(reached, _)| *reached < length) {
@@ -111,6 +116,7 @@ impl Pending {
     /// Gives each part of the layout its own windows, which merging then combines.
     pub(crate) fn windows(&self) -> Result<Vec<Encoding>> {
         let Self { layout, cut, paddings, .. } = self;
+        self.bodies.iter().try_for_each(Encoding::check_room_to_copy)?;
         let mut bodies = self.bodies.clone();
         for (body, kept) in bodies.iter_mut().zip(&cut.kept) {
             body.truncate(kept.len(), cut.stride, cut.direction)?;

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::watch::{Phase, Watch};
 use super::{Trainer, WordCounts, apply, bpe, unigram};
 use crate::spec::{Bpe, Model, Spec, Vocab, WordLevel, WordPiece};
-use crate::{Error, Result};
+use crate::{Error, Result, allocation};
 
 /// The most characters that a corpus may have, so that no sum over it overflows.
 const MAX_CHARACTERS: u128 = 1 << 60;
@@ -45,6 +45,13 @@ impl Lesson<'_> {
     /// soon as it can, which frees them unless the host holds them too.
     pub fn learn(&mut self, counts: Arc<WordCounts>) -> Result<Model> {
         check_size(&counts)?;
+        let bytes_per_letter = match *self.spec.model {
+            Model::Bpe(_) | Model::WordPiece(_) => 24,
+            Model::Unigram(_) => 64,
+            Model::WordLevel(_) => 4,
+        };
+        let letters: usize = counts.iter().map(|(word, _)| word.chars().count() + 1).sum();
+        allocation::check(letters.saturating_mul(bytes_per_letter))?;
         let model = match &*self.spec.model {
             Model::Bpe(old) => Model::Bpe(bpe::learn(old, counts, self)?),
             Model::WordPiece(old) => {
@@ -86,11 +93,12 @@ impl Lesson<'_> {
         let reserved_for = if self.trainer.extend { "existing" } else { "special, added and byte" };
         let can_limit = matches!(*self.spec.model, Model::Bpe(_) | Model::WordPiece(_));
         Err(Error::Training(format!(
-            "vocab_size is {size}, but {needed} tokens are needed before any is learned: \
-             {alphabet} for the alphabet, and {} {reserved_for} tokens. Raise vocab_size{}",
+            "is {size}, but {needed} tokens are needed before any is learned: \
+             {alphabet} for the alphabet, and {} {reserved_for} tokens. Raise it{}",
             needed - alphabet,
-            if can_limit { ", or set limit_alphabet" } else { "" },
-        )))
+            if can_limit { ", or limit the alphabet" } else { "" },
+        ))
+        .of_option("vocab_size"))
     }
 
     /// WordLevel's vocabulary: the commonest words, with ties in order of their bytes.

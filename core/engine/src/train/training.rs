@@ -14,10 +14,12 @@ use super::learn::Lesson;
 use super::watch::{Phase, Progress, Watch};
 use super::{Trainer, WordCounts, apply, bpe};
 use crate::spec::{Model, Spec};
-use crate::{Error, Result, Tokenizer};
+use crate::{Error, Result, Tokenizer, allocation};
 
 /// The longest that a step waits.
 const STEP: Duration = Duration::from_millis(50);
+/// The memory that a new thread takes.
+const THREAD_STACK: usize = 2 << 20;
 
 /// Counts a corpus and learns a model from it. The tokenizer changes only in [`apply`].
 ///
@@ -237,6 +239,7 @@ impl Training {
         &mut self,
         task: impl FnOnce(&mut Work, &Watch) -> Result<()> + Send + 'static,
     ) -> Result<()> {
+        allocation::check(THREAD_STACK)?;
         let (mut work, batch, watch) = (self.take()?, self.batch.take(), Arc::clone(&self.watch));
         let blocks = self.feed.take();
         let (alive, ended) = mpsc::channel();

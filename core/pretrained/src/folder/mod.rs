@@ -208,8 +208,8 @@ fn find_class(
         (None, true) => {
             return Err(Error::Unsupported(format!(
                 "the tokenizer class {name} is not known, and may do things in code that its files \
-                 do not describe. To load it from its files alone, pass strict=False, or first call \
-                 AutoTokenizer.register({name:?})"
+                 do not describe. To load it from its files alone, pass strict=False (in Swift, \
+                 strict: false), or first call AutoTokenizer.register({name:?})"
             )));
         }
     }

@@ -24,7 +24,7 @@ func bridged<Value>(_ call: () throws -> Value) throws -> Value {
     silencePanics()
     do {
         return try call()
-    } catch TokenloomObjects.Error.Failed(let status, let message, let code, _) {
+    } catch TokenloomObjects.Error.Failed(let status, let message, let code, _, _) {
         throw TokenizerError(status.code, message, code: code)
     } catch {
         throw TokenizerError.internalFailure("a bug in Tokenloom: \(error.localizedDescription)")
@@ -49,11 +49,10 @@ extension TokenizerError {
         case TL_STATUS_ENCODE: self = .cannotEncode(message)
         case TL_STATUS_UNKNOWN_ID: self = .unknownId(message)
         case TL_STATUS_LIMIT: self = .limitExceeded(message)
+        case TL_STATUS_MEMORY: self = .outOfMemory(message)
         case TL_STATUS_TRAINING: self = .cannotTrain(message)
         case TL_STATUS_TEMPLATE: self = .chatTemplate(message)
-        case TL_STATUS_UNSUPPORTED:
-            // The library spells the way out as Python does.
-            self = .unsupportedTokenizer(message.replacingOccurrences(of: "strict=False", with: "strict: false"))
+        case TL_STATUS_UNSUPPORTED: self = .unsupportedTokenizer(message)
         default: self = .internalFailure(message)
         }
     }
@@ -70,6 +69,7 @@ extension Status {
         case .encode: TL_STATUS_ENCODE
         case .unknownId: TL_STATUS_UNKNOWN_ID
         case .limit: TL_STATUS_LIMIT
+        case .memory: TL_STATUS_MEMORY
         case .training: TL_STATUS_TRAINING
         case .template: TL_STATUS_TEMPLATE
         case .unsupported: TL_STATUS_UNSUPPORTED

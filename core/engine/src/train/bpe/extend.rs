@@ -19,10 +19,11 @@ pub(in crate::train) fn check(spec: &Spec, trainer: &Trainer) -> Result<()> {
     let (known, size) = (vocab.len(), trainer.vocab_size);
     if size <= known {
         return Err(Error::Training(format!(
-            "vocab_size is {size}, and the tokenizer already has {known} tokens. It is the size \
+            "is {size}, and the tokenizer already has {known} tokens. It is the size \
              after extending: to learn 1000 more, make it {}",
             known + 1000,
-        )));
+        ))
+        .of_option("vocab_size"));
     }
     if let Some(highest) = vocab.highest_id()
         && size - known > (u32::MAX - highest) as usize

@@ -157,6 +157,14 @@ pub(super) struct Shared<'a> {
     hasher: &'a RandomState,
 }
 
+impl Shared<'_> {
+    /// The memory that the counts hold.
+    pub fn bytes(&self) -> usize {
+        let bytes = |shard: &Shard| shard.text.capacity() + shard.entries.allocation_size();
+        self.shards.iter().map(|shard| bytes(&lock(shard))).sum()
+    }
+}
+
 /// One thread's words on their way to [`Shared`] counts, sorted by shard.
 pub(super) struct Queue(Vec<(String, Vec<(u64, Entry)>)>);
 

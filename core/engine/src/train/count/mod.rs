@@ -21,7 +21,7 @@ use self::tally::{Outlet, Tally};
 use super::watch::Watch;
 use crate::encode::{Found, SplitScratch, WordSplitter};
 use crate::spec::Spec;
-use crate::{Result, pool};
+use crate::{Result, allocation, pool};
 
 pub(super) use batch::Batch;
 pub(super) use charset::Charset;
@@ -131,6 +131,8 @@ impl Worker {
         continues: bool,
         outlet: Outlet,
     ) -> Result<()> {
+        // The shards fill evenly, and so they all double at about the same time.
+        allocation::check(outlet.shared.bytes() + 16 * joined.len())?;
         self.seams.clear();
         self.seams.extend(seams);
         let count = |found: Found| self.tally.count(found, outlet);

@@ -1,0 +1,71 @@
+"""An input that is too large for the memory there is raises, and leaves the tokenizer working."""
+
+import subprocess
+import sys
+
+import pytest
+
+import data
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps a process's size")
+
+#: Runs each call that it is given, with so many megabytes to spare beyond its inputs.
+PROGRAM = """
+import re, resource, sys, warnings
+import numpy, tiny, tokenloom
+from tokenloom import normalizers, pre_tokenizers
+
+warnings.simplefilter("ignore")
+tok = tiny.byte_level()
+tok.add_tokens(["<s>"])
+words = tiny.byte_level()
+words.normalizer = normalizers.NFKC()
+general = tiny.byte_level()
+general.pre_tokenizer = pre_tokenizers.UnicodeScripts()
+long_token = tokenloom.Tokenizer(tokenloom.models.WordLevel({"a" * 200: 0}, "a" * 200))
+page, book = "Hello world, again. " * 5000, "Hello world, again. " * 1_000_000
+word, wide, marks = "a" * 20_000_000, "雨 " * 20_000_000, "<s>" * 5_000_000
+many, ids = ["a"] * 4_000_000, numpy.zeros(2_000_000, "int64")
+tok.encode_flat([page] * 9)
+
+size = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
+resource.setrlimit(resource.RLIMIT_AS, (size + (int(sys.argv[1]) << 20), resource.RLIM_INFINITY))
+for call in sys.argv[2:]:
+    try:
+        eval(call)
+        print("done", flush=True)
+    except MemoryError:
+        print("MemoryError", flush=True)
+    assert tok.decode(tok.encode_ids("still here")) == "still here"
+"""
+CALLS = [
+    "tok.encode_flat([page] * 20_000)",
+    "tok.encode_flat([page] * 20_000, offsets=True)",
+    "tok.encode_flat([page] * 20_000, truncation=90_000)",
+    "tok.encode_flat(many, padding={'pad_id': 0})",
+    "tok.encode_flat([wide])",
+    "tok.encode_batch([page] * 20_000)",
+    "tok.encode_batch(many)",
+    "tok.encode_batch(['a'] * 999, padding={'pad_id': 0, 'length': 200_000})",
+    "tok.encode_arrays([page] * 2000)",
+    "tok.encode_ids(book)",
+    "tok.encode(book)",
+    "tok.encode(marks)",
+    "tok.encode(page * 2, truncation={'max_length': 99, 'stride': 98}).overflowing",
+    "tok.count(word)",
+    "words.encode(book)",
+    "general.count(book)",
+    "[tok.encode('a b c') for _ in many]",
+    "long_token.decode(ids)",
+    "long_token.decode_batch(ids.reshape(-1, 100))",
+    "words.train_from_iterator('a' * (n % 9999) + 'b' * (n // 9999) for n in range(10**7))",
+]
+
+
+@pytest.mark.parametrize("megabytes", [70 + 9 * step for step in range(data.EFFORT)])
+def test_calls_that_need_too_much_raise(megabytes):
+    command = [sys.executable, "-c", PROGRAM, str(megabytes), *CALLS]
+    result = subprocess.run(command, cwd=data.ROOT / "tests/python", capture_output=True, text=True)
+    outcomes = dict(zip(CALLS, result.stdout.split(), strict=False))
+    assert outcomes == dict.fromkeys(CALLS, "MemoryError"), result.stderr
+    assert result.returncode == 0, result.stderr
