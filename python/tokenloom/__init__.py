@@ -63,13 +63,18 @@ __version__: str = _ffi.string(_lib.tl_version()).decode()
 if _typing.TYPE_CHECKING:
     from . import corpus as corpus
     from . import ray as ray
+    from ._integrations.transformers import accelerate as accelerate
+    from ._integrations.transformers import patch_transformers as patch_transformers
+    from ._integrations.transformers import unpatch_transformers as unpatch_transformers
     from .corpus import pack as pack
 else:
 
     def __getattr__(name: str) -> object:
-        """Corpus jobs are imported on first use, which spares other programs the time."""
+        """Corpus jobs and integrations are imported on first use, which spares others the time."""
         if name in ("corpus", "ray"):
             return _importlib.import_module(f".{name}", __name__)
         if name == "pack":
             return __getattr__("corpus").pack
+        if name in ("accelerate", "patch_transformers", "unpatch_transformers"):
+            return getattr(_importlib.import_module("._integrations.transformers", __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -20,7 +20,18 @@ from .. import __version__, _wording
 from ..errors import TokenloomError
 from . import output
 
-COMMANDS = ("train", "encode", "decode", "count", "inspect", "show", "diff", "convert", "pack")
+COMMANDS = (
+    "train",
+    "encode",
+    "decode",
+    "count",
+    "inspect",
+    "show",
+    "diff",
+    "convert",
+    "pack",
+    "run",
+)
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
 

@@ -1,0 +1,1 @@
+"""The folder that `tokenloom run` puts on `PYTHONPATH`, for the sake of its `sitecustomize`."""
