@@ -25,10 +25,10 @@ def figure(outcome: Outcome, result: Result) -> float:
     return PER_SECOND[unit] / speed if unit in PER_SECOND else speed / MB
 
 
-def _result(outcome: Outcome, result: Result) -> str:
+def _result(outcome: Outcome, result: Result, unit: str = "") -> str:
     if result.failure:
         return "failed"
-    text = number(figure(outcome, result))
+    text = f"{number(figure(outcome, result))} {unit}".rstrip()
     for metric in sorted({target.metric for target in outcome.row.targets} - {"speed"}):
         text += f" ({metric} {result.median(metric) / MB:,.0f} MB)"
     return text + (f" (output differs: {result.differences})" if result.differences else "")
@@ -67,20 +67,30 @@ def machine() -> str:
     return f"{processor}, {os.cpu_count()} CPUs, Python {platform.python_version()}"
 
 
+def _beside(outcome: Outcome, label: str) -> str:
+    """Another contender's result, followed by our ratios to it."""
+    ratios = [
+        f"**{verdict.ratio:.2f}×{'' if verdict.target.metric == 'speed' else ' in memory'}**"
+        for verdict in outcome.verdicts
+        if verdict.rival == label and verdict.ratio is not None
+    ]
+    # Two targets may name one rival, as "the best peer" and by its name.
+    return " ".join([label, _result(outcome, outcome.results[label]), *dict.fromkeys(ratios)])
+
+
 def markdown(outcomes: list[Outcome], rounds: int) -> str:
+    """The tables of docs/benchmarks.md. They hold what was measured, and no targets."""
     text = [
-        f"{machine()}; {THREADS} threads; the median of {rounds} round(s). {summary(outcomes)}",
+        f"{machine()}; {THREADS} threads; the median of {rounds} round(s).",
         "",
         f"Peers: {', '.join(PINS.values())}.",
     ]
     for family, group in itertools.groupby(outcomes, lambda o: o.row.name.split("/")[0]):
-        text += ["", f"### {family}", "", "| Job | Unit | Tokenloom | Beside | Ratio |"]
-        text.append("|---|---|--:|---|---|")
+        text += ["", f"### {family}", "", "| Job | Tokenloom | Beside |", "|---|--:|---|"]
         for outcome in group:
-            verdicts = "<br>".join(map(_verdict, outcome.verdicts)).replace("short", "**short**")
-            ours = _result(outcome, outcome.results[OURS])
-            cells = [outcome.row.name.partition("/")[2], outcome.row.unit, ours, _others(outcome)]
-            text.append(f"| {' | '.join([*cells, verdicts])} |")
+            ours = _result(outcome, outcome.results[OURS], outcome.row.unit)
+            others = "; ".join(_beside(outcome, name) for name in outcome.results if name != OURS)
+            text.append(f"| {outcome.row.name.partition('/')[2]} | {ours} | {others} |")
     return "\n".join(text) + "\n"
 
 

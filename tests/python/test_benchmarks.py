@@ -32,8 +32,12 @@ def test_ratios_are_of_rates_and_a_peer_with_other_ids_is_marked():
     )
     verdicts = [(v.rival, round(v.ratio, 3), v.outcome) for v in measured.verdicts]
     assert verdicts == [("tokie", 1.2, "met"), ("tokie", 0.8, "short")]
-    cells = "| 120 (peak 50 MB) | tokie 100 (peak 40 MB) (output differs: 1);"
-    assert cells in report.markdown([measured], 1)
+    assert report.markdown([measured], 1).endswith(
+        "| gpt2/code | 120 MB/s (peak 50 MB) | tokie 100 (peak 40 MB) (output differs: 1) "
+        f"**1.20×** **0.80× in memory**; {REFERENCE} 3 (peak 0 MB) |\n"
+    )
+    assert "target" not in report.markdown([measured], 1)
+    assert "0.80× tokie in memory, target 1×: short" in report.lines(measured)
     assert json.loads(json.dumps(report.document([measured])))["rows"][0]["targets"][0]["ratio"]
     assert "100 tokie" in ElementTree.fromstring(chart.draw([measured])).itertext()
 
@@ -55,6 +59,7 @@ def test_our_wrong_ids_get_no_ratio():
     )
     assert not measured.sound
     assert [verdict.outcome for verdict in measured.verdicts] == ["unmeasured"]
+    assert "×" not in report.markdown([measured], 1)
 
 
 def test_every_target_names_a_run_of_its_row():
