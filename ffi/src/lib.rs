@@ -1,21 +1,16 @@
 //! The Tokenloom library. It converts types, and holds no rule about tokenizing.
 //!
-//! It has two doors. The modules here are uniffi objects, which carry what happens once: loading,
-//! editing and options. [`c`] is the flat C ABI, which carries what happens per text.
+//! It has three doors, each in a folder. `objects` has the uniffi objects, which carry what happens
+//! once: loading, editing and options. [`c`] is the flat C ABI, which carries what happens per text.
+//! `python` has built-in functions for CPython, for calls too short to pay for cffi.
 
 pub mod c;
-mod commands;
-mod components;
 mod error;
 mod fork;
-mod formats;
-mod model;
-mod pretrained;
+mod objects;
 /// cbindgen:ignore
 mod python;
 mod shared;
-mod tokenizer;
-mod train;
 
 use std::path::PathBuf;
 

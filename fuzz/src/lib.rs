@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 use tokenloom_engine::encode::Flat;
 use tokenloom_engine::spec::{Normalizer, Pattern};
-use tokenloom_engine::{DecodeOptions, EncodeOptions, Tokenizer, byte_alphabet};
+use tokenloom_engine::text::byte_alphabet;
+use tokenloom_engine::{DecodeOptions, EncodeOptions, Tokenizer};
 
 const TEXT: &str = "hello world!  It's 12 <s>雨\n\tcafe\u{301} 😁";
 /// What the tokens of the small models are made from.

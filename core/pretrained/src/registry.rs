@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::{OnceLock, PoisonError, RwLock};
 
 use serde::Deserialize;
-use tokenloom_engine::lazy::GetOrMake;
+use tokenloom_engine::machine::lazy::GetOrMake;
 
 use crate::{Error, Result, Settings};
 

@@ -3,7 +3,8 @@
 use std::ffi::c_char;
 use std::ptr::null;
 
-use tokenloom_engine::{self as engine, Input, Sequence, allocation};
+use tokenloom_engine::machine::allocation;
+use tokenloom_engine::{self as engine, Input, Sequence};
 
 use super::arguments::{Str, misuse, object, options, slice};
 use super::buffers::TL_NONE;

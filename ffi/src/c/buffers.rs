@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use std::mem::{ManuallyDrop, replace, take};
 use std::ptr::null_mut;
 
-use tokenloom_engine::allocation;
+use tokenloom_engine::machine::allocation;
 
 use super::encoding::Encoding;
 use crate::{Error, Result, Status};

@@ -4,7 +4,8 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 
-use tokenloom_engine::{Pipeline, encode, pool};
+use tokenloom_engine::machine::pool;
+use tokenloom_engine::{Pipeline, encode};
 
 use super::arguments::{create, destroy, misuse, object, object_mut, output};
 use super::batch::Batch;

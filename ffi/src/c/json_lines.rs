@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use tokenloom_engine::json_lines;
+use tokenloom_engine::text::json_lines;
 
 use super::arguments::{create, destroy, object, object_mut, output, slice, text};
 use super::guard;

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 
-use tokenloom_engine::pool;
+use tokenloom_engine::machine::pool;
 
 use crate::error::catch_panic;
 use crate::{Error, Result, Status};

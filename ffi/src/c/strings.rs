@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
-use tokenloom_engine::simd::{self, Block, Kernel};
-use tokenloom_engine::{memory, pool};
+use tokenloom_engine::machine::simd::{self, Block, Kernel};
+use tokenloom_engine::machine::{memory, pool};
 
 /// The code units in one task. Fewer are not worth waking a thread for.
 const TASK: usize = 1 << 16;

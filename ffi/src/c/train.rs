@@ -7,7 +7,7 @@ use tokenloom_engine::train::WordCounts;
 use super::arguments::{self, Str, create, destroy, object, object_mut, output, slice, text};
 use super::buffers::Texts;
 use super::guard;
-use crate::train::Training;
+use crate::objects::train::Training;
 use crate::{Status, Tokenizer};
 
 /// How far training has come. Its texts are static.

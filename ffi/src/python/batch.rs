@@ -1,6 +1,6 @@
 //! Lays a list of inputs out as a `tl_batch`, which points at their text and copies none.
 
-use tokenloom_engine::allocation;
+use tokenloom_engine::machine::allocation;
 
 use super::calls::or_decline;
 use super::object::{Object, Outcome, Owned, Python};

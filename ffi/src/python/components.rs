@@ -7,8 +7,8 @@ use tokenloom_engine::{decode_tokens, post_process};
 use super::calls::{object_at, or_decline};
 use super::object::{Object, Outcome, Owned, Python};
 use crate::c::encoding::Encoding;
-use crate::components::{Decoder, Normalizer, PostProcessor, PreTokenizer};
-use crate::model::Model;
+use crate::objects::components::{Decoder, Normalizer, PostProcessor, PreTokenizer};
+use crate::objects::model::Model;
 
 pub unsafe fn normalize(py: Python, [normalizer, text]: [Object; 2]) -> Outcome {
     // SAFETY: the caller's contract.

@@ -10,7 +10,7 @@ use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use tokenloom_engine::memory;
+use tokenloom_engine::machine::memory;
 
 use super::interpreter::{Interpreter, Method, Raw};
 use crate::Status;

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 use tokenloom_engine::spec::AddedToken;
-use tokenloom_engine::{Pipeline, Tokenizer, byte_alphabet, patterns};
+use tokenloom_engine::text::byte_alphabet;
+use tokenloom_engine::{Pipeline, Tokenizer, patterns};
 use tokenloom_fuzz::{allow_caught_panics, models, on_the_general_path};
 
 const FRONTS: usize = 17;

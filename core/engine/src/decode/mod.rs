@@ -32,9 +32,10 @@ use unknown::Unknown;
 pub use unknown::UnknownIds;
 
 use crate::encode::Stage;
-use crate::lazy::GetOrMake;
+use crate::machine::lazy::GetOrMake;
+use crate::machine::{allocation, pool};
 use crate::spec::{Decoder, Spec};
-use crate::{Error, Result, allocation, files, pool};
+use crate::{Error, Result, files};
 
 /// Ids are taken this many at a time, so that their bytes stay in the processor's cache.
 const CHUNK: usize = 4096;

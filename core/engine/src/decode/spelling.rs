@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use crate::lazy::GetOrMake;
+use crate::Result;
 use crate::limits::{self, MAX_TEXT_BYTES};
+use crate::machine::lazy::GetOrMake;
 use crate::spec::{Model, Normalizer, Spec};
-use crate::{Result, byte_alphabet, compat};
+use crate::stages::compat;
+use crate::text::byte_alphabet;
 
 /// Spells ids for specs that share one normalizer, which it compiles on first need.
 #[derive(Default)]

@@ -1,9 +1,11 @@
 //! The steps of a decoder, and what each does to one whole token.
 
+use crate::Result;
 use crate::limits::Growth;
-use crate::normalize::SentencePiece;
 use crate::spec::{Decoder, Pattern, PieceDecoder, PrependScheme};
-use crate::{Result, byte_alphabet, compat};
+use crate::stages::compat;
+use crate::stages::normalize::SentencePiece;
+use crate::text::byte_alphabet;
 
 /// What WordPiece's `cleanup` replaces, in this order.
 const CLEANUP: [(&str, &str); 11] = [

@@ -5,8 +5,8 @@
 
 use super::lookup::{Memory, Spans};
 use crate::Result;
-use crate::model::{self, Chunking, Piece, WordModel, WordTokens};
-use crate::split::Words;
+use crate::stages::model::{self, Chunking, Piece, WordModel, WordTokens};
+use crate::stages::split::Words;
 
 /// What one worker keeps for one model.
 pub struct Chunks {

@@ -7,13 +7,13 @@ use std::iter::successors;
 use std::ops::Range;
 
 use super::Encoder;
-use super::added::Matcher;
 use super::front::{Front, Route};
 use super::plan::Plan;
-use crate::normalize::Step;
-use crate::split::Splitter;
-use crate::split::class::{Classes, LETTER};
-use crate::utf8::{char_at, char_before};
+use crate::stages::added::Matcher;
+use crate::stages::normalize::Step;
+use crate::stages::split::Splitter;
+use crate::stages::split::class::{Classes, LETTER};
+use crate::text::utf8::{char_at, char_before};
 
 /// How far to look for a cut between two letters, in characters.
 const REACH: usize = 256;

@@ -1,8 +1,8 @@
 //! What was chosen for each stage, in words.
 
 use super::plan::Plan;
-use crate::model::WordModel;
 use crate::spec::{Normalizer, PreTokenizer, Spec};
+use crate::stages::model::WordModel;
 
 /// One stage of a compiled pipeline.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,7 +10,8 @@ use std::sync::Mutex;
 use super::front::Job;
 use super::scratch::Scratch;
 use super::{Encoder, Flat, FlatOptions, OffsetUnit, PART_BYTES, Specials, Tokens, Worker};
-use crate::{Result, allocation, limits, memory, pool};
+use crate::machine::{allocation, memory, pool};
+use crate::{Result, limits};
 
 /// Enough tasks for each thread that waiting for a wave's last one costs little.
 const WAVE_TASKS_PER_THREAD: usize = 32;

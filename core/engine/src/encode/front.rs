@@ -3,15 +3,16 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::added::{Matcher, Rule, Search};
 use super::plan::Plan;
 use super::{LONG_TEXT, Specials};
-use crate::compat::{Fragment, General};
-use crate::model::Spelling;
-use crate::normalize::{Draft, Mark, gaps, origin};
+use crate::machine::allocation;
 use crate::spec::Spec;
-use crate::split::Words;
-use crate::{Result, allocation, limits};
+use crate::stages::added::{Matcher, Rule, Search};
+use crate::stages::compat::{Fragment, General};
+use crate::stages::model::Spelling;
+use crate::stages::normalize::{Draft, Mark, gaps, origin};
+use crate::stages::split::Words;
+use crate::{Result, limits};
 
 /// How normalizing and splitting are done. They always go the same way.
 pub enum Route {

@@ -12,17 +12,18 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 
 use super::LONG_TEXT;
-use super::cache::{Cache, LONGEST};
 use super::chunks::Chunks;
-use super::entry::{Entry, Place};
 use super::front::{Batch, Consumer};
-use super::key::{Key, SHORT};
 use super::sink::Sink;
-use crate::compat::Fragment;
-use crate::model::{self, Carry, Piece, WordModel};
-use crate::simd::{self, Block, Kernel};
-use crate::split::Words;
-use crate::{Result, allocation};
+use crate::Result;
+use crate::cache::entry::{Entry, Place};
+use crate::cache::key::{Key, SHORT};
+use crate::cache::{Cache, LONGEST};
+use crate::machine::allocation;
+use crate::machine::simd::{self, Block, Kernel};
+use crate::stages::compat::Fragment;
+use crate::stages::model::{self, Carry, Piece, WordModel};
+use crate::stages::split::Words;
 
 /// About the most memory that a model takes for each byte of a very long word.
 const MODEL_BYTES_PER_BYTE: usize = 64;

@@ -5,19 +5,16 @@
 //! added tokens ▶ normalize ▶ split ─words─▶ cache ─miss─▶ model ─▶ ids, or ids with offsets
 //! ```
 
-mod added;
-mod cache;
 mod chunks;
 mod cut;
-mod entry;
 mod explain;
 mod flat;
 mod front;
-mod key;
 mod lookup;
 mod offsets;
 mod partial;
 mod plan;
+pub(crate) mod result;
 mod scratch;
 mod sink;
 #[cfg(test)]
@@ -30,7 +27,6 @@ use std::sync::Arc;
 pub use explain::Stage;
 pub use front::SplitScratch;
 use front::{Front, Job, Route};
-pub(crate) use key::{GROUP, Key, Keys, SHORT};
 use lookup::Lookup;
 use plan::Plan;
 use scratch::{Borrowed, Scratch, Shelves};
@@ -39,13 +35,13 @@ pub use tokens::{Flat, FlatOptions, OffsetUnit, Specials, Tokens};
 pub use words::{Found, WordSplitter};
 
 use crate::Result;
-use crate::model::{Spelling, WordModel};
 use crate::spec::Spec;
-use crate::split::Splitter;
+use crate::stages::model::{Spelling, WordModel};
+use crate::stages::split::Splitter;
 
 /// A long text is encoded in parts of about this size, which keeps its copies small and warm.
 const PART_BYTES: usize = 64 << 10;
-/// Up to so many bytes or tokens, a text fits the [headroom](crate::allocation) without asking.
+/// Up to so many bytes or tokens, a text fits the [headroom](crate::machine::allocation) without asking.
 const LONG_TEXT: usize = 2 * PART_BYTES;
 
 /// A model and its caches, which outlast edits to the other stages.

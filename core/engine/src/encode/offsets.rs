@@ -6,9 +6,9 @@
 use std::cmp::Ordering;
 
 use super::OffsetUnit;
-use crate::normalize::Layer;
-use crate::simd::{self, Block, Kernel, WIDTH, low_bits};
-use crate::utf8::is_continuation;
+use crate::machine::simd::{self, Block, Kernel, WIDTH, low_bits};
+use crate::stages::normalize::Layer;
+use crate::text::utf8::is_continuation;
 
 /// For 64 bytes of the input: which start a character, and how many characters come before them.
 #[derive(Clone, Copy)]

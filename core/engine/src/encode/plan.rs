@@ -1,14 +1,14 @@
 //! Recognizes, from what a spec contains, whether the fast stages can do what it says.
 
 use crate::Result;
-use crate::model::{Spelling, has_affixes};
-use crate::normalize::{Prefix, Step};
 use crate::spec::{
     ByteLevel, Metaspace, Model, Normalizer, PIECE_SPACE, Pattern, PreTokenizer, PrependScheme,
     Spec, SplitBehavior,
 };
-use crate::split::class::{Classes, WORD};
-use crate::split::{Passes, Splitter};
+use crate::stages::model::{Spelling, has_affixes};
+use crate::stages::normalize::{Prefix, Step};
+use crate::stages::split::class::{Classes, WORD};
+use crate::stages::split::{Passes, Splitter};
 
 /// Each fast step keeps a table and a copy of the text, which the general path does not.
 const MOST_STEPS: usize = 64;

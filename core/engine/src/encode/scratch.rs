@@ -15,7 +15,7 @@ use super::flat::Joined;
 use super::front::SplitScratch;
 use super::lookup::Memory;
 use super::offsets::Locator;
-use crate::pool;
+use crate::machine::pool;
 
 const SHELVES: usize = 256;
 

@@ -2,14 +2,15 @@
 //! offsets.
 
 use super::Tokens;
-use super::entry::{Entry, Inline};
 use super::front::Batch;
 use super::offsets::Locator;
 use super::plan::Plan;
-use crate::memory::Appender;
-use crate::model::{Piece, Spelling, WordModel};
-use crate::normalize::Mark;
-use crate::{Result, allocation};
+use crate::Result;
+use crate::cache::entry::{Entry, Inline};
+use crate::machine::allocation;
+use crate::machine::memory::Appender;
+use crate::stages::model::{Piece, Spelling, WordModel};
+use crate::stages::normalize::Mark;
 
 /// Takes the tokens of one text, in order. A word's `start` is its place in the batch's text.
 pub trait Sink {

@@ -4,9 +4,9 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::*;
-use crate::byte_alphabet;
 use crate::sample_text::{rounds, sample_text};
 use crate::spec::{self, AddedToken, Merges, Model, Vocab};
+use crate::text::byte_alphabet;
 
 const ADDED: [&str; 9] = [" a", "<s>", "<s>a", "\n", "the", "É", "x y", "▁▁", "  "];
 

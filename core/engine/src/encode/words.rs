@@ -3,8 +3,8 @@
 use super::front::{Batch, Consumer, Front, Job, SplitScratch};
 use super::plan::Plan;
 use super::{OffsetUnit, Specials};
-use crate::compat::{self, Fragment};
 use crate::spec::{AddedTokens, Metaspace, PreTokenizer, PrependScheme, Spec};
+use crate::stages::compat::{self, Fragment};
 use crate::{Result, limits};
 
 /// Something to count. Special tokens are neither, and are left out.

@@ -10,7 +10,8 @@ use serde_json::{Map, Value};
 
 use super::text::{BYTE_ORDER_MARK, check_size, empty_file, first_bytes, reject_impostor};
 use crate::limits::{self, MAX_NESTING, MAX_SETTINGS_BYTES, PAST_THE_LIMIT};
-use crate::{Error, Result, allocation};
+use crate::machine::allocation;
+use crate::{Error, Result};
 
 /// The fields of a JSON object.
 pub(super) type Fields = Map<String, Value>;

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::json::Fields;
-use crate::normalize::SentencePiece;
 use crate::spec::{Decoder, Normalizer, PIECE_SPACE, Pattern, PieceDecoder, PieceNormalizer};
+use crate::stages::normalize::SentencePiece;
 
 /// The key for the settings, here and in a model.
 pub(super) const KEY: &str = "sentencepiece";

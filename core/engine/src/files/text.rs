@@ -5,7 +5,8 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::limits::{self, MAX_FILE_BYTES};
-use crate::{Error, Result, allocation};
+use crate::machine::allocation;
+use crate::{Error, Result};
 
 pub(super) const BYTE_ORDER_MARK: &str = "\u{FEFF}";
 

@@ -3,8 +3,9 @@
 //! Checking happens when a part is loaded or set, so that a fault is reported where it is made.
 
 use super::{Decoder, Model, Normalizer, Padding, Piece, PostProcessor, PreTokenizer, Truncation};
-use crate::normalize::SentencePiece;
-use crate::{Error, Result, compat, files, limits};
+use crate::stages::compat;
+use crate::stages::normalize::SentencePiece;
+use crate::{Error, Result, files, limits};
 
 /// A part of a tokenizer that has JSON of its own.
 pub trait Component: serde::Serialize + Sized {

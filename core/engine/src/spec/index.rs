@@ -12,7 +12,7 @@ use std::hash::BuildHasher;
 use bytemuck::Zeroable;
 use foldhash::fast::RandomState;
 
-use crate::memory;
+use crate::machine::memory;
 
 /// The longest token that is its own key.
 const SHORT: usize = 11;

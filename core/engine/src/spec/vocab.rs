@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::OnceLock;
 
 use super::index::Index;
-use crate::lazy::GetOrMake;
+use crate::machine::lazy::GetOrMake;
 
 /// The look-ups that wait for memory together.
 const BATCH: usize = 32;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::learn::Lesson;
-use crate::byte_alphabet;
+use crate::text::byte_alphabet;
 
 /// A value for each character, in an array that reaches the highest one set.
 #[derive(Default)]

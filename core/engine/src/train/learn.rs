@@ -6,8 +6,9 @@ use foldhash::HashSet;
 
 use super::watch::{Phase, Watch};
 use super::{Trainer, WordCounts, apply, bpe, unigram};
+use crate::machine::allocation;
 use crate::spec::{Bpe, Model, Spec, Vocab, WordLevel, WordPiece};
-use crate::{Error, Result, allocation};
+use crate::{Error, Result};
 
 /// The most characters that a corpus may have, so that no sum over it overflows.
 const MAX_CHARACTERS: u128 = 1 << 60;

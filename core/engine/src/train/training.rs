@@ -13,8 +13,9 @@ use super::count::{self, Batch, Block, Charset, Counter, Feed};
 use super::learn::Lesson;
 use super::watch::{Phase, Progress, Watch};
 use super::{Trainer, WordCounts, apply, bpe};
+use crate::machine::allocation;
 use crate::spec::{Model, Spec};
-use crate::{Error, Result, Tokenizer, allocation};
+use crate::{Error, Result, Tokenizer};
 
 /// The longest that a step waits.
 const STEP: Duration = Duration::from_millis(50);

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::{Error, Result, pool};
+use crate::machine::pool;
+use crate::{Error, Result};
 
 /// A stretch of training that has a progress bar of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

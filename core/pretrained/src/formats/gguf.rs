@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde_json::{Map, json};
 use tokenloom_engine::Tokenizer;
-use tokenloom_engine::byte_alphabet::char_of;
 use tokenloom_engine::spec::{
     Bpe, Merges, Metaspace, Model, Normalizer, PreTokenizer, PrependScheme, Spec, Vocab, WordPiece,
 };
+use tokenloom_engine::text::byte_alphabet::char_of;
 
 use super::gguf_metadata::{Metadata, Value};
 use super::gguf_tokens::{self, add_tokens, merges};

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use tokenloom_engine::compat;
 use tokenloom_engine::spec::{
     AddedToken, Bpe, Decoder, Merges, Metaspace, Model, Normalizer, PIECE_SPACE, Pattern,
     PieceRules, PreTokenizer, PrependScheme, Spec, Unigram, Vocab,
 };
+use tokenloom_engine::stages::compat;
 
 use super::{in_sequence, merges};
 use crate::{Error, Result};

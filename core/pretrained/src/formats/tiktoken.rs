@@ -7,9 +7,9 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use foldhash::HashSet;
-use tokenloom_engine::byte_alphabet::{byte_of, char_of};
 use tokenloom_engine::patterns::{GPT2, LLAMA3, O200K, QWEN2, TEKKEN};
 use tokenloom_engine::spec::{AddedToken, Spec, Vocab};
+use tokenloom_engine::text::byte_alphabet::{byte_of, char_of};
 use tokenloom_engine::{Tokenizer, files};
 
 use super::encodings::{self, CL100K, Encoding, R50K};

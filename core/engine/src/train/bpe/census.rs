@@ -8,7 +8,8 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::cells::{Cells, Couple};
-use crate::{Result, pool};
+use crate::Result;
+use crate::machine::pool;
 
 /// Each thread has a table of all the pairs that it meets, so more threads would cost more memory
 /// than they save time.

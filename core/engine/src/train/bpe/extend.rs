@@ -6,11 +6,12 @@ use foldhash::HashMap;
 
 use super::Draft;
 use super::cells::{Cells, GAP, Symbol, symbol_of};
-use crate::model::WordModel;
+use crate::machine::pool;
 use crate::spec::{AddedTokens, Bpe, Model, Spec};
+use crate::stages::model::WordModel;
 use crate::train::watch::{Watch, lock};
 use crate::train::{Trainer, WordCounts};
-use crate::{Error, Result, pool};
+use crate::{Error, Result};
 
 /// Finds what stops `trainer` from extending the spec's model, before the corpus is read.
 pub(in crate::train) fn check(spec: &Spec, trainer: &Trainer) -> Result<()> {

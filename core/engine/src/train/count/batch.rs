@@ -2,7 +2,7 @@
 
 use super::BLOCK;
 use crate::encode::WordSplitter;
-use crate::pool;
+use crate::machine::pool;
 
 #[derive(Default)]
 pub(in crate::train) struct Batch {

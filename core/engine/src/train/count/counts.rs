@@ -9,9 +9,10 @@ use foldhash::quality::RandomState;
 use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
 
+use crate::machine::memory;
 use crate::spec::{Normalizer, PreTokenizer, Spec};
 use crate::train::watch::lock;
-use crate::{Error, Result, memory};
+use crate::{Error, Result};
 
 const SHARDS: usize = 64;
 /// The bytes that wait for one shard before its lock is taken.

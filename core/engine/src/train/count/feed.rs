@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::BLOCK;
 use super::lines::{Block, Lines};
 use crate::encode::WordSplitter;
-use crate::{Error, Result, pool};
+use crate::machine::pool;
+use crate::{Error, Result};
 
 /// Threads idle at the end of a round, for half a block each.
 const BLOCKS_PER_THREAD: usize = 32;

@@ -19,9 +19,10 @@ use std::sync::Arc;
 use self::reader::Reader;
 use self::tally::{Outlet, Tally};
 use super::watch::Watch;
+use crate::Result;
 use crate::encode::{Found, SplitScratch, WordSplitter};
+use crate::machine::{allocation, pool};
 use crate::spec::Spec;
-use crate::{Result, allocation, pool};
 
 pub(super) use batch::Batch;
 pub(super) use charset::Charset;

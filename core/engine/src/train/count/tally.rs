@@ -6,8 +6,10 @@
 use bytemuck::Zeroable;
 
 use super::counts::{Queue, Shared};
-use crate::encode::{Found, GROUP, Key, Keys, SHORT, WordSplitter};
-use crate::{Error, Result, memory};
+use crate::cache::key::{GROUP, Key, Keys, SHORT};
+use crate::encode::{Found, WordSplitter};
+use crate::machine::memory;
+use crate::{Error, Result};
 
 const BUCKET_BITS: u32 = 14;
 const WAYS: usize = 3;

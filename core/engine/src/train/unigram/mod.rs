@@ -14,12 +14,12 @@ use foldhash::HashMap;
 
 use self::lattice::{Index, Lattice};
 use self::seeds::{Seed, Seeds};
-use super::WordCounts;
-use super::alphabet;
 use super::learn::{Lesson, check_places, intern};
 use super::watch::{Phase, Watch};
+use super::{WordCounts, alphabet};
+use crate::Result;
+use crate::machine::pool;
 use crate::spec::{Unigram, Vocab};
-use crate::{Result, pool};
 
 /// A character, or [`END`].
 type Code = u32;

@@ -11,9 +11,10 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::{Code, END, NONE};
+use crate::Result;
+use crate::machine::pool;
 use crate::train::Trainer;
 use crate::train::watch::{Phase, Watch};
-use crate::{Result, pool};
 
 pub(super) struct Seed {
     /// One of its occurrences in the text.

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use regex_syntax::hir::{Class, ClassUnicode, HirKind};
-use tokenloom_engine::lazy::GetOrMake;
+use tokenloom_engine::machine::lazy::GetOrMake;
 
 use crate::Result;
 use crate::jinja::value::Text;

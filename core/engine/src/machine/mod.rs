@@ -1,0 +1,8 @@
+//! What the computer offers: vector instructions, memory and threads. Nothing here knows of tokens.
+
+pub mod allocation;
+pub mod lazy;
+pub mod memory;
+pub mod pool;
+pub(crate) mod scatter;
+pub mod simd;

@@ -1,0 +1,154 @@
+//! Rows of symbols straight from the bytes of the text, for models without affixes or dropout.
+//!
+//! A word is cut into rows at the [`Junctions`] that no merge crosses. In a byte-level model, a
+//! character starts as one symbol rather than as its bytes wherever that cannot change the result.
+
+use std::sync::Arc;
+
+use super::junctions::{Crossing, Edge, Junctions, Urgency, urgency};
+use super::ranks::{NO_RANK, Ranks, SYMBOL_BITS};
+use super::rows::{ASK, CUT, Rows};
+use crate::spec;
+use crate::stages::model::Spelling;
+use crate::text::byte_alphabet;
+use crate::text::char_table::CharTable;
+use crate::text::utf8::char_at;
+
+const NO_SYMBOL: u32 = 1 << 30;
+
+pub struct Direct {
+    spelling: Spelling,
+    vocab: Arc<spec::Vocab>,
+    pub junctions: Arc<Junctions>,
+    /// The symbol for each byte that is not taken as part of a character.
+    bytes: [u32; 256],
+    /// The rank of each pair of ASCII bytes.
+    ascii_ranks: Box<[[u32; 128]; 128]>,
+    chars: CharTable,
+    /// The lowest rank at which each symbol is merged into another. Byte-level models only.
+    first_use: Vec<u32>,
+}
+
+impl Direct {
+    /// `None` for a model that this does not suit. `fallback` has the `<0xNN>` symbols.
+    pub fn new(
+        spec: &spec::Bpe,
+        spelling: Spelling,
+        ranks: &Ranks,
+        fallback: &[Option<u32>; 256],
+    ) -> Option<Self> {
+        let vocab = &spec.vocab;
+        let symbol_of = |c: char| vocab.position(c.encode_utf8(&mut [0; 4]));
+        let bytes: [u32; 256] = std::array::from_fn(|index| {
+            let symbol = match (spelling, index as u8) {
+                (Spelling::Bytes, byte) => symbol_of(byte_alphabet::char_of(byte)),
+                (Spelling::Spaces(marker), b' ') => symbol_of(marker),
+                (_, byte @ 0..0x80) => symbol_of(byte.into()).or(fallback[index]),
+                _ => fallback[index],
+            };
+            symbol.unwrap_or(NO_SYMBOL)
+        });
+
+        let mut first_use = vec![NO_RANK; vocab.len()];
+        for (merge, rank) in spec.merges.iter().zip(0..) {
+            for part in [merge.left, merge.right] {
+                first_use[part as usize] = first_use[part as usize].min(rank);
+            }
+        }
+        // Junctions are read from the tokens' text, which says nothing about these.
+        if fallback.iter().flatten().any(|&symbol| first_use[symbol as usize] != NO_RANK) {
+            return None;
+        }
+        if spelling != Spelling::Bytes {
+            first_use = Vec::new();
+        }
+
+        let mut ascii_ranks: Box<[[u32; 128]; 128]> = bytemuck::zeroed_box();
+        for (row, left) in ascii_ranks.iter_mut().zip(bytes) {
+            for (rank, right) in row.iter_mut().zip(bytes) {
+                *rank = if left | right >= NO_SYMBOL { NO_RANK } else { ranks.rank(left, right) };
+            }
+        }
+        let junctions = Arc::new(junctions(spec, spelling));
+        let (vocab, chars) = (Arc::clone(vocab), CharTable::default());
+        Some(Self { spelling, vocab, junctions, bytes, ascii_ranks, chars, first_use })
+    }
+
+    /// Whether [`lay_out`](Self::lay_out) takes every word.
+    pub fn is_total(&self) -> bool {
+        let occurs = |byte: usize| !matches!(byte, 0xC0 | 0xC1 | 0xF5..);
+        (0..256).all(|byte| !occurs(byte) || self.bytes[byte] != NO_SYMBOL)
+    }
+
+    /// Adds the rows of `word`. Gives up, midway, if some character has no symbol.
+    #[inline(always)]
+    pub fn lay_out(&self, ranks: &Ranks, word: &[u8], rows: &mut Rows) -> Option<()> {
+        let (mut at, mut before) = (0, Crossing::default());
+        while let Some(&byte) = word.get(at) {
+            let following = word.get(at + 1).copied();
+            if (byte | following.unwrap_or(0)).is_ascii() {
+                let rank = |next: u8| self.ascii_ranks[usize::from(byte)][usize::from(next)];
+                at += 1;
+                rows.push(self.byte(byte)?, at as u32, following.map_or(CUT, rank));
+                continue;
+            }
+            let (c, end) = char_at(word, at);
+            let crossing = |&next: &u8| self.junctions.crossing(word[end - 1], next);
+            let after = word.get(end).map(crossing).unwrap_or_default();
+            let rank = std::hint::select_unpredictable(after.exists(), ASK, CUT);
+            let whole = self.chars.get(c, |c| self.whole_symbol(ranks, c).unwrap_or(0));
+            if (whole >> SYMBOL_BITS) as Urgency > before.part_of_right.max(after.part_of_left) {
+                rows.push(whole % (1 << SYMBOL_BITS), end as u32, rank);
+            } else {
+                for (&byte, end) in word[at..end].iter().zip(at as u32 + 1..) {
+                    rows.push(self.byte(byte)?, end, ASK);
+                }
+                rows.set_last(rank);
+            }
+            (at, before) = (end, after);
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn byte(&self, byte: u8) -> Option<u32> {
+        Some(self.bytes[usize::from(byte)]).filter(|&symbol| symbol != NO_SYMBOL)
+    }
+
+    /// The one symbol that `c` can start as, under the urgency of the last merge that makes it.
+    /// Having it early changes nothing if its bytes merge into it before any merge could use it,
+    /// and before any could take a part of it.
+    fn whole_symbol(&self, ranks: &Ranks, c: char) -> Option<u32> {
+        let text = &mut [0; 4];
+        let text = c.encode_utf8(text);
+        let made_at = |rank, symbol| u32::from(urgency(rank)) << SYMBOL_BITS | symbol;
+        if c.is_ascii() {
+            return self.byte(c as u8).map(|symbol| made_at(0, symbol));
+        } else if self.spelling != Spelling::Bytes {
+            return self.vocab.position(text).map(|symbol| made_at(0, symbol));
+        }
+        let mut row = text.bytes().map(|byte| self.byte(byte)).collect::<Option<Vec<_>>>()?;
+        let mut last_rank = 0;
+        while row.len() > 1 {
+            let pairs = row.windows(2).map(|pair| ranks.rank(pair[0], pair[1]));
+            let (rank, at) = pairs.zip(0..).min().filter(|best| best.0 != NO_RANK)?;
+            row.remove(at);
+            row[at] = ranks.result(rank);
+            last_rank = last_rank.max(rank);
+        }
+        (last_rank < self.first_use[row[0] as usize]).then(|| made_at(last_rank, row[0]))
+    }
+}
+
+fn junctions(spec: &spec::Bpe, spelling: Spelling) -> Junctions {
+    let mut text = Vec::new();
+    let edges = spec.vocab.iter().map(|(token, _)| {
+        spelling.unspell(token, &mut text);
+        Edge::both(&text)
+    });
+    let edges: Vec<_> = edges.collect();
+    let ends = |(merge, rank): (&spec::Merge, u32)| {
+        Some((rank, edges[merge.left as usize]?[1], edges[merge.right as usize]?[0]))
+    };
+    Junctions::new(spec.merges.iter().zip(0..).filter_map(ends))
+}
