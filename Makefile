@@ -15,7 +15,7 @@ ARM := aarch64-unknown-linux-gnu
 need = @$(1) >/dev/null 2>&1 || { echo "Missing: $(2)" >&2; exit 1; }
 
 .PHONY: help release build demo repl swift-repl install xcframework parity test test-data test-arm
-.PHONY: lint bench soak surface dist check-dist fuzz memcheck compilers
+.PHONY: lint docs bench soak surface dist check-dist fuzz memcheck compilers
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -72,6 +72,9 @@ lint: build ## Run rustfmt, clippy, ruff and mypy
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+docs: build .venv/.docs ## Build the manual and the API reference as a site, in target/site
+	$(BIN)/mkdocs build
+
 bench: release .venv/.tools ## Check ids against the peers, and time them; ONLY=rows ROUNDS=n ARGS=--help
 	set -f; $(BIN)/python -m benchmarks $(ONLY) --rounds $(or $(ROUNDS),1) $(ARGS)
 
@@ -121,4 +124,8 @@ $(BIN)/uv:
 
 .venv/.tools: .venv/.package
 	$(INSTALL) --group dev
+	@touch $@
+
+.venv/.docs: .venv/.package
+	$(INSTALL) --group docs
 	@touch $@
