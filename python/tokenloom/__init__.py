@@ -7,6 +7,7 @@
 import importlib as _importlib
 import typing as _typing
 
+from . import _old_pickles
 from . import decoders as decoders
 from . import implementations as implementations
 from . import models as models
@@ -14,32 +15,32 @@ from . import normalizers as normalizers
 from . import pre_tokenizers as pre_tokenizers
 from . import processors as processors
 from . import trainers as trainers
-from ._added_token import AddedToken as AddedToken
-from ._aliases import EncodeInput as EncodeInput
-from ._aliases import InputSequence as InputSequence
-from ._aliases import OffsetReferential as OffsetReferential
-from ._aliases import Offsets as Offsets
-from ._aliases import OffsetType as OffsetType
-from ._aliases import PreTokenizedEncodeInput as PreTokenizedEncodeInput
-from ._aliases import PreTokenizedInputSequence as PreTokenizedInputSequence
-from ._aliases import TextEncodeInput as TextEncodeInput
-from ._aliases import TextInputSequence as TextInputSequence
-from ._arrays import Arrays as Arrays
-from ._arrays import FlatEncoding as FlatEncoding
-from ._auto import AutoTokenizer as AutoTokenizer
-from ._decoder import TextStream as TextStream
-from ._encoding import Encoding as Encoding
-from ._explanation import Explanation as Explanation
+from ._checks.omitted import NormalizedString as NormalizedString
+from ._checks.omitted import PreTokenizedString as PreTokenizedString
+from ._components.added_token import AddedToken as AddedToken
+from ._components.values import Regex as Regex
+from ._components.values import SplitDelimiterBehavior as SplitDelimiterBehavior
 from ._native import ffi as _ffi
 from ._native import lib as _lib
-from ._omitted import NormalizedString as NormalizedString
-from ._omitted import PreTokenizedString as PreTokenizedString
-from ._options import Regex as Regex
-from ._options import SplitDelimiterBehavior as SplitDelimiterBehavior
-from ._threads import get_threads as get_threads
-from ._threads import set_threads as set_threads
-from ._tiktoken import TiktokenEncoding as TiktokenEncoding
-from ._tokenizer import Tokenizer as Tokenizer
+from ._native.threads import get_threads as get_threads
+from ._native.threads import set_threads as set_threads
+from ._pretrained.auto import AutoTokenizer as AutoTokenizer
+from ._results.arrays import Arrays as Arrays
+from ._results.arrays import FlatEncoding as FlatEncoding
+from ._results.encoding import Encoding as Encoding
+from ._results.explanation import Explanation as Explanation
+from ._tokenizer.decode import TextStream as TextStream
+from ._tokenizer.input_types import EncodeInput as EncodeInput
+from ._tokenizer.input_types import InputSequence as InputSequence
+from ._tokenizer.input_types import OffsetReferential as OffsetReferential
+from ._tokenizer.input_types import Offsets as Offsets
+from ._tokenizer.input_types import OffsetType as OffsetType
+from ._tokenizer.input_types import PreTokenizedEncodeInput as PreTokenizedEncodeInput
+from ._tokenizer.input_types import PreTokenizedInputSequence as PreTokenizedInputSequence
+from ._tokenizer.input_types import TextEncodeInput as TextEncodeInput
+from ._tokenizer.input_types import TextInputSequence as TextInputSequence
+from ._tokenizer.tiktoken_encoding import TiktokenEncoding as TiktokenEncoding
+from ._tokenizer.tokenizer import Tokenizer as Tokenizer
 from .errors import *  # noqa: F403
 from .implementations import BertWordPieceTokenizer as BertWordPieceTokenizer
 from .implementations import ByteLevelBPETokenizer as ByteLevelBPETokenizer
@@ -55,8 +56,25 @@ from .trainers import WordCounts as WordCounts
 BPETrainer = BpeTrainer
 
 # A pickle names its class's module, so that must be one that is here to stay.
-for _class in (AddedToken, Arrays, Encoding, FlatEncoding, Regex, Tokenizer, WordCounts):
+for _class in (
+    AddedToken,
+    Arrays,
+    AutoTokenizer,
+    Encoding,
+    Explanation,
+    Explanation.Stage,
+    FlatEncoding,
+    OffsetReferential,
+    OffsetType,
+    Regex,
+    SplitDelimiterBehavior,
+    TextStream,
+    TiktokenEncoding,
+    Tokenizer,
+    WordCounts,
+):
     _class.__module__ = __name__
+_old_pickles.install()
 
 __version__: str = _ffi.string(_lib.tl_version()).decode()
 

@@ -9,14 +9,15 @@ import copy
 from collections import abc
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import _arguments, _builtins, _options
-from ._component import Component, Option, Steps
-from ._native import objects
-from ._omitted import omitted
-from ._shared_stages import ByteLevelOptions, MetaspaceOptions
+from ._checks import arguments
+from ._checks.omitted import omitted
+from ._components import values
+from ._components.component import Component, Option, Steps
+from ._components.shared_options import ByteLevelOptions, MetaspaceOptions
+from ._native import builtins, objects
 
 if TYPE_CHECKING:
-    from ._tokenizer import Tokenizer
+    from ._tokenizer.tokenizer import Tokenizer
 
 _CLEANUP = "Drop the space before punctuation and English contractions."
 
@@ -28,10 +29,10 @@ class Decoder(Component):
 
     def decode(self, tokens: abc.Iterable[str]) -> str:
         """The text that these tokens spell."""
-        if (text := self._call(_builtins.join_tokens, tokens)) is None:
-            listed = _arguments.items(tokens, "tokens", "a list of str")
-            checked = [_arguments.text(token, "a token") for token in listed]
-            text = self._call(_builtins.join_tokens, checked)
+        if (text := self._call(builtins.join_tokens, tokens)) is None:
+            listed = arguments.items(tokens, "tokens", "a list of str")
+            checked = [arguments.text(token, "a token") for token in listed]
+            text = self._call(builtins.join_tokens, checked)
         return str(text)
 
     @staticmethod
@@ -43,7 +44,7 @@ class Decoder(Component):
 class BPEDecoder(Decoder):
     """Turns an end-of-word suffix into a space."""
 
-    suffix = Option(_arguments.text, "The model's `end_of_word_suffix`.")
+    suffix = Option(arguments.text, "The model's `end_of_word_suffix`.")
 
     def __init__(self, suffix: str = "</w>") -> None:
         self._build(suffix=suffix)
@@ -60,9 +61,9 @@ class ByteLevel(ByteLevelOptions, Decoder):
 class CTC(Decoder):
     """Joins a speech model's frames: drops repeats, then blanks."""
 
-    pad_token = Option(_arguments.text, "The blank.")
-    word_delimiter_token = Option(_arguments.text, "The token that stands for a space.")
-    cleanup = Option(_arguments.flag, _CLEANUP)
+    pad_token = Option(arguments.text, "The blank.")
+    word_delimiter_token = Option(arguments.text, "The token that stands for a space.")
+    cleanup = Option(arguments.flag, _CLEANUP)
 
     def __init__(
         self, pad_token: str = "<pad>", word_delimiter_token: str = "|", cleanup: bool = True
@@ -81,10 +82,10 @@ class Metaspace(MetaspaceOptions, Decoder):
 class Replace(Decoder):
     """Replaces every match of a string or a `Regex` in each token."""
 
-    pattern = _options.PatternOption()
-    content = Option(_arguments.text, "The replacement, taken literally.")
+    pattern = values.PatternOption()
+    content = Option(arguments.text, "The replacement, taken literally.")
 
-    def __init__(self, pattern: str | _options.Regex, content: str) -> None:
+    def __init__(self, pattern: str | values.Regex, content: str) -> None:
         self._build(pattern=pattern, content=content)
 
 
@@ -100,11 +101,11 @@ class Sequence(Steps[Decoder], Decoder):
 class SentencePiece(Decoder):
     """SentencePiece's own decoder, which `Tokenizer.from_sentencepiece` sets."""
 
-    unk_piece = Option(_options.optional(_arguments.text), "The unknown token.")
-    unk_surface = Option(_arguments.text, "The text that it gives.")
-    byte_fallback = Option(_arguments.flag, "Read `<0xNN>` tokens as bytes.")
-    add_dummy_prefix = Option(_arguments.flag, "Drop the space that the first token starts with.")
-    remove_extra_whitespaces = Option(_arguments.flag, "Do so for each, until there is some text.")
+    unk_piece = Option(values.optional(arguments.text), "The unknown token.")
+    unk_surface = Option(arguments.text, "The text that it gives.")
+    byte_fallback = Option(arguments.flag, "Read `<0xNN>` tokens as bytes.")
+    add_dummy_prefix = Option(arguments.flag, "Drop the space that the first token starts with.")
+    remove_extra_whitespaces = Option(arguments.flag, "Do so for each, until there is some text.")
 
     def __init__(
         self,
@@ -127,9 +128,9 @@ class SentencePiece(Decoder):
 class Strip(Decoder):
     """Drops a character from the ends of each token."""
 
-    content = Option(_options.character, "The character.")
-    start = Option(_options.size, "The most to drop on the left.")
-    stop = Option(_options.size, "The most to drop on the right.")
+    content = Option(values.character, "The character.")
+    start = Option(values.size, "The most to drop on the left.")
+    stop = Option(values.size, "The most to drop on the right.")
 
     def __init__(self, content: str = " ", left: int = 0, right: int = 0) -> None:
         self._build(content=content, start=left, stop=right)
@@ -138,8 +139,8 @@ class Strip(Decoder):
 class WordPiece(Decoder):
     """Puts spaces between tokens, except before those that continue a word."""
 
-    prefix = Option(_arguments.text, "The model's `continuing_subword_prefix`.")
-    cleanup = Option(_arguments.flag, _CLEANUP)
+    prefix = Option(arguments.text, "The model's `continuing_subword_prefix`.")
+    cleanup = Option(arguments.flag, _CLEANUP)
 
     def __init__(self, prefix: str = "##", cleanup: bool = True) -> None:
         self._build(prefix=prefix, cleanup=cleanup)
@@ -156,7 +157,7 @@ class DecodeStream:
     def __init__(
         self, ids: abc.Iterable[int] | None = None, skip_special_tokens: bool | None = False
     ) -> None:
-        self._prompt = None if ids is None else [*_arguments.items(ids, "ids", "a list of ints")]
+        self._prompt = None if ids is None else [*arguments.items(ids, "ids", "a list of ints")]
         self._skip = bool(skip_special_tokens)
         self._stream: Any = None
 
@@ -164,7 +165,7 @@ class DecodeStream:
         """The text that `id` completes, if any. The stream keeps the first step's tokenizer."""
         if self._stream is None:
             if not hasattr(tokenizer, "decode_stream"):
-                raise _arguments.wrong_type(tokenizer, "tokenizer", "a tokenloom.Tokenizer")
+                raise arguments.wrong_type(tokenizer, "tokenizer", "a tokenloom.Tokenizer")
             self._stream = tokenizer.decode_stream(self._prompt, skip_special_tokens=self._skip)
         text: str | None = self._stream.step(id)
         return text

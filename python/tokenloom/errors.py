@@ -15,17 +15,22 @@ __all__ = [
     "ArgumentTypeError",
     "ClusterError",
     "CorpusError",
+    "CorpusTextError",
     "EncodeError",
+    "ExistingFileError",
     "FileError",
+    "FilePermissionError",
     "FormatError",
     "HubAccessError",
     "HubConnectionError",
     "HubError",
     "HubNotFoundError",
     "InternalError",
+    "IsAFolderError",
     "LimitError",
     "MissingDependencyError",
     "MissingFileError",
+    "NotAFolderError",
     "OmittedFeatureError",
     "OptionError",
     "OutOfMemoryError",
@@ -36,6 +41,8 @@ __all__ = [
     "TrainingError",
     "UnknownIdError",
     "UnknownIdWarning",
+    "UnknownKeyError",
+    "UnknownSettingError",
     "UnsupportedTokenizerError",
 ]
 
@@ -50,6 +57,10 @@ class ArgumentTypeError(TokenloomError, TypeError):
 
 class OptionError(TokenloomError, ValueError):
     """An argument or option has a value that cannot be used."""
+
+
+class UnknownSettingError(ArgumentTypeError, OptionError):
+    """A keyword is none of a model's settings."""
 
 
 class FormatError(TokenloomError, ValueError):
@@ -68,6 +79,12 @@ class UnknownIdError(TokenloomError, ValueError):
     """An id is outside the vocabulary."""
 
 
+class UnknownKeyError(UnknownIdError, KeyError):
+    """A `TiktokenEncoding` has no such token or id. tiktoken's users catch `KeyError`."""
+
+    __str__ = UnknownIdError.__str__
+
+
 class LimitError(TokenloomError, ValueError):
     """An input is past one of the stated limits."""
 
@@ -82,6 +99,10 @@ class TrainingError(TokenloomError, ValueError):
 
 class CorpusError(TokenloomError, ValueError):
     """A corpus has a record that holds no document, or a file that is damaged."""
+
+
+class CorpusTextError(CorpusError, TextError):
+    """A record of a corpus is not in the encoding that it is read in."""
 
 
 class ClusterError(TokenloomError, RuntimeError):
@@ -116,16 +137,20 @@ class MissingFileError(FileError, FileNotFoundError):
     """A file or its folder does not exist."""
 
 
-class _FilePermissionError(FileError, PermissionError): ...
+class FilePermissionError(FileError, PermissionError):
+    """The system does not allow a file to be read or written."""
 
 
-class _FileExistsError(FileError, FileExistsError): ...
+class ExistingFileError(FileError, FileExistsError):
+    """A file is in the way."""
 
 
-class _IsADirectoryError(FileError, IsADirectoryError): ...
+class IsAFolderError(FileError, IsADirectoryError):
+    """A path names a folder where a file is needed."""
 
 
-class _NotADirectoryError(FileError, NotADirectoryError): ...
+class NotAFolderError(FileError, NotADirectoryError):
+    """A path names a file where a folder is needed."""
 
 
 class HubError(TokenloomError, OSError):
@@ -156,10 +181,10 @@ def file_error(error: OSError) -> FileError:
     """The same failure as one of ours, still an instance of its built-in class."""
     kinds = (
         MissingFileError,
-        _FileExistsError,
-        _FilePermissionError,
-        _IsADirectoryError,
-        _NotADirectoryError,
+        ExistingFileError,
+        FilePermissionError,
+        IsAFolderError,
+        NotAFolderError,
     )
     kind = next((kind for kind in kinds if isinstance(error, kind.__bases__[1])), FileError)
     if error.errno is None:

@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from itertools import starmap
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from . import _arguments, _builtins, _options, errors
-from ._arguments import StrPath
-from ._component import Component, Option, ask_once
-from ._native import objects
-from ._options import optional_size, optional_text
+from . import errors
+from ._checks import arguments
+from ._checks.arguments import StrPath
+from ._components import values
+from ._components.component import Component, Option, ask_once
+from ._components.values import optional_size, optional_text
+from ._native import builtins, objects
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -45,18 +47,18 @@ def _is_path(value: object) -> bool:
 
 def _vocab(vocab: Any) -> dict[str, int]:
     if not isinstance(vocab, Mapping):
-        raise _arguments.wrong_type(vocab, "vocab", "a dict of ids or a path")
+        raise arguments.wrong_type(vocab, "vocab", "a dict of ids or a path")
     if set(map(type, vocab)) <= {str} and set(map(type, vocab.values())) <= {int}:
         return dict(vocab)
     return {
-        _arguments.text(token, "a token"): _arguments.natural(id, f"the id of {token!r}")
+        arguments.text(token, "a token"): arguments.natural(id, f"the id of {token!r}")
         for token, id in vocab.items()
     }
 
 
 def _pairs(pairs: Any, name: str, second: type) -> list[Any]:
     if isinstance(pairs, Mapping | str) or not isinstance(pairs, Iterable):
-        raise _arguments.wrong_type(pairs, name, "a list of pairs")
+        raise arguments.wrong_type(pairs, name, "a list of pairs")
     found = list(pairs)
     for index, pair in enumerate(found):
         is_pair = isinstance(pair, (tuple, list)) and len(pair) == 2
@@ -67,7 +69,7 @@ def _pairs(pairs: Any, name: str, second: type) -> list[Any]:
 
 
 def _probability(value: object, name: str) -> float:
-    if not 0 <= (chance := _options.number(value, name)) <= 1:
+    if not 0 <= (chance := values.number(value, name)) <= 1:
         raise errors.OptionError(f"{name} must be between 0 and 1, not {chance}")
     return chance
 
@@ -89,17 +91,17 @@ class Model(Component):
 
     def tokenize(self, sequence: str) -> list[Token]:
         """The tokens of one word, with no normalizing or splitting."""
-        tokens = self._call(_builtins.tokenize, _arguments.text(sequence, "sequence"))
+        tokens = self._call(builtins.tokenize, arguments.text(sequence, "sequence"))
         return [*starmap(Token, tokens)]
 
     def token_to_id(self, token: str) -> int | None:
         """The token's id, or None if the model lacks it."""
-        id: int | None = self._call(_builtins.model_token_to_id, _arguments.text(token, "token"))
+        id: int | None = self._call(builtins.model_token_to_id, arguments.text(token, "token"))
         return id
 
     def id_to_token(self, id: int) -> str | None:
         """The token with this id, or None if the model has none."""
-        token: str | None = self._call(_builtins.model_id_to_token, _arguments.natural(id, "id"))
+        token: str | None = self._call(builtins.model_id_to_token, arguments.natural(id, "id"))
         return token
 
     def save(
@@ -110,7 +112,7 @@ class Model(Component):
         With a `prefix` (once called `name`), each file's name starts with it and a hyphen.
         """
         prefix = optional_text(name if prefix is None else prefix, "prefix")
-        return list(map(os.fsdecode, self._handle.save(_arguments.path(folder, "folder"), prefix)))
+        return list(map(os.fsdecode, self._handle.save(arguments.path(folder, "folder"), prefix)))
 
     def get_trainer(self) -> Trainer:
         """A trainer for this kind of model, with its default options."""
@@ -135,13 +137,13 @@ class BPE(Model):
 
     _trainer = "BpeTrainer"
 
-    dropout = Option(_options.optional(_probability), "The chance of skipping each merge.")
+    dropout = Option(values.optional(_probability), "The chance of skipping each merge.")
     unk_token = Option(optional_text, f"{_UNKNOWN} If None, such characters are dropped.")
     continuing_subword_prefix = Option(optional_text, _PREFIX)
     end_of_word_suffix = Option(optional_text, "Marks the last token of a word.")
-    fuse_unk = Option(_arguments.flag, "Give one unknown token for a run of unknown characters.")
-    byte_fallback = Option(_arguments.flag, "Spell an unknown character with `<0xNN>` tokens.")
-    ignore_merges = Option(_arguments.flag, "Take a word that is in the vocabulary whole.")
+    fuse_unk = Option(arguments.flag, "Give one unknown token for a run of unknown characters.")
+    byte_fallback = Option(arguments.flag, "Spell an unknown character with `<0xNN>` tokens.")
+    ignore_merges = Option(arguments.flag, "Take a word that is in the vocabulary whole.")
 
     def __init__(
         self,
@@ -172,13 +174,13 @@ class BPE(Model):
             byte_fallback=byte_fallback,
             ignore_merges=ignore_merges,
         )
-        _options.refuse_unknown(type(self), unknown)
+        arguments.refuse_unknown(type(self), unknown)
 
     @staticmethod
     def read_file(vocab: StrPath, merges: StrPath) -> tuple[dict[str, int], list[tuple[str, str]]]:
         """The contents of a `vocab.json` and a `merges.txt`."""
         ids = WordLevel.read_file(vocab)
-        pairs = json.loads(objects.read_merges_txt(_arguments.path(merges, "merges")))
+        pairs = json.loads(objects.read_merges_txt(arguments.path(merges, "merges")))
         return ids, [(left, right) for left, right in pairs]
 
     @classmethod
@@ -192,9 +194,9 @@ class WordPiece(Model):
 
     _trainer = "WordPieceTrainer"
 
-    unk_token = Option(_arguments.text, _UNKNOWN)
-    max_input_chars_per_word = Option(_options.size, "A longer word is unknown.")
-    continuing_subword_prefix = Option(_arguments.text, _PREFIX)
+    unk_token = Option(arguments.text, _UNKNOWN)
+    max_input_chars_per_word = Option(values.size, "A longer word is unknown.")
+    continuing_subword_prefix = Option(arguments.text, _PREFIX)
 
     def __init__(
         self,
@@ -212,12 +214,12 @@ class WordPiece(Model):
             max_input_chars_per_word=max_input_chars_per_word,
             continuing_subword_prefix=continuing_subword_prefix,
         )
-        _options.refuse_unknown(type(self), unknown)
+        arguments.refuse_unknown(type(self), unknown)
 
     @staticmethod
     def read_file(vocab: StrPath) -> dict[str, int]:
         """The contents of a `vocab.txt`: each line's token, with the line's number from 0."""
-        return dict(json.loads(objects.read_vocab_txt(_arguments.path(vocab, "vocab"))))
+        return dict(json.loads(objects.read_vocab_txt(arguments.path(vocab, "vocab"))))
 
     @classmethod
     def from_file(cls, vocab: StrPath, **kwargs: Any) -> Self:
@@ -230,7 +232,7 @@ class WordLevel(Model):
 
     _trainer = "WordLevelTrainer"
 
-    unk_token = Option(_arguments.text, _UNKNOWN)
+    unk_token = Option(arguments.text, _UNKNOWN)
 
     def __init__(
         self, vocab: Mapping[str, int] | StrPath | None = None, unk_token: str | None = None
@@ -245,7 +247,7 @@ class WordLevel(Model):
     @staticmethod
     def read_file(vocab: StrPath) -> dict[str, int]:
         """The contents of a `vocab.json`."""
-        return dict(json.loads(objects.read_vocab_json(_arguments.path(vocab, "vocab"))))
+        return dict(json.loads(objects.read_vocab_json(arguments.path(vocab, "vocab"))))
 
     @classmethod
     def from_file(cls, vocab: StrPath, unk_token: str | None = None) -> Self:
@@ -265,7 +267,7 @@ class Unigram(Model):
     _trainer = "UnigramTrainer"
 
     alpha = Option(
-        _options.optional(_options.number),
+        values.optional(values.number),
         "If set and not 0, tokens are sampled, with scores scaled by it. It is not saved.",
     )
     nbest_size = Option(optional_size, "Sample among this many best sequences. It is not saved.")
@@ -283,11 +285,11 @@ class Unigram(Model):
                 raise errors.OptionError("unk_id needs a vocab")
             vocab, unk_id = [("<unk>", 0.0)], 0
         pairs = _pairs(vocab, "vocab", numbers.Real)
-        scores = array.array("d", (_options.number(score, "a score") for _, score in pairs))
+        scores = array.array("d", (values.number(score, "a score") for _, score in pairs))
         self._build(
             vocab=[(token, 0) for token, _ in pairs],
-            unk_id=_options.optional(_arguments.natural)(unk_id, "unk_id"),
-            byte_fallback=_arguments.flag(byte_fallback or False, "byte_fallback"),
+            unk_id=values.optional(arguments.natural)(unk_id, "unk_id"),
+            byte_fallback=arguments.flag(byte_fallback or False, "byte_fallback"),
         )
         # Reading a score from JSON may change its last bit, and with it the outcome of a tie.
         self._handle = self._handle.with_scores(scores.tobytes())

@@ -6,10 +6,11 @@ import base64
 from collections.abc import Iterable
 from typing import NoReturn
 
-from . import _arguments, _builtins, _options
-from ._component import Component, Option, Steps
-from ._native import objects
-from ._omitted import omitted
+from ._checks import arguments
+from ._checks.omitted import omitted
+from ._components import values
+from ._components.component import Component, Option, Steps
+from ._native import builtins, objects
 
 
 class Normalizer(Component):
@@ -19,7 +20,7 @@ class Normalizer(Component):
 
     def normalize_str(self, sequence: str) -> str:
         """The text as the pre-tokenizer would get it."""
-        return str(self._call(_builtins.normalize, _arguments.text(sequence, "sequence")))
+        return str(self._call(builtins.normalize, arguments.text(sequence, "sequence")))
 
     def normalize(self, normalized: object) -> NoReturn:
         """Left out: use `normalize_str`."""
@@ -34,10 +35,10 @@ class Normalizer(Component):
 class BertNormalizer(Normalizer):
     """The clean-up that BERT was trained with."""
 
-    clean_text = Option(_arguments.flag, "Drop control characters; make white space a space.")
-    handle_chinese_chars = Option(_arguments.flag, "Put spaces around each CJK ideograph.")
-    strip_accents = Option(_options.optional(_arguments.flag), "If None, follows `lowercase`.")
-    lowercase = Option(_arguments.flag, "Turn capitals into small letters.")
+    clean_text = Option(arguments.flag, "Drop control characters; make white space a space.")
+    handle_chinese_chars = Option(arguments.flag, "Put spaces around each CJK ideograph.")
+    strip_accents = Option(values.optional(arguments.flag), "If None, follows `lowercase`.")
+    lowercase = Option(arguments.flag, "Turn capitals into small letters.")
 
     def __init__(
         self,
@@ -91,14 +92,14 @@ class Precompiled(Normalizer):
 
 def _in_base64(charsmap: object) -> str:
     if not isinstance(charsmap, bytes | bytearray | memoryview):
-        raise _arguments.wrong_type(charsmap, "precompiled_charsmap", "bytes")
+        raise arguments.wrong_type(charsmap, "precompiled_charsmap", "bytes")
     return base64.b64encode(charsmap).decode()
 
 
 class Prepend(Normalizer):
     """Puts a string before any text that is not empty."""
 
-    prepend = Option(_arguments.text, "The string.")
+    prepend = Option(arguments.text, "The string.")
 
     def __init__(self, prepend: str = "▁") -> None:
         self._build(prepend=prepend)
@@ -107,10 +108,10 @@ class Prepend(Normalizer):
 class Replace(Normalizer):
     """Replaces every match of a string or a `Regex`."""
 
-    pattern = _options.PatternOption()
-    content = Option(_arguments.text, "The replacement, taken literally.")
+    pattern = values.PatternOption()
+    content = Option(arguments.text, "The replacement, taken literally.")
 
-    def __init__(self, pattern: str | _options.Regex, content: str) -> None:
+    def __init__(self, pattern: str | values.Regex, content: str) -> None:
         self._build(pattern=pattern, content=content)
 
 
@@ -131,10 +132,10 @@ class SentencePiece(Normalizer):
         user_defined_symbols: Texts that the map leaves alone.
     """
 
-    add_dummy_prefix = Option(_arguments.flag, "Add a space to the text.")
-    remove_extra_whitespaces = Option(_arguments.flag, "Squeeze spaces, and drop outer ones.")
-    escape_whitespaces = Option(_arguments.flag, "Write each space as `▁`.")
-    treat_whitespace_as_suffix = Option(_arguments.flag, "Put the added space after the text.")
+    add_dummy_prefix = Option(arguments.flag, "Add a space to the text.")
+    remove_extra_whitespaces = Option(arguments.flag, "Squeeze spaces, and drop outer ones.")
+    escape_whitespaces = Option(arguments.flag, "Write each space as `▁`.")
+    treat_whitespace_as_suffix = Option(arguments.flag, "Put the added space after the text.")
 
     def __init__(
         self,
@@ -146,14 +147,14 @@ class SentencePiece(Normalizer):
         treat_whitespace_as_suffix: bool = False,
         user_defined_symbols: Iterable[str] = (),
     ) -> None:
-        symbols = _arguments.items(user_defined_symbols, "user_defined_symbols", "a list of str")
+        symbols = arguments.items(user_defined_symbols, "user_defined_symbols", "a list of str")
         self._build(
             precompiled_charsmap=_in_base64(precompiled_charsmap) if precompiled_charsmap else None,
             add_dummy_prefix=add_dummy_prefix,
             remove_extra_whitespaces=remove_extra_whitespaces,
             escape_whitespaces=escape_whitespaces,
             treat_whitespace_as_suffix=treat_whitespace_as_suffix,
-            user_defined_symbols=[_arguments.text(symbol, "a symbol") for symbol in symbols],
+            user_defined_symbols=[arguments.text(symbol, "a symbol") for symbol in symbols],
         )
 
     @property
@@ -166,8 +167,8 @@ class SentencePiece(Normalizer):
 class Strip(Normalizer):
     """Drops white space at the ends of the text."""
 
-    left = Option(_arguments.flag, "Strip the start.", key="strip_left")
-    right = Option(_arguments.flag, "Strip the end.", key="strip_right")
+    left = Option(arguments.flag, "Strip the start.", key="strip_left")
+    right = Option(arguments.flag, "Strip the end.", key="strip_right")
 
     def __init__(self, left: bool = True, right: bool = True) -> None:
         self._build(left=left, right=right)
@@ -182,4 +183,4 @@ NORMALIZERS: dict[str, type[Normalizer]] = {"nfc": NFC, "nfd": NFD, "nfkc": NFKC
 
 def unicode_normalizer_from_str(normalizer: str) -> Normalizer:
     """The normalizer for "nfc", "nfd", "nfkc" or "nfkd"."""
-    return NORMALIZERS[_arguments.choice(normalizer, "normalizer", tuple(NORMALIZERS))]()
+    return NORMALIZERS[arguments.choice(normalizer, "normalizer", tuple(NORMALIZERS))]()

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NoReturn
 
-from . import _arguments, _builtins, _options
-from ._component import Component, Option, Steps
-from ._native import objects
-from ._omitted import omitted
-from ._shared_stages import ByteLevelOptions, MetaspaceOptions
+from ._checks import arguments
+from ._checks.omitted import omitted
+from ._components import values
+from ._components.component import Component, Option, Steps
+from ._components.shared_options import ByteLevelOptions, MetaspaceOptions
+from ._native import builtins, objects
 
 _BEHAVIOR = (
     'What becomes of a delimiter: "removed", "isolated", "merged_with_previous", '
@@ -24,7 +25,7 @@ class PreTokenizer(Component):
 
     def pre_tokenize_str(self, sequence: str) -> list[tuple[str, tuple[int, int]]]:
         """The words as the model would get them, each with its span in characters."""
-        return list(self._call(_builtins.pre_tokenize, _arguments.text(sequence, "sequence")))
+        return list(self._call(builtins.pre_tokenize, arguments.text(sequence, "sequence")))
 
     def pre_tokenize(self, pretok: object) -> NoReturn:
         """Left out: use `pre_tokenize_str`."""
@@ -57,7 +58,7 @@ class ByteLevel(ByteLevelOptions, PreTokenizer):
 class CharDelimiterSplit(PreTokenizer):
     """Splits at one character, and drops it."""
 
-    delimiter = Option(_options.character, "The character.")
+    delimiter = Option(values.character, "The character.")
 
     def __init__(self, delimiter: str) -> None:
         self._build(delimiter=delimiter)
@@ -66,7 +67,7 @@ class CharDelimiterSplit(PreTokenizer):
 class Digits(PreTokenizer):
     """Parts numbers from the text around them."""
 
-    individual_digits = Option(_arguments.flag, "Make each digit a word.")
+    individual_digits = Option(arguments.flag, "Make each digit a word.")
 
     def __init__(self, individual_digits: bool = False) -> None:
         self._build(individual_digits=individual_digits)
@@ -75,7 +76,7 @@ class Digits(PreTokenizer):
 class FixedLength(PreTokenizer):
     """Cuts the text into pieces of equal length, as for DNA."""
 
-    length = Option(_options.size, "The characters in each piece.")
+    length = Option(values.size, "The characters in each piece.")
 
     def __init__(self, length: int = 5) -> None:
         self._build(length=length)
@@ -88,9 +89,9 @@ class Metaspace(MetaspaceOptions, PreTokenizer):
 class Punctuation(PreTokenizer):
     """Splits at punctuation marks."""
 
-    behavior = Option(_options.behavior, _BEHAVIOR, show=str.lower)
+    behavior = Option(values.behavior, _BEHAVIOR, show=str.lower)
 
-    def __init__(self, behavior: str | _options.SplitDelimiterBehavior = "isolated") -> None:
+    def __init__(self, behavior: str | values.SplitDelimiterBehavior = "isolated") -> None:
         self._build(behavior=behavior)
 
 
@@ -106,14 +107,14 @@ class Sequence(Steps[PreTokenizer], PreTokenizer):
 class Split(PreTokenizer):
     """Splits at every match of a string or a `Regex`."""
 
-    pattern = _options.PatternOption()
-    behavior = Option(_options.behavior, _BEHAVIOR, show=str.lower)
-    invert = Option(_arguments.flag, "The delimiters are what does not match.")
+    pattern = values.PatternOption()
+    behavior = Option(values.behavior, _BEHAVIOR, show=str.lower)
+    invert = Option(arguments.flag, "The delimiters are what does not match.")
 
     def __init__(
         self,
-        pattern: str | _options.Regex,
-        behavior: str | _options.SplitDelimiterBehavior,
+        pattern: str | values.Regex,
+        behavior: str | values.SplitDelimiterBehavior,
         invert: bool = False,
     ) -> None:
         self._build(pattern=pattern, behavior=behavior, invert=invert)

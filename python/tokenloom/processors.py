@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import abc
 from typing import Any
 
-from . import _arguments, _builtins, errors
-from ._component import Component, Option, Steps
-from ._encoding import Encoding, adopt, capsule_of
-from ._native import objects
-from ._shared_stages import ByteLevelOptions
+from . import errors
+from ._checks import arguments
+from ._components.component import Component, Option, Steps
+from ._components.shared_options import ByteLevelOptions
+from ._native import builtins, objects
+from ._results.encoding import Encoding, adopt, capsule_of
 
 _SpecialToken = tuple[str, int] | tuple[int, str] | abc.Mapping[str, Any]
 
@@ -17,7 +18,7 @@ _SpecialToken = tuple[str, int] | tuple[int, str] | abc.Mapping[str, Any]
 def _token_and_id(value: object, name: str) -> tuple[str, int]:
     match value:
         case (str() as token, id) | (id, str() as token):
-            return _arguments.text(token, name), _arguments.natural(id, f"the id of {token!r}")
+            return arguments.text(token, name), arguments.natural(id, f"the id of {token!r}")
     raise errors.ArgumentTypeError(f"{name} must be a token with its id, not {value!r}")
 
 
@@ -31,17 +32,17 @@ def _special_token(value: object) -> dict[str, Any]:
         return {"id": token, "ids": [id], "tokens": [token]}
     if missing := {"id", "ids", "tokens"} - value.keys():
         raise errors.OptionError(f"special token {value!r} lacks {', '.join(sorted(missing))}")
-    ids = [_arguments.natural(id, "an id") for id in value["ids"]]
-    tokens = [_arguments.text(token, "a token") for token in value["tokens"]]
+    ids = [arguments.natural(id, "an id") for id in value["ids"]]
+    tokens = [arguments.text(token, "a token") for token in value["tokens"]]
     if len(ids) != len(tokens):
         raise errors.OptionError(f"special token {value!r} needs as many ids as tokens")
-    return {"id": _arguments.text(value["id"], "id"), "ids": ids, "tokens": tokens}
+    return {"id": arguments.text(value["id"], "id"), "ids": ids, "tokens": tokens}
 
 
 def _template(value: object, name: str) -> str | list[str]:
     if isinstance(value, list | tuple):
-        return [_arguments.text(piece, f"a piece of {name}") for piece in value]
-    return _arguments.text(value, name)
+        return [arguments.text(piece, f"a piece of {name}") for piece in value]
+    return arguments.text(value, name)
 
 
 def _spelled(template: list[dict[str, Any]]) -> list[str]:
@@ -59,7 +60,7 @@ class PostProcessor(Component):
 
     def num_special_tokens_to_add(self, is_pair: bool) -> int:
         """How many tokens this adds to one text, or to a pair."""
-        return int(self._handle.num_special_tokens(_arguments.flag(is_pair, "is_pair")))
+        return int(self._handle.num_special_tokens(arguments.flag(is_pair, "is_pair")))
 
     def process(
         self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True
@@ -67,8 +68,8 @@ class PostProcessor(Component):
         """One new Encoding, made of those given and the special tokens."""
         first = capsule_of(encoding, "encoding")
         second = None if pair is None else capsule_of(pair, "pair")
-        specials = _arguments.flag(add_special_tokens, "add_special_tokens")
-        return adopt(self._call(_builtins.process, first, second, specials))
+        specials = arguments.flag(add_special_tokens, "add_special_tokens")
+        return adopt(self._call(builtins.process, first, second, specials))
 
 
 class _Separated:
@@ -90,8 +91,8 @@ class ByteLevel(ByteLevelOptions, PostProcessor):
 class RobertaProcessing(_Separated, PostProcessor):
     """`<s> A </s>`, and `<s> A </s> </s> B </s>`, with offsets trimmed as by `ByteLevel`."""
 
-    trim_offsets = Option(_arguments.flag, "Leave a token's outer spaces out of its offsets.")
-    add_prefix_space = Option(_arguments.flag, "Whether the pre-tokenizer puts a space in front.")
+    trim_offsets = Option(arguments.flag, "Leave a token's outer spaces out of its offsets.")
+    add_prefix_space = Option(arguments.flag, "Whether the pre-tokenizer puts a space in front.")
 
     def __init__(
         self,
@@ -143,7 +144,7 @@ class TemplateProcessing(PostProcessor):
         special_tokens: abc.Iterable[_SpecialToken] | None = None,
     ) -> None:
         given = [] if special_tokens is None else special_tokens
-        tokens = map(_special_token, _arguments.items(given, "special_tokens", "a list"))
+        tokens = map(_special_token, arguments.items(given, "special_tokens", "a list"))
         self._build(
             single="$A" if single is None else single,
             pair="$A $B:1" if pair is None else pair,

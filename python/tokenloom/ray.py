@@ -11,13 +11,14 @@ import copy
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from . import _arguments, errors
-from ._optional import require
-from ._tokenizer import Tokenizer
-from .corpus import BadRecord, _encoding, find_files
-from .corpus._files import Inputs, absolute
-from .corpus._reading import chunks
-from .corpus._records import LineCounter, Reading, Span, missing_field
+from . import errors
+from ._checks import arguments
+from ._checks.dependencies import require
+from ._reader.documents import chunks
+from ._reader.files import Inputs, absolute
+from ._reader.records import LineCounter, Reading, Span, missing_field
+from ._tokenizer.tokenizer import Tokenizer
+from .corpus import BadRecord, _chunk_encoder, find_files
 
 if TYPE_CHECKING:
     from .implementations import BaseTokenizer
@@ -47,7 +48,7 @@ def count_words(
     """
     from .corpus._cluster import connected, ray
 
-    tokenizer = _encoding.unwrap(tokenizer)
+    tokenizer = _chunk_encoder.unwrap(tokenizer)
     # The lines must be those that `Tokenizer.train` sees.
     reading = Reading(field, input_format, "line_feed" if split == "line" else split, encoding)
     files = find_files(inputs, input_format)
@@ -95,7 +96,7 @@ def train(
     `extend` is as for `Tokenizer.train`, and the other options are those of `count_words`.
     """
     counts = count_words(tokenizer, inputs, trainer, **options)
-    _encoding.unwrap(tokenizer).train_from_counts(counts, trainer, extend=extend)
+    _chunk_encoder.unwrap(tokenizer).train_from_counts(counts, trainer, extend=extend)
 
 
 class Encode:
@@ -122,12 +123,15 @@ class Encode:
         eos: str | int | None = None,
         allow_special: bool = False,
     ) -> None:
-        tokenizer = _encoding.unwrap(tokenizer)
-        ends = _encoding.id_of(tokenizer, bos, "bos"), _encoding.id_of(tokenizer, eos, "eos")
-        allow_special = _arguments.flag(allow_special, "allow_special")
-        self._tokenizer = _encoding.for_documents(tokenizer, *ends, allow_special)
-        self.field = _arguments.text(field, "field")
-        self.output_field = _arguments.text(output_field, "output_field")
+        tokenizer = _chunk_encoder.unwrap(tokenizer)
+        ends = (
+            _chunk_encoder.id_of(tokenizer, bos, "bos"),
+            _chunk_encoder.id_of(tokenizer, eos, "eos"),
+        )
+        allow_special = arguments.flag(allow_special, "allow_special")
+        self._tokenizer = _chunk_encoder.for_documents(tokenizer, *ends, allow_special)
+        self.field = arguments.text(field, "field")
+        self.output_field = arguments.text(output_field, "output_field")
 
     def __call__(self, batch: Any) -> Any:
         """The batch as an Arrow table, with the ids as a column of lists."""

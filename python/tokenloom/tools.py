@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from ._omitted import omitted
+from ._checks.omitted import omitted
 
 
 def __getattr__(name: str) -> NoReturn:

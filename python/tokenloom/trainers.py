@@ -10,12 +10,14 @@ import operator
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, overload
 
-from . import _arguments, _options, errors
-from ._added_token import AddedToken
-from ._component import Check, comes_from_tokenizers
-from ._omitted import omitted
-from ._options import optional_size, optional_text
-from ._word_counts import WordCounts
+from . import errors
+from ._checks import arguments as _arguments
+from ._checks.omitted import omitted
+from ._components import values
+from ._components.added_token import AddedToken
+from ._components.component import Check, comes_from_tokenizers
+from ._components.values import optional_size, optional_text
+from ._results.word_counts import WordCounts
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -96,7 +98,7 @@ class Trainer:
     _values: dict[str, Any]
     _word_count = 0
 
-    vocab_size = _Option(_options.size, "The most tokens to have, all kinds included.")
+    vocab_size = _Option(values.size, "The most tokens to have, all kinds included.")
     show_progress = _Option(_arguments.flag, "Whether to draw bars in a terminal or a notebook.")
     special_tokens = _ListOption(_tokens, "They take the first ids, and are cut out of the corpus.")
 
@@ -109,7 +111,7 @@ class Trainer:
         for name, value in arguments.items():
             if isinstance(getattr(type(self), name, None), _Option):
                 setattr(self, name, value)
-        _options.refuse_unknown(type(self), arguments["unknown"])
+        _arguments.refuse_unknown(type(self), arguments["unknown"])
 
     @classmethod
     def _adopt(cls, value: object) -> Trainer:
@@ -168,7 +170,7 @@ class Trainer:
 class _MergingTrainer(Trainer):
     """What the two trainers that learn by merging pairs share."""
 
-    min_frequency = _Option(_options.size, "The fewest times that a pair must occur to be merged.")
+    min_frequency = _Option(values.size, "The fewest times that a pair must occur to be merged.")
     limit_alphabet = _Option(optional_size, "Keep only this many characters, the commonest.")
     initial_alphabet = _INITIAL_ALPHABET
     continuing_subword_prefix = _Option(optional_text, "Marks every token but a word's first.")
@@ -240,7 +242,7 @@ class WordLevelTrainer(Trainer):
 
     _model = "WordLevel"
 
-    min_frequency = _Option(_options.size, "The fewest times that a word must occur to be kept.")
+    min_frequency = _Option(values.size, "The fewest times that a word must occur to be kept.")
 
     def __init__(
         self,
@@ -263,11 +265,11 @@ class UnigramTrainer(Trainer):
     _model = "Unigram"
 
     initial_alphabet = _INITIAL_ALPHABET
-    shrinking_factor = _Option(_options.number, "The share of pieces that survives each round.")
+    shrinking_factor = _Option(values.number, "The share of pieces that survives each round.")
     unk_token = _Option(optional_text, "The unknown token. It comes first, unless it is special.")
-    max_piece_length = _Option(_options.size, "The most characters in a piece.")
+    max_piece_length = _Option(values.size, "The most characters in a piece.")
     n_sub_iterations = _Option(_arguments.natural, "How often each round estimates the scores.")
-    seed_size = _Option(_options.size, "The most pieces to start from.")
+    seed_size = _Option(values.size, "The most pieces to start from.")
 
     def __init__(
         self,

@@ -27,7 +27,8 @@ import tiny
 import tokenloom
 from command_line import PROGRAM, error, output
 from tokenloom import ClusterError, CorpusError, corpus, pack, trainers
-from tokenloom.corpus import _cluster, _encoding, _formats, _lines
+from tokenloom._reader import text_lines
+from tokenloom.corpus import _chunk_encoder, _cluster, _formats
 
 TEXTS = shards.texts(300)
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
@@ -72,8 +73,8 @@ def set_traps():
 
         return call
 
-    _lines.CHUNK_BYTES = 900
-    encoder, writer = _encoding.ChunkEncoder, _formats.Megatron
+    text_lines.CHUNK_BYTES = 900
+    encoder, writer = _chunk_encoder.ChunkEncoder, _formats.Megatron
     encoder.__call__ = trapped(
         encoder.__call__, "encode", lambda _, c: c.offset > c.span.start + 900
     )

@@ -10,7 +10,8 @@ import pytest
 import data
 import shards
 import tiny
-from tokenloom import ArgumentTypeError, TextError, _batch
+from tokenloom import ArgumentTypeError, TextError
+from tokenloom._native import batch as _batch
 from tokenloom.ray import Encode
 
 TEXTS = shards.texts(50)

@@ -8,8 +8,7 @@ import pytest
 import data
 import tiny
 from tiny import CAT, CLS, SEP, THE
-from tokenloom import _buffers
-from tokenloom._native import ffi, lib
+from tokenloom._native import buffers, ffi, lib
 
 
 def message() -> str:
@@ -19,7 +18,7 @@ def message() -> str:
 @pytest.fixture
 def tokenizer(tmp_path):
     tiny.bert().save(path := tmp_path / "tokenizer.json")
-    return _buffers.read_object("tokenizer", lib.tl_tokenizer_from_file, os.fsencode(path))
+    return buffers.read_object("tokenizer", lib.tl_tokenizer_from_file, os.fsencode(path))
 
 
 @pytest.mark.parametrize(("language", "standard"), [("c", "c99"), ("c++", "c++11")])
@@ -42,8 +41,8 @@ def test_every_function_survives_null_pointers(name):
 
 
 def test_text_is_validated_and_may_hold_nul(tokenizer):
-    assert _buffers.read_ids(lib.tl_encode_ids, tokenizer, ffi.NULL, 0, ffi.NULL) == [CLS, SEP]
-    ids = _buffers.read_ids(lib.tl_encode_ids, tokenizer, b"the \0 cat", 9, ffi.NULL)
+    assert buffers.read_ids(lib.tl_encode_ids, tokenizer, ffi.NULL, 0, ffi.NULL) == [CLS, SEP]
+    ids = buffers.read_ids(lib.tl_encode_ids, tokenizer, b"the \0 cat", 9, ffi.NULL)
     assert ids == [CLS, THE, tiny.UNK, CAT, SEP]
     out = ffi.new("tl_encoding **", ffi.cast("tl_encoding *", 8))
     assert lib.tl_encode(tokenizer, b"ab\xc3", 3, ffi.NULL, out) == lib.TL_STATUS_TEXT
@@ -56,12 +55,12 @@ def test_a_batch_of_separate_strings_gives_offsets_in_bytes(tokenizer):
     batch = ffi.new("tl_batch *", (ffi.sizeof("tl_batch"), 2, strings))
     flags = lib.TL_ENCODE_BYTE_OFFSETS | lib.TL_ENCODE_NO_SPECIAL_TOKENS
     options = ffi.new("tl_encode_options *", (ffi.sizeof("tl_encode_options"), flags))
-    flat = _buffers.read_object("flat", lib.tl_flat_new, tokenizer, options)
+    flat = buffers.read_object("flat", lib.tl_flat_new, tokenizer, options)
     view = ffi.new("tl_flat_view *")
     assert (lib.tl_flat_add(flat, batch), lib.tl_flat_read(flat, view)) == (0, 0)
     assert ffi.unpack(view.bounds, view.count + 1) == [0, 2, 3]
     assert ffi.unpack(view.offsets, 6) == [0, 2, 3, 6, 0, 3]
-    assert _buffers.read_bytes(lib.tl_decode, tokenizer, view.ids, 2, 0) == "é cat".encode()
+    assert buffers.read_bytes(lib.tl_decode, tokenizer, view.ids, 2, 0) == "é cat".encode()
 
 
 @pytest.mark.parametrize("bounds", [[0, 4], [2, 1]])
@@ -79,7 +78,7 @@ def test_options_without_a_size_or_with_unknown_flags_are_refused(tokenizer, fie
 
 
 def test_warnings_come_only_when_asked_for(tokenizer):
-    out = _buffers.new_buffer("text")
+    out = buffers.new_buffer("text")
     assert lib.tl_decode(tokenizer, [CAT, 99], 2, 0, out) == lib.TL_STATUS_OK
     assert lib.tl_decode(tokenizer, [CAT, 99], 2, lib.TL_DECODE_WARN, out) == lib.TL_STATUS_WARNING
     assert (ffi.string(out.data), "99" in message()) == (b"cat", True)

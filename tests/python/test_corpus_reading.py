@@ -23,8 +23,15 @@ import shards
 import tiny
 import trained
 from tokenloom import CorpusError, MissingFileError, OptionError, TokenloomWarning, corpus, pack
-from tokenloom.corpus import _arrow, _json, _lines, _parquet, _reading, _records
-from tokenloom.corpus._records import Reading, Span
+from tokenloom._reader import arrow as _arrow
+from tokenloom._reader import (
+    documents,
+    json_records,
+    records,
+    text_lines,
+)
+from tokenloom._reader import parquet as _parquet
+from tokenloom._reader.records import Reading, Span
 
 TEXTS = shards.texts(60)
 LINES = shards.json_lines(TEXTS)
@@ -34,7 +41,7 @@ READABLE = shards.json_lines(TEXTS, ensure_ascii=False)
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    for module in (_arrow, _json, _lines, _parquet, _records):
+    for module in (_arrow, json_records, text_lines, _parquet, records):
         monkeypatch.setattr(module, "CHUNK_BYTES", 300)
 
 
@@ -145,7 +152,7 @@ def test_a_span_may_start_at_any_chunk(name, tmp_path):
     reading, path = Reading("text", None, "file", "utf-8"), tmp_path / write(name, FILES[name])
 
     def parsed(start):
-        chunks = _reading.chunks([Span(0, path, start)], reading)
+        chunks = documents.chunks([Span(0, path, start)], reading)
         return [(chunk.offset, chunk.parse()) for chunk in chunks]
 
     def sum_up(chunks):
@@ -178,8 +185,8 @@ def test_a_stopped_job_resumes(name):
 @pytest.mark.parametrize("name", SOME)
 def test_shares_hold_every_document_once(name, size, tmp_path):
     reading, path = Reading("text", None, "file", "utf-8"), tmp_path / write(name, FILES[name])
-    shares = _reading.divide([Span(0, path), Span(1, path)], reading, size)
-    chunks = (chunk for share in shares for chunk in _reading.chunks(share, reading))
+    shares = documents.divide([Span(0, path), Span(1, path)], reading, size)
+    chunks = (chunk for share in shares for chunk in documents.chunks(share, reading))
     assert [text for chunk in chunks for text in chunk.parse().strings()] == TEXTS * 2
 
 

@@ -14,7 +14,8 @@ import pytest
 import tiny
 import tokenloom
 from tiny import CAT, CLS, DOT, MAT, PAD, SAT, SEP, THE, UNK, S
-from tokenloom import Encoding, Tokenizer, _batch, models
+from tokenloom import Encoding, Tokenizer, models
+from tokenloom._native import batch as _batch
 
 TEXTS = ["The cats sat.", "", "é 雨 mat", "on\0the [SEP] mat", "cat " * 300, "é😁"]
 FIELDS = ["ids", "tokens", "offsets", "type_ids", "attention_mask", "special_tokens_mask"]

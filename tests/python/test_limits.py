@@ -13,7 +13,8 @@ import capped
 import tiny
 import tokenloom
 from tokenloom import Tokenizer
-from tokenloom.corpus import _lines, read_documents
+from tokenloom._reader import text_lines
+from tokenloom.corpus import read_documents
 
 MODEL = {"vocab": {"a": 0}, "unk_token": "a"}
 DOUBLE = {"type": "Replace", "pattern": {"String": "a"}, "content": "aa"}
@@ -167,7 +168,7 @@ def test_a_vocabulary_that_is_too_large_is_refused(tmp_path):
 
 @pytest.mark.parametrize("options", [{}, {"split": "line"}, {"encoding": "cp1252"}])
 def test_a_record_has_a_limit_after_decompression(tmp_path, monkeypatch, options):
-    monkeypatch.setattr(_lines, "MAX_RECORD_BYTES", 2**22)
+    monkeypatch.setattr(text_lines, "MAX_RECORD_BYTES", 2**22)
     (path := tmp_path / "corpus.txt.gz").write_bytes(gzip.compress(b"a" * 2**24, 1))
     with pytest.raises(tokenloom.LimitError, match=r"corpus\.txt\.gz: one record is past"):
         list(read_documents(path, **options))

@@ -10,7 +10,7 @@ import tiny
 from command_line import PROGRAM, run
 from tokenloom import Tokenizer, models
 from tokenloom._cli import sections, show
-from tokenloom.corpus import _lines
+from tokenloom._reader import text_lines
 
 NAMES = ["gpt2", "roberta-base", "bert-base-uncased", "t5-small", "mistral-7b"]
 
@@ -27,7 +27,7 @@ def shorten_sections(monkeypatch):
         monkeypatch.setattr(module, "SECTION", 300)
     monkeypatch.setattr(sections, "_WINDOW", 40)
     monkeypatch.setattr(sections, "_STRIDE", 50)
-    monkeypatch.setattr(_lines, "CHUNK_BYTES", 1000)
+    monkeypatch.setattr(text_lines, "CHUNK_BYTES", 1000)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -28,7 +28,8 @@ from tokenloom import (
     pack,
     pre_tokenizers,
 )
-from tokenloom.corpus import _formats, _lines, _parquet, _shards
+from tokenloom._reader import parquet, text_lines
+from tokenloom.corpus import _formats, _shards
 
 FORMATS = ["raw", "llmc", "megatron", "parquet"]
 TEXTS = shards.texts(90)
@@ -37,7 +38,7 @@ EOS = 256
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    for module in (_lines, _parquet):
+    for module in (text_lines, parquet):
         monkeypatch.setattr(module, "CHUNK_BYTES", 700)
     monkeypatch.setattr(_formats.Parquet, "_GROUP_TOKENS", 200)
 
@@ -182,7 +183,7 @@ def test_the_manifest_describes_the_job(job, tokenizer, inputs, out):
 @pytest.mark.parametrize("format", FORMATS)
 def test_neither_threads_nor_chunks_change_a_byte(job, tmp_path, monkeypatch, format):
     job("first", format=format)
-    for module in (_lines, _parquet):
+    for module in (text_lines, parquet):
         monkeypatch.setattr(module, "CHUNK_BYTES", 1 << 20)
     try:
         tokenloom.set_threads(5)

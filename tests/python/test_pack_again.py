@@ -16,7 +16,8 @@ import tiny
 from command_line import run
 from stopping import interrupt, is_killed_at, stop_at
 from tokenloom import CorpusError, OptionError, TokenloomWarning, pack
-from tokenloom.corpus import _checksums, _lines, _shards
+from tokenloom._reader import text_lines
+from tokenloom.corpus import _checksums, _shards
 
 TEXTS = shards.texts(120)
 STAGING = ".tokenloom-staging"
@@ -72,7 +73,7 @@ def job(tmp_path, monkeypatch):
         job.written.append(number)
         return write(layout, number, parts)
 
-    monkeypatch.setattr(_lines, "CHUNK_BYTES", 500)
+    monkeypatch.setattr(text_lines, "CHUNK_BYTES", 500)
     monkeypatch.setattr(_shards.Layout, "write", noted)
     return job
 

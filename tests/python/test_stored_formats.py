@@ -4,17 +4,23 @@ Each folder in tests/cases/stored was written by the version that it is named fo
 changed. To add one after a format changes: python test_stored_formats.py
 """
 
+import copy
 import json
 import os
 import pickle
+import pickletools
 import shutil
+import subprocess
+import sys
 import tempfile
+import warnings
 from pathlib import Path
 from unittest import mock
 
 import numpy
 import pytest
 
+import pickled
 import shards
 import tokenloom
 from stopping import interrupt, stop_at
@@ -58,6 +64,7 @@ def store(folder):
     tokenizer.save(folder / "tokenizer.json")
     objects = (tokenizer, tokenizer.encode(TEXT), counts)
     (folder / "objects.pickle").write_bytes(pickle.dumps(objects, protocol=4))
+    (folder / "classes.pickle").write_bytes(pickle.dumps(pickled.samples(folder), protocol=4))
     with tempfile.TemporaryDirectory() as scratch:
         corpus, stop = write_corpus(Path(scratch)), stop_at(2, interrupt)
         tokenloom.pack(tokenizer, corpus, folder / "pack", **PACKING)
@@ -92,6 +99,42 @@ def test_pickles(stored):
     assert tokenizer.encode_ids(TEXT) == encoding.ids == IDS
     assert (encoding.tokens, encoding.offsets[-1]) == (TOKENS, (9, 14))
     assert counts == WordCounts.load(stored / "counts.jsonl")
+
+
+@pytest.fixture(scope="module")
+def samples():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", tokenloom.TokenloomWarning)
+        return pickled.samples(STORED / "0.1.0")
+
+
+def assert_alike(read, samples):
+    tokenizer = samples["Tokenizer"]
+    for name, each in read.items():
+        assert type(each) is type(samples[name]), name
+        fresh = copy.copy(samples[name])
+        assert pickled.behaviour(each, tokenizer) == pickled.behaviour(fresh, tokenizer), name
+
+
+def test_a_pickle_of_every_class(stored, samples):
+    read = pickle.loads((stored / "classes.pickle").read_bytes())
+    assert len(read) >= 105
+    assert_alike(read, samples)
+
+
+@pytest.mark.parametrize("path", ["_auto\nAutoTokenizer", "corpus._records\nBadRecord"])
+def test_an_old_path_is_found_before_the_package_is_imported(path):
+    program = f"import pickle; pickle.loads({f'ctokenloom.{path}{chr(10)}.'.encode()})"
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_new_pickles_name_public_paths_only(samples):
+    # This protocol spells each path out, and a nested class as its owner and its name.
+    steps = pickletools.genops(pickle.dumps(samples, protocol=3))
+    paths = {path for step, path, _ in steps if step.name == "GLOBAL" and "tokenloom" in path}
+    assert len(paths) > 100
+    assert not [path for path in paths if "._" in path or " _" in path]
+    assert_alike(pickle.loads(pickle.dumps(samples)), samples)
 
 
 def restored(stored, name, tmp_path):

@@ -17,9 +17,10 @@ import pytest
 import data
 import tiny
 import trained
-from tokenloom import WordCounts, _buffers, errors, implementations, normalizers, trainers
-from tokenloom._native import check, ffi, lib
-from tokenloom.corpus import _lines, read_documents
+from tokenloom import WordCounts, errors, implementations, normalizers, trainers
+from tokenloom._native import buffers, check, ffi, lib
+from tokenloom._reader import text_lines
+from tokenloom.corpus import read_documents
 
 pytestmark = trained.on_any_build
 TEXT = "the café sat\non the mat\n"
@@ -57,7 +58,7 @@ def words_in(path, split="Whitespace", **options):
 def words_in_c(path, encoding="utf-8"):
     """As `words_in`, through the engine's own reader."""
     made, counts = trained.tokenizer(), path.with_name("counts")
-    run = _buffers.read_object("training", lib.tl_training_new, made._handle, b"", 0)
+    run = buffers.read_object("training", lib.tl_training_new, made._handle, b"", 0)
     file = ffi.new("char[]", os.fsencode(path))
     check(lib.tl_training_add_files(run, [file], 1, encoding.encode()))
     check(lib.tl_training_save_counts(run, os.fsencode(counts)))
@@ -142,8 +143,8 @@ def test_a_preset_takes_records(write, preset):
 
 
 def test_a_line_may_be_longer_than_a_chunk_and_than_a_record(write, monkeypatch):
-    monkeypatch.setattr(_lines, "CHUNK_BYTES", 1001)
-    monkeypatch.setattr(_lines, "MAX_RECORD_BYTES", 5000)
+    monkeypatch.setattr(text_lines, "CHUNK_BYTES", 1001)
+    monkeypatch.setattr(text_lines, "MAX_RECORD_BYTES", 5000)
     files = [write("é雨😁 " * 50_000 + "\nend"), write("ing", "more.txt")]
     assert words_in(files, "WhitespaceSplit") == {"é雨😁": 50_000, "end": 1, "ing": 1}
 

@@ -13,8 +13,8 @@ import data
 import tiny
 import trained
 from command_line import on_terminal
-from tokenloom import Tokenizer, _buffers
-from tokenloom._native import ffi, lib, objects
+from tokenloom import Tokenizer
+from tokenloom._native import buffers, ffi, lib, objects
 
 pytestmark = trained.on_any_build
 BPE_PHASES = ["Count words", "Tokenize words", "Count pairs", "Compute merges"]
@@ -134,7 +134,7 @@ def test_the_c_abi_alone_trains_in_steps(tmp_path, corpus):
         return ffi.gc(out[0], lib.tl_training_free)
 
     trained.tokenizer().save(path := tmp_path / "tokenizer.json")
-    tokenizer = _buffers.read_object("tokenizer", lib.tl_tokenizer_from_file, os.fsencode(path))
+    tokenizer = buffers.read_object("tokenizer", lib.tl_tokenizer_from_file, os.fsencode(path))
     options, counts = b'{"vocab_size": 300}', os.fsencode(tmp_path / "counts")
     file, text = ffi.new("char[]", os.fsencode(corpus)), ffi.new("char[]", "雨".encode())
     check(lib.tl_training_add_files(counting := start(), [file], 1, ffi.NULL))

@@ -16,7 +16,8 @@ from typing import Any, NoReturn
 
 import click
 
-from .. import __version__, _wording
+from .. import __version__
+from .._checks import wording
 from ..errors import TokenloomError
 from . import output
 
@@ -108,7 +109,7 @@ def main() -> NoReturn:
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     warnings.showwarning = lambda message, *_, **__: output.complain("warning", message)
     try:
-        with _wording.for_command_line():
+        with wording.for_command_line():
             sys.exit(tokenloom.main(prog_name="tokenloom", standalone_mode=False) or 0)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "tokenloom"

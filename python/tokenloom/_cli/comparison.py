@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy
 from numpy.typing import NDArray
 
-from .._arrays import FlatEncoding
-from .._tokenizer import Tokenizer
+from .._results.arrays import FlatEncoding
+from .._tokenizer.tokenizer import Tokenizer
 from .._view.pieces import Token
 from .inputs import Batch
 from .sections import has_long, sections

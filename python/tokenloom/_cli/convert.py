@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from .._tokenizer import Tokenizer
+from .._tokenizer.tokenizer import Tokenizer
 from . import loading, options, saving
 
 

@@ -6,8 +6,8 @@ from collections import Counter
 
 import click
 
-from .._printable import printable
-from .._tokenizer import Tokenizer
+from .._tokenizer.tokenizer import Tokenizer
+from .._view.printable import printable
 from . import loading, options, output
 from .inputs import Inputs
 

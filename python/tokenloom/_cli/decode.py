@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from .._decoder import Unknown
-from .._printable import printable_lines
+from .._tokenizer.decode import Unknown
+from .._view.printable import printable_lines
 from ..errors import UnknownIdError
 from . import loading, options, output
 from .inputs import Inputs

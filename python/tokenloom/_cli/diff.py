@@ -9,9 +9,9 @@ from typing import Any
 import click
 from rich.text import Text
 
-from .._printable import printable
 from .._view import terminal
 from .._view.pieces import pieces_between
+from .._view.printable import printable
 from . import loading, options, output
 from .comparison import Comparison, Difference
 from .inputs import Inputs

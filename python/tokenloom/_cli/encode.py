@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import click
 
-from .._printable import printable
-from .._tokenizer import Tokenizer
+from .._tokenizer.tokenizer import Tokenizer
+from .._view.printable import printable
 from . import loading, options, output
 from .inputs import Inputs
 

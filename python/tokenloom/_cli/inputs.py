@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import click
 
 from .. import corpus
-from ..corpus._files import STANDARD_INPUT, format_of
+from .._reader.files import STANDARD_INPUT, format_of
 from . import output
 from .progress import Progress
 

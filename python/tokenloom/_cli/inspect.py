@@ -9,8 +9,8 @@ import click
 from rich.text import Text
 
 from .. import models
-from .._printable import printable
-from .._tokenizer import Tokenizer
+from .._tokenizer.tokenizer import Tokenizer
+from .._view.printable import printable
 from . import loading, options, output
 from .inputs import Inputs
 from .output import quantity

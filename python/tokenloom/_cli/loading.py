@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 
-from .. import _arguments
-from .._auto import AutoTokenizer
+from .._checks import arguments
 from .._native import objects
-from .._tokenizer import Tokenizer
+from .._pretrained.auto import AutoTokenizer
+from .._tokenizer.tokenizer import Tokenizer
 from ..models import Unigram
 
 _SUFFIXES = (".json", ".model", ".gguf", ".tiktoken", ".txt")
@@ -41,7 +41,7 @@ def load_as_saved(source: str) -> Tokenizer:
     if path.is_dir():
         return _from_model(path)
     if path.exists():
-        return Tokenizer._from_loaded(objects.load_file(_arguments.path(path)))
+        return Tokenizer._from_loaded(objects.load_file(arguments.path(path)))
     # A mistyped path is not worth a question to the Hub.
     if source.lower().endswith(_SUFFIXES) or source.startswith((".", "~")) or path.is_absolute():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), source)
@@ -52,7 +52,7 @@ def load_as_saved(source: str) -> Tokenizer:
 def is_other_than_ranks(source: str) -> bool:
     """Whether `source` is a folder, or a file that is not tiktoken's. A pipe may be anything."""
     path = Path(source)
-    return path.is_dir() or (path.is_file() and not objects.is_rank_file(_arguments.path(path)))
+    return path.is_dir() or (path.is_file() and not objects.is_rank_file(arguments.path(path)))
 
 
 def _from_model(name: str | Path, revision: str | None = None) -> Tokenizer:

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import click
 
-from ..corpus._charsets import codec_of
-from ..corpus._files import INPUT_FORMATS
+from .._reader.charsets import codec_of
+from .._reader.files import INPUT_FORMATS
 from ..errors import OptionError
 from .inputs import Inputs
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import click
 
-from .._printable import HIDDEN, printable
+from .._view.printable import HIDDEN, printable
 
 
 def complain(level: str, problem: object) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .. import decoders, models, normalizers, pre_tokenizers
-from .._tokenizer import Tokenizer
+from .._tokenizer.tokenizer import Tokenizer
 
 
 class Preset(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from .._tokenizer import Tokenizer
+from .._tokenizer.tokenizer import Tokenizer
 from .inputs import Batch
 from .loading import unknown_id
 from .sections import has_long, sections

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from .._auto import AutoTokenizer
-from .._tokenizer import Tokenizer
+from .._pretrained.auto import AutoTokenizer
+from .._tokenizer.tokenizer import Tokenizer
 from .output import escape_json, note, print_json, quantity
 
 

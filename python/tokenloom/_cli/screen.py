@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .._printable import printable
+from .._view.printable import printable
 
 #: A program that reads the output wants each line whole.
 _UNLIMITED_WIDTH = 1 << 16

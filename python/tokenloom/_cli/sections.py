@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from .._tokenizer import Tokenizer
+from .._tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     import numpy

@@ -10,15 +10,15 @@ from pathlib import Path
 import click
 from rich.segment import Segments
 
-from .._encoding import Encoding
 from .._native import objects
-from .._printable import printable
-from .._tokenizer import Tokenizer
+from .._reader.documents import chunks
+from .._reader.files import STANDARD_INPUT, format_of
+from .._reader.records import LineCounter, Reading, Span
+from .._results.encoding import Encoding
+from .._tokenizer.tokenizer import Tokenizer
 from .._view import html, terminal
 from .._view.pieces import Piece, caption, pieces_of
-from ..corpus._files import STANDARD_INPUT, format_of
-from ..corpus._reading import chunks
-from ..corpus._records import LineCounter, Reading, Span
+from .._view.printable import printable
 from . import loading, options, output, saving
 from .inputs import Inputs
 from .screen import Screen

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from .. import models, normalizers, processors, trainers
-from .._added_token import AddedToken
-from .._auto import AutoTokenizer
-from .._tokenizer import Tokenizer
+from .._components.added_token import AddedToken
+from .._pretrained.auto import AutoTokenizer
+from .._tokenizer.tokenizer import Tokenizer
 from . import loading, options, output, saving
 from .inputs import Inputs
 from .presets import PRESETS

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from .._printable import printable
 from .pieces import Piece, Token
+from .printable import printable
 
 _COLOURS = 5
 #: A tip lists at most this many of a piece's tokens.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._encoding import Encoding, read_encoding
 from .._native import lib
+from .._results.encoding import Encoding, read_encoding
 from . import html
 from .pieces import Texts, caption, pieces_of
 

@@ -12,7 +12,7 @@ from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
-    from .._encoding import Encoding
+    from .._results.encoding import Encoding
 
 #: How byte-level and SentencePiece vocabularies spell a space.
 _SPACE_MARKS = "Ġ▁"

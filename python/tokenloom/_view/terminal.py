@@ -9,8 +9,8 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 
-from .._printable import printable
 from .pieces import Piece
+from .printable import printable
 
 # Text and background are both set, so that they suit any theme.
 _PALETTES = {

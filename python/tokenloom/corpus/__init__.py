@@ -5,9 +5,9 @@ A corpus is text, JSON, CSV, TSV, Parquet or Arrow, given as files, folders or g
 
 from typing import TYPE_CHECKING
 
-from ._files import find_files
-from ._reading import read_documents
-from ._records import BadRecord
+from .._reader.documents import read_documents
+from .._reader.files import find_files
+from .._reader.records import BadRecord
 
 if TYPE_CHECKING:
     from ._pack import PackProgress, PackResult, pack

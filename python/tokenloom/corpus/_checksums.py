@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from typing import TYPE_CHECKING, Any
 
-from .. import _batch
+from .._native import batch as _batch
 from .._native import check, ffi, lib
 
 if TYPE_CHECKING:

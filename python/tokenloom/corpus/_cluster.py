@@ -16,11 +16,11 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any
 
 from .. import errors
-from .._optional import require
-from .._threads import set_threads
-from ._encoding import Summary
-from ._reading import chunks, divide
-from ._records import Reading, Span
+from .._checks.dependencies import require
+from .._native.threads import set_threads
+from .._reader.documents import chunks, divide
+from .._reader.records import Reading, Span
+from ._chunk_encoder import Summary
 from ._shards import Documents, Layout, Shard, is_intact
 from ._workers import Encoder, Part, ahead
 

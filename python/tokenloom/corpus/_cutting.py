@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ._encoding import Summary
-from ._records import BadRecord, LineCounter, Span
+from .._reader.records import BadRecord, LineCounter, Span
+from ._chunk_encoder import Summary
 from ._workers import Part
 
 

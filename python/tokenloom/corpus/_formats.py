@@ -10,7 +10,7 @@ import struct
 from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar
 
 from .. import errors
-from .._optional import require
+from .._checks.dependencies import require
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

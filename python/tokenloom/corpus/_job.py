@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ._files import STANDARD_INPUT
-from ._reading import file_errors
+from .._reader.documents import file_errors
+from .._reader.files import STANDARD_INPUT
 
 
 class Stamp(NamedTuple):

@@ -21,10 +21,10 @@ from pathlib import Path
 from typing import NoReturn
 
 from .. import errors
-from .._wording import either
+from .._checks.wording import either
+from .._reader.files import JOURNAL, MANIFEST, SHARD_NAME
 from . import _manifest
 from ._cutting import Position
-from ._files import JOURNAL, MANIFEST, SHARD_NAME
 from ._manifest import Entry, Record, in_the_way
 from ._shards import Shard, partial
 from ._survey import Survey

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import errors
+from .._reader.files import JOURNAL, MANIFEST
+from .._reader.records import BadRecord
 from ._cutting import Cut, Position
-from ._files import JOURNAL, MANIFEST
 from ._job import Job, Stamp
-from ._records import BadRecord
 from ._shards import Shard, partial
 
 FORMAT = {"format": "tokenloom-pack", "version": 1}

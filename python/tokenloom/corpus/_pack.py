@@ -14,26 +14,28 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import __version__, _arguments, errors
-from .._arguments import StrPath
-from .._buffers import read_bytes
+from .. import __version__, errors
+from .._checks import arguments
+from .._checks.arguments import StrPath
+from .._checks.wording import either, option
 from .._native import lib
-from .._wording import either, option
-from . import _encoding
-from ._encoding import ChunkEncoder
-from ._files import MANIFEST, Inputs, absolute, find_files_except, is_job_file
+from .._native.buffers import read_bytes
+from .._reader.documents import file_errors
+from .._reader.files import MANIFEST, Inputs, absolute, find_files_except, is_job_file
+from .._reader.records import BadRecord, Reading
+from .._tokenizer.vocabulary import highest_id
+from . import _chunk_encoder
+from ._chunk_encoder import ChunkEncoder
 from ._formats import FORMATS, INT32_MAX
 from ._job import Job, Stamp
 from ._ledger import Ledger
-from ._reading import file_errors
-from ._records import BadRecord, Reading
 from ._run import PackProgress, Run
 from ._shards import Shard
 from ._survey import Survey
 from ._workers import Threads, Workers
 
 if TYPE_CHECKING:
-    from .._tokenizer import Tokenizer
+    from .._tokenizer.tokenizer import Tokenizer
     from ..implementations import BaseTokenizer
 
 __all__ = ["PackProgress", "PackResult", "Shard", "pack"]
@@ -45,6 +47,8 @@ _LARGE_DOCUMENT = 64 << 20
 @dataclass(frozen=True)
 class PackResult:
     """A finished job. Of its `shards`, `resumed_shards` were kept from an earlier run."""
+
+    __module__ = "tokenloom.corpus"
 
     manifest: Path
     shards: list[Shard]
@@ -120,25 +124,27 @@ def pack(
             names, or else one that starts on this machine.
         progress: Is called after every few megabytes.
     """
-    tokenizer = _encoding.unwrap(tokenizer)
+    tokenizer = _chunk_encoder.unwrap(tokenizer)
     reading = Reading(field, input_format, split, encoding)
     options: dict[str, Any] = asdict(reading) | {
-        "format": _arguments.choice(format, "format", FORMATS),
-        "bos": _encoding.id_of(tokenizer, bos, "bos"),
-        "eos": _encoding.id_of(tokenizer, eos, "eos"),
+        "format": arguments.choice(format, "format", FORMATS),
+        "bos": _chunk_encoder.id_of(tokenizer, bos, "bos"),
+        "eos": _chunk_encoder.id_of(tokenizer, eos, "eos"),
         "shard_tokens": _shard_size(shard_tokens, format),
-        "allow_special": _arguments.flag(allow_special, "allow_special"),
-        "skip_bad": _arguments.flag(skip_bad, "skip_bad"),
+        "allow_special": arguments.flag(allow_special, "allow_special"),
+        "skip_bad": arguments.flag(skip_bad, "skip_bad"),
     }
-    overwrite = _arguments.flag(overwrite, "overwrite")
+    overwrite = arguments.flag(overwrite, "overwrite")
     if getattr(tokenizer.model, "dropout", None) or getattr(tokenizer.model, "alpha", None):
         raise errors.OptionError("a job must be repeatable: unset the model's dropout or alpha")
-    folder = Path(os.path.abspath(os.fsdecode(_arguments.path(output, "output"))))
+    folder = Path(os.path.abspath(os.fsdecode(arguments.path(output, "output"))))
     files = _input_files(inputs, input_format, folder)
     with ThreadPoolExecutor(1) as aside:
         fingerprint = aside.submit(_fingerprint, tokenizer)
-        dtype = FORMATS[format].dtype_for(tokenizer._highest_id())
-        prepared = _encoding.for_documents(tokenizer, options["bos"], options["eos"], allow_special)
+        dtype = FORMATS[format].dtype_for(highest_id(tokenizer._handle))
+        prepared = _chunk_encoder.for_documents(
+            tokenizer, options["bos"], options["eos"], allow_special
+        )
         stamps = [*map(Stamp.of, files)]
     job = Job(__version__, fingerprint.result(), options, stamps)
     _warn_of_large_documents(stamps, reading)
@@ -154,7 +160,7 @@ def pack(
 
 
 def _shard_size(tokens: object, format: str) -> int:
-    size = _arguments.integer(tokens, "shard_tokens")
+    size = arguments.integer(tokens, "shard_tokens")
     if size < 1:
         raise errors.OptionError(f"{option('shard_tokens')} must be at least 1, not {size}")
     if format == "llmc" and size > INT32_MAX:
@@ -191,7 +197,7 @@ def _warn_of_large_documents(inputs: list[Stamp], reading: Reading) -> None:
 
 
 def _workers(ray: bool | str) -> contextlib.AbstractContextManager[Workers]:
-    if not isinstance(ray, str) and not _arguments.flag(ray, "ray"):
+    if not isinstance(ray, str) and not arguments.flag(ray, "ray"):
         return contextlib.nullcontext(Threads())
     from ._cluster import connected
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import errors
+from ._chunk_encoder import ChunkEncoder, Summary
 from ._cutting import Cut, Position, cut
-from ._encoding import ChunkEncoder, Summary
 from ._job import Stamp
 from ._ledger import Ledger
 from ._manifest import Entry
@@ -23,6 +23,8 @@ from ._workers import Part
 @dataclass(frozen=True)
 class PackProgress:
     """How far a job is, earlier runs included. Bytes are those of the input files on disk."""
+
+    __module__ = "tokenloom.corpus"
 
     bytes_done: int
     bytes_total: int

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ._files import SHARD_NAME
+from .._reader.documents import file_errors
+from .._reader.files import SHARD_NAME
 from ._formats import FORMATS
-from ._reading import file_errors
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -38,6 +38,8 @@ class Documents(NamedTuple):
 @dataclass(frozen=True)
 class Shard:
     """One finished shard. `sha256` has the checksum of each of its `files`."""
+
+    __module__ = "tokenloom.corpus"
 
     files: tuple[Path, ...]
     sha256: tuple[str, ...]

@@ -12,12 +12,12 @@ import sys
 from collections.abc import Generator
 from dataclasses import dataclass
 
+from .._reader.records import Chunk, Reading
 from ._checksums import checksums
+from ._chunk_encoder import Summary
 from ._cutting import Cut, Position, cut
-from ._encoding import Summary
 from ._job import Job
 from ._manifest import Entry, Record
-from ._records import Chunk, Reading
 from ._workers import Workers
 
 

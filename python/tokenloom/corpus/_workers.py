@@ -7,10 +7,10 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
-from .._threads import get_threads
-from ._encoding import Summary
-from ._reading import chunks
-from ._records import Chunk, Reading, Span
+from .._native.threads import get_threads
+from .._reader.documents import chunks
+from .._reader.records import Chunk, Reading, Span
+from ._chunk_encoder import Summary
 from ._shards import Layout, Shard, is_intact
 
 T = TypeVar("T")

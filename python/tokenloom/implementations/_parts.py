@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import decoders, normalizers, pre_tokenizers, trainers
-from .._added_token import AddedToken
-from .._arguments import StrPath
-from .._tokenizer import Tokenizer
+from .._checks.arguments import StrPath
+from .._components.added_token import AddedToken
+from .._tokenizer.tokenizer import Tokenizer
 from ..models import BPE
 from .base_tokenizer import BaseTokenizer
 
@@ -47,7 +47,7 @@ def spell_spaces(tokenizer: Tokenizer, replacement: str, add_prefix_space: bool)
     """Split and decode as SentencePiece does."""
     scheme = "always" if add_prefix_space else "never"
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(replacement, scheme)
-    tokenizer._set_default_decoder(decoders.Metaspace(replacement, scheme))
+    tokenizer._state.set_default_decoder(decoders.Metaspace(replacement, scheme))
 
 
 def unicode_form(name: str | None) -> normalizers.Normalizer | None:

@@ -6,11 +6,11 @@ import copy
 from collections.abc import Coroutine, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from .. import _arguments
-from .._added_token import AddedToken
-from .._arguments import StrPath
-from .._encoding import Encoding
-from .._tokenizer import Tokenizer
+from .._checks import arguments
+from .._checks.arguments import StrPath
+from .._components.added_token import AddedToken
+from .._results.encoding import Encoding
+from .._tokenizer.tokenizer import Tokenizer
 
 
 class _Forwarded:
@@ -38,7 +38,7 @@ class BaseTokenizer:
 
     def __init__(self, tokenizer: Tokenizer, parameters: Mapping[str, object] | None = None):
         if not isinstance(tokenizer, Tokenizer):
-            raise _arguments.wrong_type(tokenizer, "tokenizer", "a tokenloom.Tokenizer")
+            raise arguments.wrong_type(tokenizer, "tokenizer", "a tokenloom.Tokenizer")
         self._tokenizer = tokenizer
         self._parameters = dict(parameters or {})
 

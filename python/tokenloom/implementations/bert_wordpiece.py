@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .. import decoders, errors, normalizers, pre_tokenizers, processors, trainers
-from .._added_token import AddedToken
-from .._arguments import StrPath
-from .._tokenizer import Tokenizer
-from .._training import Files, Texts
+from .._checks.arguments import StrPath
+from .._components.added_token import AddedToken
+from .._tokenizer.tokenizer import Tokenizer
+from .._tokenizer.train import Files, Texts
 from ..models import WordPiece
 from ._parts import Tokens, mark_special, options, reading
 from .base_tokenizer import BaseTokenizer
@@ -53,7 +53,7 @@ class BertWordPieceTokenizer(BaseTokenizer):
                 _with_id(tokenizer, sep_token, "sep_token"),
                 _with_id(tokenizer, cls_token, "cls_token"),
             )
-        tokenizer._set_default_decoder(decoders.WordPiece(wordpieces_prefix))
+        tokenizer._state.set_default_decoder(decoders.WordPiece(wordpieces_prefix))
         super().__init__(tokenizer, parameters)
 
     @classmethod

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .. import decoders, normalizers, pre_tokenizers, processors, trainers
-from .._arguments import StrPath
-from .._tokenizer import Tokenizer
-from .._training import Files, Texts
+from .._checks.arguments import StrPath
+from .._tokenizer.tokenizer import Tokenizer
+from .._tokenizer.train import Files, Texts
 from ..models import BPE
 from ._parts import BpePreset, Tokens, chain, options, reading, unicode_form
 
@@ -38,7 +38,7 @@ class ByteLevelBPETokenizer(BpePreset):
         tokenizer.normalizer = chain(unicode_form(unicode_normalizer), lower)
         tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=add_prefix_space)
         tokenizer.post_processor = processors.ByteLevel(trim_offsets=trim_offsets)
-        tokenizer._set_default_decoder(decoders.ByteLevel())
+        tokenizer._state.set_default_decoder(decoders.ByteLevel())
         super().__init__(tokenizer, parameters)
 
     @staticmethod

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from .. import decoders, normalizers, pre_tokenizers
-from .._added_token import AddedToken
-from .._arguments import StrPath
-from .._tokenizer import Tokenizer
-from .._training import Files, Texts
+from .._checks.arguments import StrPath
+from .._components.added_token import AddedToken
+from .._tokenizer.tokenizer import Tokenizer
+from .._tokenizer.train import Files, Texts
 from ..models import BPE
 from ._parts import BpePreset, Tokens, chain, mark_special, options, reading, unicode_form
 
@@ -43,7 +43,7 @@ class CharBPETokenizer(BpePreset):
             if split_on_whitespace_only
             else pre_tokenizers.BertPreTokenizer()
         )
-        tokenizer._set_default_decoder(decoders.BPEDecoder(suffix))
+        tokenizer._state.set_default_decoder(decoders.BPEDecoder(suffix))
         super().__init__(tokenizer, parameters)
 
     def train(

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from .. import normalizers
-from .._added_token import AddedToken
-from .._arguments import StrPath
-from .._tokenizer import Tokenizer
-from .._training import Files, Texts
+from .._checks.arguments import StrPath
+from .._components.added_token import AddedToken
+from .._tokenizer.tokenizer import Tokenizer
+from .._tokenizer.train import Files, Texts
 from ..models import BPE
 from ._parts import BpePreset, Tokens, mark_special, options, reading, spell_spaces
 

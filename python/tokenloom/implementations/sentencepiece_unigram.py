@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from .. import errors, normalizers, trainers
-from .._arguments import StrPath
-from .._options import Regex
-from .._tokenizer import Tokenizer
-from .._training import Files, Texts
+from .._checks.arguments import StrPath
+from .._components.values import Regex
+from .._tokenizer.tokenizer import Tokenizer
+from .._tokenizer.train import Files, Texts
 from ..models import Unigram
 from ._parts import Tokens, options, reading, spell_spaces
 from .base_tokenizer import BaseTokenizer

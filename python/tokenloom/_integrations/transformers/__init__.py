@@ -13,7 +13,7 @@ import importlib.util
 from types import ModuleType
 from typing import Any, TypeVar
 
-from ..._tokenizer import Tokenizer
+from ..._tokenizer.tokenizer import Tokenizer
 from ...errors import ArgumentTypeError, MissingDependencyError
 from ..hooks import Method, after_import, wrap
 

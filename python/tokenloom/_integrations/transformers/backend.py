@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from tokenizers import Tokenizer as Original
 from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
 
-from ..._tokenizer import Tokenizer
+from ..._tokenizer.tokenizer import Tokenizer
 from ...errors import LimitError, TokenloomError, UnknownIdError, warn
 from ..hooks import Method, wrap
 from . import accelerate

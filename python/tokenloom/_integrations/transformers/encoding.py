@@ -6,7 +6,7 @@ from typing import Any
 
 import tokenizers
 
-from ... import _encoding
+from ..._results import encoding as _encoding
 from ...errors import LimitError, TokenloomError
 from ..hooks import Method, wrap
 

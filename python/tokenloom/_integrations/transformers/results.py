@@ -12,7 +12,7 @@ from typing import Any
 
 from transformers import tokenization_utils_base as base
 
-from ..._tokenizer import Tokenizer
+from ..._tokenizer.tokenizer import Tokenizer
 from .encoding import Encoding, recast
 
 #: Each column that needs no offsets, and how to read it from an encoding.

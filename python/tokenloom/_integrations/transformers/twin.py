@@ -16,7 +16,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from ... import models
-from ..._tokenizer import Tokenizer
+from ..._tokenizer.tokenizer import Tokenizer
 from ...errors import TokenloomWarning, UnsupportedTokenizerError
 
 STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")

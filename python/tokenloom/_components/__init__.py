@@ -1,0 +1,1 @@
+"""What models, normalizers, pre-tokenizers, processors, decoders and trainers share."""

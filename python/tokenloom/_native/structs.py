@@ -1,0 +1,130 @@
+"""Padding, truncation and the other choices of one call, as the C ABI takes them."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from typing import Any, Literal, TypeAlias
+
+from .._checks.arguments import choice, flag, natural, utf8, wrong_type
+from ..errors import LimitError, OptionError
+from . import ffi, lib
+from .buffers import holding
+
+Padding: TypeAlias = "bool | int | Literal['longest', 'max_length'] | Mapping[str, Any] | None"
+Truncation: TypeAlias = "bool | int | str | Mapping[str, Any] | None"
+
+DIRECTIONS = {"right": lib.TL_RIGHT, "left": lib.TL_LEFT}
+STRATEGIES = {
+    "longest_first": lib.TL_TRUNCATE_LONGEST_FIRST,
+    "only_first": lib.TL_TRUNCATE_ONLY_FIRST,
+    "only_second": lib.TL_TRUNCATE_ONLY_SECOND,
+}
+_PADDING_KEYS = ("direction", "pad_id", "pad_type_id", "pad_token", "length", "pad_to_multiple_of")
+_TRUNCATION_KEYS = ("max_length", "stride", "strategy", "direction")
+
+
+def truncation_struct(
+    max_length: int, stride: int = 0, strategy: str = "longest_first", direction: str = "right"
+) -> Any:
+    fields = (
+        ffi.sizeof("tl_truncation"),
+        natural(max_length, "max_length", 64),
+        natural(stride, "stride", 64),
+        STRATEGIES[choice(strategy, "strategy", STRATEGIES)],
+        DIRECTIONS[choice(direction, "direction", DIRECTIONS)],
+    )
+    return ffi.new("tl_truncation *", fields)
+
+
+def padding_struct(
+    direction: str = "right",
+    pad_id: int = 0,
+    pad_type_id: int = 0,
+    pad_token: str = "[PAD]",
+    length: int | None = None,
+    pad_to_multiple_of: int | None = None,
+) -> Any:
+    if length is not None and natural(length, "length", 64) >= lib.TL_NONE:
+        raise LimitError(f"a padding length of {length} is past the limit")
+    token = ffi.from_buffer(utf8(pad_token, "pad_token"))
+    fields = (
+        ffi.sizeof("tl_padding"),
+        lib.TL_NONE if length is None else length,
+        DIRECTIONS[choice(direction, "direction", DIRECTIONS)],
+        natural(0 if pad_to_multiple_of is None else pad_to_multiple_of, "pad_to_multiple_of", 64),
+        natural(pad_id, "pad_id"),
+        natural(pad_type_id, "pad_type_id"),
+        (token, len(token)),
+    )
+    return holding(ffi.new("tl_padding *", fields), token)
+
+
+def padding_from_json(fields: dict[str, Any]) -> dict[str, Any]:
+    """From a file's spelling to the arguments of `enable_padding`."""
+    strategy = fields["strategy"]
+    length = strategy["Fixed"] if isinstance(strategy, dict) else None
+    kept = {
+        key: fields[key] for key in ("pad_to_multiple_of", "pad_id", "pad_token", "pad_type_id")
+    }
+    return {"length": length, **kept, "direction": fields["direction"].lower()}
+
+
+def truncation_from_json(fields: dict[str, Any]) -> dict[str, Any]:
+    """From a file's spelling to the arguments of `enable_truncation`."""
+    strategy = next(key for key in STRATEGIES if key.title().replace("_", "") == fields["strategy"])
+    kept = {key: fields[key] for key in ("max_length", "stride")}
+    return {**kept, "strategy": strategy, "direction": fields["direction"].lower()}
+
+
+def _named(given: Mapping[str, Any], name: str, keys: tuple[str, ...]) -> dict[str, Any]:
+    return {choice(key, f"a key of {name}", keys): value for key, value in given.items()}
+
+
+def truncation_changes(given: Truncation) -> dict[str, Any]:
+    """What a call's `truncation=` changes in the tokenizer's default."""
+    if given is True:
+        return {}
+    if isinstance(given, str):
+        return {"strategy": choice(given, "truncation", STRATEGIES)}
+    if isinstance(given, Mapping):
+        return _named(given, "truncation", _TRUNCATION_KEYS)
+    if hasattr(given, "__index__"):
+        return {"max_length": given}
+    raise wrong_type(given, "truncation", "a bool, a length, a strategy or a dict")
+
+
+def padding_changes(given: Padding, max_length: int | None) -> dict[str, Any]:
+    """What a call's `padding=` changes in the tokenizer's default."""
+    if given is True:
+        return {"length": None}
+    if isinstance(given, str):
+        if choice(given, "padding", ("longest", "max_length")) == "longest":
+            return {"length": None}
+        if max_length is None:
+            raise OptionError("padding='max_length' needs truncation to a length too")
+        return {"length": max_length}
+    if isinstance(given, Mapping):
+        return _named(given, "padding", _PADDING_KEYS)
+    if hasattr(given, "__index__"):
+        return {"length": given}
+    raise wrong_type(given, "padding", "a bool, a length, 'longest', 'max_length' or a dict")
+
+
+def call_flags(add_special_tokens: object, encode_special_tokens: object) -> int:
+    flags = 0
+    if not flag(add_special_tokens, "add_special_tokens"):
+        flags |= lib.TL_ENCODE_NO_SPECIAL_TOKENS
+    if encode_special_tokens is not None:
+        as_text = flag(encode_special_tokens, "encode_special_tokens")
+        flags |= lib.TL_ENCODE_SPECIALS_AS_TEXT if as_text else lib.TL_ENCODE_SPECIALS_AS_TOKENS
+    return flags
+
+
+def options_struct(flags: int, truncation: Any = ffi.NULL, padding: Any = ffi.NULL) -> Any:
+    fields = (ffi.sizeof("tl_encode_options"), flags, truncation, padding)
+    return holding(ffi.new("tl_encode_options *", fields), truncation, padding)
+
+
+#: Options that are only flags are few, and never change.
+flags_struct = functools.cache(options_struct)

@@ -1,0 +1,1 @@
+"""`AutoTokenizer`: a model's config, its chat format and its tool schemas."""

@@ -1,0 +1,299 @@
+"""AutoTokenizer: a model's tokenizer by name, with its special tokens and its chat format."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from .._checks import arguments
+from .._checks.arguments import StrPath, flag, text
+from .._components.lock import EDITING
+from .._native import objects
+from .._tokenizer.decode import Unknown
+from .._tokenizer.settings import settings_json, token_with_id
+from .._tokenizer.tokenizer import Tokenizer
+from ..errors import OptionError
+from . import chat as _chat
+from .config import Config, Setting
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class AutoTokenizer(Tokenizer):
+    """A `Tokenizer` that also knows its model's config. Make one with `from_pretrained`.
+
+    Each special token is an attribute with its id beside it, such as `eos_token` and
+    `eos_token_id`; both are None if the model has no such token. They can be assigned, as can the
+    other settings. A call's `padding=True` and `truncation=True` follow them.
+    """
+
+    _config = Config()
+
+    bos_token = Setting[str | None]("Begins a sequence.")
+    eos_token = Setting[str | None]("Ends a sequence.")
+    unk_token = Setting[str | None]("Stands for text that the vocabulary cannot spell.")
+    sep_token = Setting[str | None]("Separates the two texts of a pair.")
+    pad_token = Setting[str | None]("Fills up the short rows of a batch.")
+    cls_token = Setting[str | None]("Stands for the whole input, to a classifier.")
+    mask_token = Setting[str | None]("Hides a token that the model is to predict.")
+    additional_special_tokens = Setting[list[str]]("The special tokens that have no name.")
+    model_max_length = Setting[int | None]("The most tokens that the model takes, or None.")
+    padding_side = Setting[str]('Where padding goes: "right" or "left".')
+    truncation_side = Setting[str]('Where truncation cuts: "right" or "left".')
+    clean_up_tokenization_spaces = Setting[bool](
+        "Whether `decode` closes the gaps before punctuation. It never does for BPE."
+    )
+    chat_template = Setting[str | dict[str, str] | None]("The template, or several by name.")
+
+    @classmethod
+    def from_pretrained(  # type: ignore[override]
+        cls,
+        name_or_folder: StrPath,
+        strict: bool = True,
+        revision: str | None = None,
+        token: str | bool | None = None,
+        *,
+        subfolder: str | None = None,
+        local_files_only: bool = False,
+        cache_dir: StrPath | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Load a model's tokenizer. Only its own files are downloaded, and no code is run.
+
+        Args:
+            name_or_folder: A repository on the Hugging Face Hub, a folder, or a GGUF file.
+            strict: Raise `UnsupportedTokenizerError` for a class that is not known. If False,
+                warn, and load the tokenizer as its files describe it.
+            revision: A branch, tag or commit.
+            token: An access token. By default, the one that `huggingface_hub` is logged in with.
+            subfolder: Where the files are, inside the repository or folder.
+            local_files_only: Use only what has been downloaded before.
+            cache_dir: Where downloads are kept. By default, the cache of `huggingface_hub`.
+            **settings: What to use in place of the config's, such as `pad_token`, `padding_side`,
+                `add_bos_token`, `add_prefix_space`, `do_lower_case` or `language`.
+        """
+        name = os.fsdecode(arguments.path(name_or_folder, "name_or_folder"))
+        subfolder = "" if subfolder is None else text(subfolder, "subfolder")
+        strict, overrides = flag(strict, "strict"), settings_json(settings)
+        path: StrPath
+        if os.path.exists(name) or _is_path(name) or not isinstance(name_or_folder, str):
+            path = os.path.join(name, subfolder) if subfolder else name
+        else:
+            from .._hub.repository import Repository
+
+            offline = flag(local_files_only, "local_files_only")
+            cache = (
+                None if cache_dir is None else os.fsdecode(arguments.path(cache_dir, "cache_dir"))
+            )
+            path = Repository(name, revision, token, subfolder, offline, cache).download()
+        return cls._from_loaded(objects.load_pretrained(arguments.path(path), strict, overrides))
+
+    @classmethod
+    def _from_loaded(cls, loaded: Any) -> Self:
+        tokenizer = super()._from_loaded(loaded)
+        tokenizer._config = Config(loaded.config)
+        return tokenizer
+
+    @staticmethod
+    def register(class_name: str, like: str | None = None, **defaults: Any) -> None:
+        """Make a tokenizer class known to strict mode, in this process.
+
+        Args:
+            class_name: As a config spells it, with or without "Fast".
+            like: A known class that it behaves like, such as "BertTokenizer".
+            **defaults: Settings for a config that omits them, such as `eos_token="</s>"`.
+        """
+        like = None if like is None else text(like, "like")
+        objects.register_class(text(class_name, "class_name"), like, settings_json(defaults))
+
+    def _configure(self, name: str, value: object) -> None:
+        changes = settings_json({name: value})
+        with self._state.editing():
+            self._config = Config(self._config.native.edit(self._native, changes))
+            self._state.refresh_stages()
+
+    def _native_config(self) -> Any:
+        return self._config.native
+
+    def __getattr__(self, name: str) -> Any:
+        """The ids of the special tokens, and the tokens of a model's own, such as `image_token`."""
+        if name in (settings := self._config.settings):
+            return copy.copy(settings[name])
+        if name.endswith("_token_id"):
+            token = getattr(self, name.removesuffix("_id"))
+            return None if token is None else self.token_to_id(token)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.startswith("_") or hasattr(type(self), name):
+            super().__setattr__(name, value)
+        elif name.endswith("_token_id") and hasattr(self, name):
+            self._configure(name.removesuffix("_id"), token_with_id(self, name, value))
+        elif (kind := self._native.setting_kind(name)) == objects.SettingKind.PIPELINE:
+            raise OptionError(f"{name} cannot be assigned: give it to from_pretrained")
+        elif kind == objects.SettingKind.HELD or name in self._config.tokens:
+            self._configure(name, value)
+        else:
+            super().__setattr__(name, value)
+
+    def _adds_ends(self) -> list[bool]:
+        with EDITING:
+            return [*self._config.native.adds_ends(self._native)]
+
+    @property
+    def add_bos_token(self) -> bool:
+        """Whether the BOS token is put before each sequence."""
+        return self._adds_ends()[0]
+
+    @add_bos_token.setter
+    def add_bos_token(self, wanted: bool) -> None:
+        self._configure("add_bos_token", flag(wanted, "add_bos_token"))
+
+    @property
+    def add_eos_token(self) -> bool:
+        """Whether the EOS token is put after each sequence."""
+        return self._adds_ends()[1]
+
+    @add_eos_token.setter
+    def add_eos_token(self, wanted: bool) -> None:
+        self._configure("add_eos_token", flag(wanted, "add_eos_token"))
+
+    @property
+    def tokenizer_class(self) -> str | None:
+        """The tokenizer's class in transformers, if the model names or implies one."""
+        return self._config.class_name
+
+    @property
+    def special_tokens_map(self) -> dict[str, str]:
+        """The special tokens that have a name, by that name."""
+        return dict(self._config.tokens)
+
+    @property
+    def all_special_tokens(self) -> list[str]:
+        """The special tokens that the config lists, each once."""
+        return [*dict.fromkeys([*self._config.tokens.values(), *self.additional_special_tokens])]
+
+    @property
+    def all_special_ids(self) -> list[int]:
+        """Their ids."""
+        return [id for id in map(self.token_to_id, self.all_special_tokens) if id is not None]
+
+    def _default_truncation(self) -> dict[str, Any]:
+        length = {} if self.model_max_length is None else {"max_length": self.model_max_length}
+        return super()._default_truncation() or {"direction": self.truncation_side, **length}
+
+    def _default_padding(self) -> dict[str, Any]:
+        if padding := super()._default_padding():
+            return padding
+        settings = self._config.settings
+        padding["direction"] = settings["padding_side"]
+        if (token := settings.get("pad_token")) is not None:
+            padding |= {"pad_token": token, "pad_id": self.token_to_id(token)}
+        return padding
+
+    def decode(
+        self, ids: Iterable[int], skip_special_tokens: bool = True, unknown: Unknown = "warn"
+    ) -> str:
+        """As `Tokenizer.decode`, and then spaces are cleaned up if the config says so."""
+        return self._clean_up(super().decode(ids, skip_special_tokens, unknown))
+
+    def decode_batch(
+        self,
+        sequences: Iterable[Iterable[int]],
+        skip_special_tokens: bool = True,
+        unknown: Unknown = "warn",
+    ) -> list[str]:
+        """`decode` for many lists of ids."""
+        return [*map(self._clean_up, super().decode_batch(sequences, skip_special_tokens, unknown))]
+
+    def _clean_up(self, text: str) -> str:
+        return str(objects.clean_up_spaces(text)) if self.clean_up_tokenization_spaces else text
+
+    def apply_chat_template(
+        self,
+        messages: Iterable[Any],
+        tools: Iterable[Any] | None = None,
+        add_generation_prompt: bool = False,
+        tokenize: bool = True,
+        chat_template: str | None = None,
+        *,
+        documents: Iterable[Mapping[str, Any]] | None = None,
+        continue_final_message: bool | str = False,
+        sanitize_control_tokens: bool = True,
+        padding: bool | str = False,
+        truncation: bool = False,
+        max_length: int | None = None,
+        return_dict: bool = False,
+        return_tensors: str | None = None,
+        return_assistant_tokens_mask: bool = False,
+        **context: Any,
+    ) -> Any:
+        """Lay a conversation out as the model was trained to see it, and give its ids or its text.
+
+        Args:
+            messages: Dicts with a `role` and `content`, or a list of such conversations.
+            tools: The tools that the model may call, as JSON schemas, or as functions with type
+                hints and a docstring in Google's style.
+            add_generation_prompt: End with what opens the assistant's turn.
+            tokenize: If False, give the text. Encoding that later cannot tell the template's
+                control tokens from typed ones, and may add a second BOS token.
+            chat_template: The name of one of the model's templates, or the Jinja of another.
+            documents: Sources for the model to answer from, if its template takes them.
+            continue_final_message: Leave the last message open. A string names the field to
+                continue, if that is not "content".
+            sanitize_control_tokens: Encode a control token inside the conversation as ordinary
+                text. If False it is that token, as in transformers, and can end a turn.
+            padding: True or "longest" for the longest conversation, or "max_length".
+            truncation: Cut to `max_length`, from the config's `truncation_side`.
+            max_length: By default, `model_max_length`.
+            return_dict: Give a dict of `input_ids` and `attention_mask`.
+            return_tensors: "np" for 2-D NumPy arrays in place of lists.
+            return_assistant_tokens_mask: Give such a dict with `assistant_masks` too: 1 for the
+                tokens inside the template's `generation` blocks.
+            **context: Further variables for the template, such as `enable_thinking`.
+        """
+        is_batch, chats = _chat.conversations(messages, tools, documents, context)
+        options = _chat.options(chat_template, add_generation_prompt, continue_final_message)
+        with_masks = flag(return_assistant_tokens_mask, "return_assistant_tokens_mask")
+        if not flag(tokenize, "tokenize"):
+            if with_masks:
+                raise OptionError("return_assistant_tokens_mask needs tokenize=True")
+            config = self._config.native
+            texts = [config.render_chat(chat, options) for chat in chats]
+            return texts if is_batch else texts[0]
+        shape = _chat.Shape(self, padding, truncation, max_length)
+        columns = _chat.encode(self, chats, options, sanitize_control_tokens, with_masks, shape)
+        result = {key: _chat.pack(rows, is_batch, return_tensors) for key, rows in columns.items()}
+        return result if flag(return_dict, "return_dict") or with_masks else result["input_ids"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        *maker, (state, attributes) = super().__reduce__()
+        return *maker, (
+            state,
+            attributes | {"_config": attributes.get("_config", self._config).__getstate__()},
+        )
+
+    def __setstate__(self, state: bytes | tuple[bytes, dict[str, Any]]) -> None:
+        super().__setstate__(state)
+        if isinstance(stored := vars(self).get("_config"), str):
+            self._config = Config(objects.Config.from_json(stored))
+
+    def __repr__(self) -> str:
+        facts = {
+            "tokenizer_class": self.tokenizer_class,
+            "vocab_size": self.get_vocab_size(),
+            "model_max_length": self.model_max_length,
+            **self._config.tokens,
+        }
+        listed = (f"{name}={fact!r}" for name, fact in facts.items() if fact)
+        return f"{type(self).__name__}({', '.join(listed)})"
+
+    __str__ = __repr__
+
+
+def _is_path(name: str) -> bool:
+    """Whether no repository could have this name."""
+    return os.path.isabs(name) or name.startswith((".", "~")) or name.endswith((".gguf", ".json"))

@@ -1,0 +1,1 @@
+"""Reads corpus files, for training and for packing. `documents.py` is the way in."""

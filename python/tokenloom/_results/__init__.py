@@ -1,0 +1,1 @@
+"""What a tokenizer gives back: encodings, arrays, word counts and explanations."""

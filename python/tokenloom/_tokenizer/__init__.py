@@ -1,0 +1,1 @@
+"""`Tokenizer`, in `tokenizer.py`, and the plain functions that its methods call."""

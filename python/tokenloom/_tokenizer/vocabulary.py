@@ -1,0 +1,60 @@
+"""Listing a tokenizer's tokens, and adding to them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from .._checks.arguments import flag, integer, items, text
+from .._components.added_token import AddedToken
+from .._components.lock import EDITING
+from .._native import failure, ffi, lib
+from .._native.buffers import ids_of, new_buffer, read_bytes, read_strings
+from ..errors import UnknownIdError
+from .state import State
+
+#: By `special`. Making an AddedToken of each string would take longer than adding it.
+_USUAL_FLAGS = {special: AddedToken(special=special).__getstate__() for special in (False, True)}
+
+
+def ids_by_token(handle: Any, with_added_tokens: bool) -> dict[str, int]:
+    added, ids = flag(with_added_tokens, "with_added_tokens"), new_buffer("ids")
+    tokens = read_strings(lambda out: lib.tl_vocab(handle, added, out, ids))
+    return dict(zip(tokens, ids_of(ids), strict=True))
+
+
+def highest_id(handle: Any) -> int:
+    """Ids may have holes, so this can be far above the number of tokens."""
+    ids = new_buffer("ids")
+    if lib.tl_vocab(handle, True, new_buffer("texts"), ids):
+        raise failure()
+    return max(ids_of(ids), default=0)
+
+
+def size(handle: Any, with_added_tokens: bool) -> int:
+    out = ffi.new("size_t *")
+    with EDITING:
+        if lib.tl_vocab_size(handle, with_added_tokens, out):
+            raise failure()
+    return int(out[0])
+
+
+def token_bytes(handle: Any, id: int) -> bytes:
+    id = integer(id, "id")
+    if id >> 32:
+        raise UnknownIdError(f"id {id} is not in the vocabulary")
+    return read_bytes(lib.tl_token_bytes, handle, id)
+
+
+def add(state: State, tokens: Iterable[str | AddedToken], special: bool) -> int:
+    given = items(tokens, "tokens", "a list of str or AddedToken")
+    fields = [
+        _USUAL_FLAGS[special] | {"content": text(token, "a token")}
+        if isinstance(token, str)
+        else AddedToken._adopt(token, special).__getstate__()
+        for token in given
+    ]
+    with state.editing():
+        count: int = state.native.add_tokens(json.dumps(fields))
+    return count
