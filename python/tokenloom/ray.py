@@ -105,6 +105,8 @@ class Encode:
     Arrow batches are the fastest, since their text is encoded where it lies. NumPy and pandas
     batches work too. As in `pack`, a document's ids are all kept, between `bos` and `eos`.
 
+    The batch keeps its other columns, tensors included.
+
     Args:
         field: The column that holds the text.
         output_field: The column to add, or to replace.

@@ -171,7 +171,10 @@ class _MergingTrainer(Trainer):
     """What the two trainers that learn by merging pairs share."""
 
     min_frequency = _Option(values.size, "The fewest times that a pair must occur to be merged.")
-    limit_alphabet = _Option(optional_size, "Keep only this many characters, the commonest.")
+    limit_alphabet = _Option(
+        optional_size,
+        "Keep only this many characters: the initial ones, then the commonest, then the lowest.",
+    )
     initial_alphabet = _INITIAL_ALPHABET
     continuing_subword_prefix = _Option(optional_text, "Marks every token but a word's first.")
     end_of_word_suffix = _Option(optional_text, "Marks a word's last token.")

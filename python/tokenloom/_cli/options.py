@@ -70,7 +70,7 @@ def ray(what: str) -> Callable[[Command], Command]:
         flag_value="",
         metavar="[ADDRESS]",
         callback=check,
-        help=f"{what} on a Ray cluster. With no address, Ray starts on this machine.",
+        help=f"{what} on a Ray cluster. The default is RAY_ADDRESS, or else a new local Ray.",
     )
 
 

@@ -28,6 +28,10 @@ class AutoTokenizer(Tokenizer):
     Each special token is an attribute with its id beside it, such as `eos_token` and
     `eos_token_id`; both are None if the model has no such token. They can be assigned, as can the
     other settings. A call's `padding=True` and `truncation=True` follow them.
+
+    A model's own tokens, such as `image_token`, work alike. A special token that the vocabulary
+    lacks is added. Where a class puts tokens around a sequence, as BERT's does, it takes the ones
+    that the config or the arguments name.
     """
 
     _config = Config()
@@ -44,7 +48,8 @@ class AutoTokenizer(Tokenizer):
     padding_side = Setting[str]('Where padding goes: "right" or "left".')
     truncation_side = Setting[str]('Where truncation cuts: "right" or "left".')
     clean_up_tokenization_spaces = Setting[bool](
-        "Whether `decode` closes the gaps before punctuation. It never does for BPE."
+        "Whether `decode` closes the gaps before punctuation. A stream never does, and BPE does "
+        "only if the config has transformers' key for forcing it."
     )
     chat_template = Setting[str | dict[str, str] | None]("The template, or several by name.")
 
@@ -62,6 +67,47 @@ class AutoTokenizer(Tokenizer):
         **settings: Any,
     ) -> Self:
         """Load a model's tokenizer. Only its own files are downloaded, and no code is run.
+
+        The pipeline comes from `tokenizer.json`. Without that file, the class builds it around one
+        of these vocabularies:
+
+        - `vocab.json` with `merges.txt`, `tekken.json`, or `vocab.txt`.
+        - A SentencePiece model named `tokenizer.model`, `spiece.model`, `spm.model`,
+          `sentencepiece.model` or `sentencepiece.bpe.model`.
+        - A rank file named `tokenizer.model`, `tiktoken.model` or `qwen.tiktoken`, or the only
+          `*.tiktoken` of a folder on disk. Its pattern comes from the class (Qwen, Kimi, GLM-4), or
+          else from a known encoding. Failing both, Llama's class or the generic one means Llama 3's
+          pattern, and any other raises `UnsupportedTokenizerError`.
+
+        `tokenizer_config.json` gives the rest, with help from these files:
+
+        - `config.json` gives the class, if the tokenizer's config names none.
+        - `special_tokens_map.json` and `added_tokens.json` count if the config has no
+          `added_tokens_decoder`.
+        - `chat_template.jinja` and `additional_chat_templates/*.jinja` replace the config's
+          templates, and `chat_template.json` counts if there is no other. If the Hub refuses to
+          list its files, `tool_use` is the only additional template that is found.
+
+        These keys edit the pipeline. As arguments they count for any tokenizer, and in a config
+        only for the classes named. A default that lives only in a class's code changes nothing in a
+        `tokenizer.json`.
+
+        - `do_lower_case`, `strip_accents` and `tokenize_chinese_chars` set BERT's normalizer (BERT,
+          DistilBERT, MPNet, and an unknown class that has that normalizer).
+        - `add_prefix_space` spells the first word as if after a space, or every word for Qwen,
+          Cohere and XLM-RoBERTa (every byte-level or SentencePiece class but Gemma, and any file
+          whose only pre-tokenizer is `ByteLevel`).
+        - `legacy` puts that space after each special token too (Llama, and any SentencePiece model
+          without a `tokenizer.json`).
+        - `add_bos_token` and `add_eos_token` put that token before or after each sequence (Llama,
+          CodeLlama, Gemma, Cohere, GPT-NeoX, and wherever nothing else says what goes there). A
+          byte-level tokenizer that names Llama's class, as DeepSeek's does, is not of that class.
+        - `trim_offsets` leaves a token's space out of its offsets (RoBERTa, BART).
+        - `extra_ids` adds that many tokens, from `<extra_id_0>` on (T5).
+        - `language`, `task` and `predict_timestamps` choose a transcript's first tokens (Whisper).
+        - `fix_mistral_regex` splits text with Tekken's pattern, which some of Mistral's files lack
+          (a model that `config.json` names as Mistral's).
+        - `split_special_tokens` sets `encode_special_tokens` (every class).
 
         Args:
             name_or_folder: A repository on the Hugging Face Hub, a folder, or a GGUF file.
@@ -232,6 +278,8 @@ class AutoTokenizer(Tokenizer):
         **context: Any,
     ) -> Any:
         """Lay a conversation out as the model was trained to see it, and give its ids or its text.
+
+        With `tools`, the default template is the one named `tool_use`, if the model has one.
 
         Args:
             messages: Dicts with a `role` and `content`, or a list of such conversations.

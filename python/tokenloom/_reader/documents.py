@@ -42,6 +42,21 @@ def read_documents(
 ) -> Iterator[list[str]]:
     """The documents of a corpus, in order, in lists of a few megabytes.
 
+    An `encoding` is a label of the WHATWG Encoding Standard, such as "shift_jis", or a name of
+    Python's, though "latin-1" and "ascii" mean just what they say. It is never guessed. A
+    byte-order mark is dropped, and JSON Lines may have CRLF and blank lines.
+
+    In a table, the first row that is not blank is the header. The separator is the comma,
+    semicolon, tab or `|` that makes `field` a column, unless a first line such as `sep=^` names it.
+    Blank rows and repeats of the header are skipped. A cell is taken as it is, even if it is empty,
+    and a row with the wrong number of cells is a bad record. Quotes work as in spreadsheets, but a
+    TSV row whose quotes cannot be read that way keeps them as text. A table with a UTF-16
+    byte-order mark needs no `encoding`.
+
+    Damage raises `CorpusError` even with `on_bad`. That covers an archive that is empty or cut
+    short, a Parquet page with a wrong checksum, a broken JSON array, a quote that is never closed,
+    and a file of records that is really UTF-16, a tar archive or a Git LFS pointer.
+
     Args:
         inputs: Files, folders or globs, as for `find_files`.
         field: The key of a JSON object, or the column of a table, that holds the text. If none

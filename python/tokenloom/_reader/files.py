@@ -72,6 +72,9 @@ def find_files(inputs: Inputs, input_format: str | None = None) -> list[Path]:
 
     A file that a folder or a glob leads to again is read once. One that is itself named twice is
     read twice. Both get a warning.
+
+    A glob's wildcards stay out of folders that start with `.` or `_` too. The notes and caches in a
+    folder that `datasets` saved are left out.
     """
     return find_files_except(inputs, input_format, lambda _: False)
 

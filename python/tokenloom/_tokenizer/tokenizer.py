@@ -162,6 +162,8 @@ class Tokenizer:
         """Load the tokenizer in a GGUF file, without reading its weights.
 
         `AutoTokenizer.from_gguf` also gives its named special tokens and its chat templates.
+
+        It reads the kinds `gpt2`, `llama`, `gemma4`, `t5`, `bert`, `rwkv` and `whitespace`.
         """
         return cls._from_loaded(objects.load_gguf(arguments.path(path)))
 
@@ -191,6 +193,10 @@ class Tokenizer:
 
         Attributes that are named as settings, such as `eos_token` and `chat_template`, go into its
         config. It takes the place of an earlier save; if that fails, the folder is left as it was.
+
+        Those attributes take effect only in the saved tokenizer. One with a name of your own, such
+        as `image_token`, is saved if its value is an added token. A link in the folder is replaced
+        rather than followed.
         """
         twin = copy.copy(self)
         config = twin._native_config().edit(twin._native, settings_json(assigned_settings(twin)))

@@ -2,6 +2,11 @@ import Foundation
 
 /// How to reach the Hugging Face Hub, and where to keep its files. The defaults come from the
 /// variables of Python's `huggingface_hub`, read as it reads them.
+///
+/// Beside those named below, it reads `HF_TOKEN_PATH`, `XDG_CACHE_HOME`, and the older names
+/// `HUGGING_FACE_HUB_TOKEN`, `HUGGINGFACE_HUB_CACHE` and `TRANSFORMERS_OFFLINE`. A switch is on if it
+/// is `1`, `on`, `yes` or `true`, and both timeouts are ten seconds by default. On iOS the default cache
+/// is in the app's caches folder. A token that has expired is not renewed.
 public struct Hub: Sendable {
     /// The Hub's address, from `HF_ENDPOINT`.
     public var endpoint: String
