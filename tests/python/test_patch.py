@@ -287,13 +287,12 @@ def test_the_faults_of_the_reference_are_not_copied(load):
 
 
 def test_training_a_new_tokenizer(load, tmp_path):
-    def tour():
-        trained = load().train_new_from_iterator([PAIRS, TEXTS], 300, show_progress=False)
-        return is_ours(trained), [*tours.short(trained, tmp_path)]
-
-    ours, theirs = both(tour)
-    assert (ours[0], theirs[0]) == (True, False)
-    assert_same(ours[1], theirs[1])
+    ours, theirs = (
+        tokenizer.train_new_from_iterator([PAIRS, TEXTS], 300, show_progress=False)
+        for tokenizer in both(load)
+    )
+    assert_same(tours.short(ours, tmp_path), tours.short(theirs, tmp_path))
+    assert is_ours(ours) and not is_ours(theirs)
 
 
 def test_training_the_backend(load, reference):

@@ -54,7 +54,7 @@ def test_the_program_and_its_workers_are_patched(tmp_path, model):
 def test_a_program_sees_what_python_would_show_it(tmp_path, program):
     source = "import sys\nprint(__name__, sys.argv, sys.path)\nsys.exit(7)"
     (tmp_path / "job.py").write_text(source)
-    arguments = [*program, "--help", "-m", "a b", "--", "-h"]
+    arguments = [*program, "--help", "-m", "--epochs=3", "-q", "a b", "--", "-h"]
     ours, plain = run(*arguments, folder=tmp_path), python(*arguments, folder=tmp_path)
     assert (ours.returncode, ours.stdout, ours.stderr) == (7, plain.stdout, "")
 

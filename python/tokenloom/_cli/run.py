@@ -11,7 +11,13 @@ import click
 from .._integrations import startup
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+class Launcher(click.Command):
+    """Options after the program's name are the program's."""
+
+    allow_interspersed_args = False
+
+
+@click.command(cls=Launcher)
 @click.option("-m", "is_module", is_flag=True, help="PROGRAM is a module, as for python -m.")
 @click.argument("program")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)

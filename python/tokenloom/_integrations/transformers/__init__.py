@@ -100,6 +100,7 @@ def _install(module: ModuleType) -> None:
 
         wrap(fast, "__init__", _when_made)
         wrap(module.PreTrainedTokenizerBase, "from_pretrained", _when_loaded)
+        wrap(fast, "train_new_from_iterator", _when_trained)
         calls.install(fast)
 
 
@@ -121,5 +122,17 @@ def _when_loaded(load: Method) -> Method:
         if _is_patched:
             _replace_backend(tokenizer)
         return tokenizer
+
+    return method
+
+
+def _when_trained(train: Method) -> Method:
+    from .backend import Backend
+
+    def method(tokenizer: Any, /, *arguments: Any, **options: Any) -> Any:
+        trained = train(tokenizer, *arguments, **options)
+        if _is_patched or isinstance(tokenizer._tokenizer, Backend):
+            _replace_backend(trained)
+        return trained
 
     return method

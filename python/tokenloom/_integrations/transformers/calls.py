@@ -43,6 +43,9 @@ _SERVED_IF_OFF: dict[str, object] = {
     "return_overflowing_tokens": False,
     "stride": 0,
 }
+#: The options of decoding that are served. No tokenizer with a backend reads the last.
+_TIDY = "clean_up_tokenization_spaces"
+_DECODE_OPTIONS = frozenset({"skip_special_tokens", _TIDY, "spaces_between_special_tokens"})
 #: The methods that are skipped: by `_encode`, by a bare `tokenizer(text)`, and by decoding.
 _ENCODING = ("_convert_encoding", "_eventual_warn_about_too_long_sequence")
 _CALLING = (
@@ -300,7 +303,3 @@ def _texts(
     if type(backend.model).__name__ == "BPE":  # Whether it is tidied depends on the version.
         return [tokenizer._decode(ids, skip, tidy) for ids in rows]
     return [*map(tokenizer.clean_up_tokenization, texts)]
-
-
-_TIDY = "clean_up_tokenization_spaces"
-_DECODE_OPTIONS = frozenset({"skip_special_tokens", _TIDY})
