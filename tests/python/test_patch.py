@@ -22,6 +22,12 @@ pytestmark = pytest.mark.filterwarnings("error::tokenloom.TokenloomWarning")
 SPECIALS = ["<pad>", "<s>", "</s>", "<unk>", "<mask>", "[UNK]", "[CLS]", "[SEP]", "[PAD]", "[MASK]"]
 
 
+@pytest.fixture(autouse=True)
+def one_thread_for_the_reference(monkeypatch):
+    """With more, which of a batch's errors it raises is a matter of chance."""
+    monkeypatch.setenv("TOKENIZERS_PARALLELISM", "false")
+
+
 @contextlib.contextmanager
 def patched():
     tokenloom.patch_transformers()
@@ -136,6 +142,15 @@ def test_every_call(load, kind):
     assert_same(tours.every_call(ours), tours.every_call(theirs))
     assert_same(tours.copies(ours), tours.copies(theirs))
     assert is_ours(ours) and is_ours(copy.deepcopy(ours)) and not is_ours(theirs)
+
+
+def test_type_ids_that_are_not_zero(load, reference):
+    ours, theirs = both(load)
+    for tokenizer in (ours, theirs):
+        tokenizer.backend_tokenizer.post_processor = reference.processors.TemplateProcessing("$A:1")
+    for texts in (TEXTS, ["", *TEXTS]):
+        results = [outcome(it, texts, return_token_type_ids=True) for it in (ours, theirs)]
+        assert results[0] == results[1]
 
 
 @pytest.mark.parametrize(

@@ -26,9 +26,11 @@ INPUTS = [
     ([*zip(TEXTS, PAIRS, strict=True)],),
     ([TEXTS[0], (TEXTS[1], PAIRS[0])],),
     ([""],),
+    (["", TEXTS[0] * 70, TEXTS[3]],),
 ]
 OPTIONS = [
     {},
+    {"add_special_tokens": False},
     {"add_special_tokens": False, "return_tensors": "np"},
     {"padding": True, "truncation": True, "return_tensors": "np"},
     {"padding": "max_length", "max_length": 16, "truncation": True, "return_length": True},
@@ -140,6 +142,7 @@ def every_call(tokenizer):
     for side, options, inputs in itertools.product(("left", "right"), OPTIONS, INPUTS):
         tokenizer.truncation_side = side
         yield f"call {inputs} {options} {side}", outcome(tokenizer, *inputs, **options)
+        yield f"encode {inputs} {options}", outcome(tokenizer.encode, *inputs, **options)
         yield "left behind", (tokenizer._tokenizer.truncation, tokenizer._tokenizer.padding)
     for arguments, options in BAD_CALLS:
         yield f"call {arguments!r} {options}", outcome(tokenizer, *arguments, **options)

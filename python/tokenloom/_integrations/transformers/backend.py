@@ -12,6 +12,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from tokenizers import Tokenizer as Original
@@ -126,7 +127,11 @@ class Backend:
     train, train_from_iterator = _trainer("train"), _trainer("train_from_iterator")
     enable_truncation, no_truncation = _setter("enable_truncation"), _setter("no_truncation")
     enable_padding, no_padding = _setter("enable_padding"), _setter("no_padding")
-    from_file, from_str = staticmethod(Original.from_file), staticmethod(Original.from_str)
+    # `__getattr__` would serve, but transformers asks for these in every call.
+    truncation = property(attrgetter("_original.truncation"))
+    padding = property(attrgetter("_original.padding"))
+    token_to_id = property(attrgetter("_original.token_to_id"))
+    id_to_token = property(attrgetter("_original.id_to_token"))
 
     @property
     def encode_special_tokens(self) -> bool:

@@ -17,6 +17,7 @@ from ...errors import TokenloomError
 from ..hooks import Method, wrap
 from . import results
 from .backend import LOCK, Backend
+from .results import Job
 from .twin import Settings
 
 #: The options of `_encode_plus` that are served at any value, and those served only when off.
@@ -46,7 +47,7 @@ _SERVED_IF_OFF: dict[str, object] = {
 #: The options of decoding that are served. No tokenizer with a backend reads the last.
 _TIDY = "clean_up_tokenization_spaces"
 _DECODE_OPTIONS = frozenset({"skip_special_tokens", _TIDY, "spaces_between_special_tokens"})
-#: The methods that are skipped: by `_encode`, by a bare `tokenizer(text)`, and by decoding.
+#: The methods that are skipped: by `_serve`, by a bare call with one text, and by decoding.
 _ENCODING = ("_convert_encoding", "_eventual_warn_about_too_long_sequence")
 _CALLING = (
     *_ENCODING,
@@ -71,6 +72,7 @@ def install(fast: type) -> None:
     _fast = fast
     results.install()
     wrap(PreTrainedTokenizerBase, "__call__", _call)
+    wrap(PreTrainedTokenizerBase, "encode", _encode)
     wrap(PreTrainedTokenizerBase, "decode", _decode)
     wrap(PreTrainedTokenizerBase, "batch_decode", _batch_decode)
     wrap(fast, "set_truncation_and_padding", _set_truncation_and_padding)
@@ -112,36 +114,56 @@ def _set_truncation_and_padding(theirs: Method) -> Method:
 
 def _call(theirs: Method) -> Method:
     def method(tokenizer: Any, /, *arguments: Any, **options: Any) -> Any:
-        is_bare = len(arguments) == 1 and not options and type(arguments[0]) is str
-        if is_bare and (result := _encode_bare(tokenizer, arguments[0])) is not None:
-            return result
+        if job := _bare_job(tokenizer, arguments, options):
+            names = tokenizer.model_input_names
+            if columns := _bare_columns(tokenizer, job, "token_type_ids" in names):
+                if "attention_mask" in names:
+                    columns["attention_mask"] = [1] * len(columns["input_ids"])
+                return job.result(columns)
         return theirs(tokenizer, *arguments, **options)
 
     return method
 
 
-def _encode_bare(tokenizer: Any, text: str) -> Any:
-    """`tokenizer(text)`, when the last call has left no setting to clear."""
+def _encode(theirs: Method) -> Method:
+    def method(tokenizer: Any, /, *arguments: Any, **options: Any) -> Any:
+        job = _bare_job(tokenizer, arguments, options)
+        if job and (columns := _bare_columns(tokenizer, job, False)):
+            return columns["input_ids"]
+        return theirs(tokenizer, *arguments, **options)
+
+    return method
+
+
+def _bare_job(tokenizer: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Job | None:
+    """For one text with no option but `add_special_tokens`, when no setting is left to clear."""
+    if len(arguments) != 1 or type(arguments[0]) is not str:
+        return None
+    specials = options.get("add_special_tokens") if options else True
+    if len(options) > 1 or type(specials) is not bool:
+        return None
     backend = _backend(tokenizer, _CALLING)
     if backend is None or backend._settings != _NO_SETTINGS:
         return None
     twin = backend._current_twin()
     if twin is None or twin.is_random or tokenizer.split_special_tokens is not False:
         return None
-    ours, names = twin.tokenizer, tokenizer.model_input_names
+    return Job(twin.tokenizer, [*arguments], specials, False)
+
+
+def _bare_columns(tokenizer: Any, job: Job, with_type_ids: bool) -> dict[str, Any] | None:
+    ours, texts, specials, _ = job
     try:
-        if "token_type_ids" in names:
-            (encoding,) = ours.encode_batch_fast([text])
+        if with_type_ids:
+            (encoding,) = ours.encode_batch_fast(texts, False, specials)
             columns = {"input_ids": (ids := encoding.ids), "token_type_ids": encoding.type_ids}
         else:
-            columns = {"input_ids": (ids := ours.encode_ids(text))}
+            columns = {"input_ids": (ids := ours.encode_ids(texts[0], specials))}
     except TokenloomError:
         return None
-    if "attention_mask" in names:
-        columns["attention_mask"] = [1] * len(ids)
     if len(ids) > tokenizer.model_max_length:
         tokenizer._eventual_warn_about_too_long_sequence(ids, None, True)
-    return results.batch_encoding(columns, ours, [text], True)
+    return columns
 
 
 def _encode_plus_5(theirs: Method) -> Method:
@@ -151,7 +173,7 @@ def _encode_plus_5(theirs: Method) -> Method:
         if not more and (inputs := _inputs(text, text_pair)):
             as_text = options.get("split_special_tokens")
             as_text = tokenizer.split_special_tokens if as_text is None else as_text
-            if (result := _encode(tokenizer, inputs, as_text, options)) is not None:
+            if (result := _serve(tokenizer, inputs, as_text, options)) is not None:
                 return _unbatch(result, options) if type(text) is str else result
         return theirs(tokenizer, text, text_pair, *more, **options)
 
@@ -163,7 +185,7 @@ def _batch_encode_plus_4(theirs: Method) -> Method:
         batch = batch_text_or_text_pairs
         if not more and type(batch) in (list, tuple) and (inputs := _texts_or_pairs(batch)):
             as_text = options.get("split_special_tokens", False)
-            if (result := _encode(tokenizer, inputs, as_text, options)) is not None:
+            if (result := _serve(tokenizer, inputs, as_text, options)) is not None:
                 return result
         return theirs(tokenizer, batch, *more, **options)
 
@@ -206,11 +228,14 @@ def _texts_or_pairs(batch: Any) -> list[Any] | None:
 
 
 def _are_served(options: dict[str, Any]) -> bool:
-    others = options.keys() - _SERVED
-    return all(options[name] is _SERVED_IF_OFF.get(name, _ABSENT) for name in others)
+    for name in options.keys() - _SERVED:
+        if options[name] is not _SERVED_IF_OFF.get(name, _ABSENT):
+            return False
+    return True
 
 
-def _encode(tokenizer: Any, inputs: list[Any], as_text: object, options: dict[str, Any]) -> Any:
+def _serve(tokenizer: Any, inputs: list[Any], as_text: object, options: dict[str, Any]) -> Any:
+    """The `BatchEncoding` of a batch, or None if it is for transformers to make."""
     backend, option = _backend(tokenizer, _ENCODING), options.get
     specials, tensors = option("add_special_tokens", True), option("return_tensors")
     if not (backend and _are_served(options) and type(specials) is type(as_text) is bool):
@@ -227,20 +252,21 @@ def _encode(tokenizer: Any, inputs: list[Any], as_text: object, options: dict[st
     )
     if backend.encode_special_tokens != as_text:
         backend.encode_special_tokens = as_text is True
+    settings, names = backend._take_settings(), _columns(tokenizer, options)
     try:
-        work = (twin.configured(backend._take_settings()), inputs, specials)
-        names = _columns(tokenizer, options)
-        result = results.arrays(*work, names) if tensors in ("np", "pt") else None
-        if result is None:
-            result = results.lists(*work, names)
+        job = Job(twin.configured(settings), inputs, specials, bool(settings.padding))
+        arrays = job.arrays(names) if tensors in ("np", "pt") else None
+        columns = arrays or job.lists(names)
     except TokenloomError:
         return None
-    rows = result.data["input_ids"]
     if option("max_length") is None:
-        longest = max(map(len, rows)) if type(rows) is list else rows.shape[1]
+        rows = columns["input_ids"]
+        longest = rows.shape[1] if arrays else max(map(len, rows))
         for ids in rows if longest > tokenizer.model_max_length else ():
             tokenizer._eventual_warn_about_too_long_sequence(ids, None, option("verbose", True))
-    return result if tensors is None else result.convert_to_tensors(tensors)
+    result = job.result(columns)
+    is_done = tensors is None or (arrays and tensors == "np")
+    return result if is_done else result.convert_to_tensors(tensors)
 
 
 def _columns(tokenizer: Any, options: dict[str, Any]) -> list[str]:
