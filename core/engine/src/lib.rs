@@ -10,6 +10,7 @@ mod decode;
 pub mod encode;
 mod error;
 pub mod files;
+mod fit;
 pub mod limits;
 pub mod machine;
 #[cfg(test)]
@@ -25,6 +26,7 @@ pub mod train;
 pub use decode::{DecodeOptions, DecodeStream, DecodeWarning, UnknownIds, decode_tokens};
 pub use encode::result::Encoding;
 pub use error::{Error, Result};
+pub use fit::{Chunk, Excerpt, Keep};
 pub use stages::post::post_process;
 pub use stages::split::patterns;
 pub use tokenizer::Tokenizer;

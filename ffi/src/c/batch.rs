@@ -1,6 +1,7 @@
 //! Many inputs at once, as C lays them out.
 
 use std::ffi::c_char;
+use std::fmt::Display;
 use std::ptr::null;
 
 use tokenloom_engine::machine::allocation;
@@ -47,7 +48,7 @@ pub struct Batch {
     /// If zero, each sequence is one string. Otherwise its strings are words, split already.
     pre_split: usize,
     /// The number that error messages give the first input, when this is part of a longer batch.
-    first_index: usize,
+    pub(super) first_index: usize,
     /// If null, each of `strings` is UTF-8. Otherwise a `TL_FORM_` constant for each, so that it
     /// can be read where it lies. Its `len` then counts that form's units.
     forms: *const u8,
@@ -181,20 +182,14 @@ impl Batch {
             let strings = slice(self.strings, count, "strings")?;
             let forms = slice(self.forms, if self.forms.is_null() { 0 } else { count }, "forms")?;
             let mut texts = vec![""; count];
-            for (index, &Str { data, len }) in strings.iter().enumerate() {
-                let name = format_args!("strings[{index}]");
-                let string = match forms.get(index).copied().unwrap_or(TL_FORM_UTF8) {
-                    TL_FORM_VALID_UTF8 => {
-                        texts[index] = str::from_utf8_unchecked(slice(data.cast(), len, name)?);
-                        continue;
+            for (index, &string) in strings.iter().enumerate() {
+                let form = forms.get(index).copied().unwrap_or(TL_FORM_UTF8);
+                match in_form(string, form, format_args!("strings[{index}]"))? {
+                    Unchecked::Utf8(bytes) if form == TL_FORM_VALID_UTF8 => {
+                        texts[index] = str::from_utf8_unchecked(bytes);
                     }
-                    TL_FORM_UTF8 => Unchecked::Utf8(slice(data.cast(), len, name)?),
-                    TL_FORM_LATIN1 => Unchecked::Latin1(slice(data.cast(), len, name)?),
-                    TL_FORM_UCS2 => Unchecked::Ucs2(slice(data.cast(), len, name)?),
-                    TL_FORM_UCS4 => Unchecked::Ucs4(slice(data.cast(), len, name)?),
-                    _ => return Err(misuse("forms", "must hold TL_FORM_ constants")),
-                };
-                unchecked.push((index, string));
+                    string => unchecked.push((index, string)),
+                }
             }
             Ok(texts)
         }
@@ -206,6 +201,25 @@ impl Batch {
             *index = index.saturating_add(self.first_index);
         }
         error.into()
+    }
+}
+
+/// A string whose units are of the `TL_FORM_` constant `form`.
+#[inline]
+pub(super) unsafe fn in_form<'a>(
+    Str { data, len }: Str,
+    form: u8,
+    name: impl Display,
+) -> Result<Unchecked<'a>> {
+    // SAFETY: the caller's contract.
+    unsafe {
+        match form {
+            TL_FORM_UTF8 | TL_FORM_VALID_UTF8 => slice(data.cast(), len, name).map(Unchecked::Utf8),
+            TL_FORM_LATIN1 => slice(data.cast(), len, name).map(Unchecked::Latin1),
+            TL_FORM_UCS2 => slice(data.cast(), len, name).map(Unchecked::Ucs2),
+            TL_FORM_UCS4 => slice(data.cast(), len, name).map(Unchecked::Ucs4),
+            _ => Err(misuse(name, "has a form that is not among the TL_FORM_ constants")),
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use std::ptr::null_mut;
 use tokenloom_engine::machine::allocation;
 
 use super::encoding::Encoding;
+use super::fit::Span;
 use crate::{Error, Result, Status};
 
 /// Stands where there is no number, as for the word of a special token.
@@ -45,6 +46,14 @@ pub struct Encodings {
     capacity: usize,
 }
 
+/// A buffer of spans. Its fields are for reading only.
+#[repr(C)]
+pub struct Spans {
+    data: *mut Span,
+    len: usize,
+    capacity: usize,
+}
+
 /// Gives a buffer `take`, which leaves it empty, and `put`, which fills an empty one.
 macro_rules! holds_a_vec {
     ($buffer:ty, $item:ty) => {
@@ -72,6 +81,7 @@ macro_rules! holds_a_vec {
 
 holds_a_vec!(Ids, u32);
 holds_a_vec!(Text, u8);
+holds_a_vec!(Spans, Span);
 holds_a_vec!(Encodings, Option<Box<Encoding>>);
 
 impl Ids {
@@ -131,6 +141,17 @@ impl Texts {
     }
 }
 
+impl Spans {
+    pub(super) fn set(&mut self, items: impl ExactSizeIterator<Item = Span>) -> Result<()> {
+        let mut spans = self.take();
+        spans.clear();
+        allocation::reserve(&mut spans, items.len())?;
+        spans.extend(items);
+        self.put(spans);
+        Ok(())
+    }
+}
+
 impl Encodings {
     pub(super) fn set(&mut self, items: Vec<tokenloom_engine::Encoding>) -> Result<()> {
         self.take();
@@ -159,6 +180,13 @@ pub unsafe extern "C" fn tl_text_free(text: *mut Text) {
 pub unsafe extern "C" fn tl_texts_free(texts: *mut Texts) {
     // SAFETY: the shared contract.
     unsafe { texts.as_mut() }.map(|texts| (texts.text.take(), texts.ends.take()));
+}
+
+/// Frees a buffer's memory, and leaves it as zeros.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_spans_free(spans: *mut Spans) {
+    // SAFETY: the shared contract.
+    unsafe { spans.as_mut() }.map(Spans::take);
 }
 
 /// Frees a buffer's memory and the encodings still in it, and leaves it as zeros.

@@ -4,9 +4,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokenloom_engine::{DecodeOptions, DecodeStream, DecodeWarning, UnknownIds};
 
-use super::arguments::{check_flags, create, destroy, object, object_mut, slice};
+use super::arguments::{
+    Str, check_flags, create, destroy, object, object_mut, output, slice, text,
+};
 use super::batch::pieces;
-use super::buffers::{Text, Texts};
+use super::buffers::{TL_NONE, Text, Texts};
 use super::library::{guard, warn};
 use crate::{Result, Status, Tokenizer};
 
@@ -161,13 +163,43 @@ pub unsafe extern "C" fn tl_stream_new(
     out: *mut *mut Stream,
 ) -> Status {
     // SAFETY: the shared contract.
+    unsafe { tl_stream_new_with_stops(tokenizer, flags, std::ptr::null(), 0, out) }
+}
+
+/// As `tl_stream_new`, for a stream that ends before the first of `count` stop strings, and gives
+/// out no part of it. Fails with `TL_STATUS_OPTION` if one is empty, or `TL_STATUS_TEXT`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_stream_new_with_stops(
+    tokenizer: *const Tokenizer,
+    flags: u32,
+    stops: *const Str,
+    count: usize,
+    out: *mut *mut Stream,
+) -> Status {
+    // SAFETY: the shared contract.
     unsafe {
         create(out, || {
+            let stops = slice(stops, count, "stops")?.iter();
+            let stops = stops.map(|stop| text(stop.data, stop.len, "a stop string"));
+            let stops = stops.collect::<Result<Vec<_>>>()?;
             object(tokenizer, "tokenizer")?.with_pipeline(|pipeline| {
-                Ok(Stream { state: DecodeStream::new(pipeline, options(flags)?).into(), flags })
+                let stream = DecodeStream::new(pipeline, options(flags)?).with_stops(&stops)?;
+                Ok(Stream { state: stream.into(), flags })
             })
         })
     }
+}
+
+/// Stores in `*out` the index of the stop string that ended the text, or else `TL_NONE`. A stream
+/// that has stopped ignores ids. After `tl_stream_finish`, the index lasts until the next ids.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_stream_stopped(stream: *const Stream, out: *mut u32) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let stopped = object(stream, "stream")?.lock().stopped();
+        output(out, "out")?.write(stopped.map_or(TL_NONE, |index| index as u32));
+        Ok(())
+    })
 }
 
 /// Makes a stream that goes on from the same point on its own. The caller frees `*out`.

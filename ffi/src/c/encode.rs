@@ -14,7 +14,7 @@ use crate::{Error, Result, Status, Tokenizer};
 
 /// Runs `call` with the tokenizer's pipeline and `options` laid over the `stored` ones.
 #[inline]
-unsafe fn with<T, E: Into<Error>>(
+pub(super) unsafe fn with<T, E: Into<Error>>(
     tokenizer: *const Tokenizer,
     options: *const EncodeOptions,
     stored: impl FnOnce(&Pipeline) -> engine::EncodeOptions,

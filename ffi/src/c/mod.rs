@@ -11,6 +11,7 @@ mod checksums;
 mod decode;
 mod encode;
 pub(crate) mod encoding;
+mod fit;
 mod flat;
 mod json_lines;
 mod library;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
+use std::ops::Range;
 
 use tokenloom_engine::machine::simd::{self, Block, Kernel};
 use tokenloom_engine::machine::{memory, pool};
@@ -77,6 +78,29 @@ impl<'a> Unchecked<'a> {
             Self::Ucs2(units) => units.len(),
             Self::Ucs4(units) => units.len(),
         }
+    }
+
+    /// The text of some of its units, with the whole of any character that they divide.
+    pub fn check_part(
+        self,
+        Range { mut start, mut end }: Range<usize>,
+    ) -> Result<Cow<'a, str>, Fault> {
+        let part = match self {
+            Self::Utf8(bytes) => {
+                let is_inside = |at: usize| bytes.get(at).is_some_and(|byte| byte & 0xC0 == 0x80);
+                start -= (0..start.min(3)).take_while(|back| is_inside(start - back)).count();
+                end += (0..3).take_while(|ahead| is_inside(end + ahead)).count();
+                Self::Utf8(&bytes[start..end])
+            }
+            Self::Latin1(units) => Self::Latin1(&units[start..end]),
+            Self::Ucs2(units) => Self::Ucs2(&units[start..end]),
+            Self::Ucs4(units) => Self::Ucs4(&units[start..end]),
+        };
+        part.check().map_err(|mut fault| {
+            let (Fault::Byte { at, .. } | Fault::CodePoint { at, .. }) = &mut fault;
+            *at += start;
+            fault
+        })
     }
 
     fn check(self) -> Result<Cow<'a, str>, Fault> {

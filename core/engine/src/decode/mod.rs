@@ -10,6 +10,7 @@ mod infer;
 mod sentencepiece;
 mod spelling;
 mod step;
+mod stop;
 mod stream;
 mod table;
 #[cfg(test)]

@@ -2,43 +2,113 @@
 
 use std::sync::Arc;
 
+use super::stop::Stops;
 use super::{Cursor, DecodeOptions, DecodeWarning, Decoding, Unknown, UnknownIds};
 use crate::{Error, Pipeline, Result};
 
 /// Gives text as soon as it is certain. The pieces, with that of [`finish`](Self::finish), join to
-/// what decoding all the ids at once gives.
+/// what decoding all the ids at once gives, up to the first stop string.
 #[derive(Clone)]
 pub struct DecodeStream {
     decoding: Arc<Decoding>,
     options: DecodeOptions,
     cursor: Cursor,
     piece: String,
+    stops: Option<Stops>,
+    /// The skipped special tokens that are stop strings, and the index of each string.
+    stop_ids: Vec<(i64, usize)>,
+    stopped: Option<usize>,
+    /// Whether the next ids start another text.
+    is_finished: bool,
 }
 
 impl DecodeStream {
     /// A stream at the start of a text.
     pub fn new(pipeline: &Pipeline, options: DecodeOptions) -> Self {
         let decoding = pipeline.decoding().clone();
-        Self { decoding, options, cursor: Cursor::default(), piece: String::new() }
+        let (cursor, piece, stops, stop_ids, stopped) = Default::default();
+        Self { decoding, options, cursor, piece, stops, stop_ids, stopped, is_finished: false }
     }
 
-    /// Takes a prompt, whose own text is not wanted.
+    /// Makes a new stream end before the first of `stops`, and give out no part of it. A special
+    /// token that is one of them ends it too, even though its text is skipped.
+    pub fn with_stops(mut self, stops: &[&str]) -> Result<Self> {
+        let lexicon = &self.decoding.lexicon;
+        let is_skipped = |&id: &i64| {
+            self.options.skip_special_tokens && lexicon.find(id).is_some_and(|(_, special)| special)
+        };
+        let id = |stop| lexicon.spec.id(stop).map(i64::from).filter(is_skipped);
+        self.stop_ids = stops.iter().zip(0..).filter_map(|(it, at)| Some((id(it)?, at))).collect();
+        self.stops = (!stops.is_empty()).then(|| Stops::new(stops)).transpose()?;
+        Ok(self)
+    }
+
+    /// The index of the stop string that ended the text. It lasts until another text starts.
+    pub fn stopped(&self) -> Option<usize> {
+        self.stopped
+    }
+
+    /// Takes a prompt, whose own text is not wanted, and is not searched for stop strings.
     pub fn prime<I: Copy + Into<i64>>(
         &mut self,
         ids: &[I],
         warnings: &mut Vec<DecodeWarning>,
     ) -> Result<()> {
-        self.step(ids, warnings).map(drop)
+        self.resume();
+        self.feed(ids, warnings)
     }
 
     /// Takes more ids and gives the new text, which may be none. If an unknown id is an error, the
-    /// stream takes none of these ids and can go on.
+    /// stream takes none of these ids and can go on. Once it has stopped, it ignores all ids.
     pub fn step<I: Copy + Into<i64>>(
         &mut self,
         ids: &[I],
         warnings: &mut Vec<DecodeWarning>,
     ) -> Result<&str> {
-        let Self { decoding, options, cursor, piece } = self;
+        self.resume();
+        if self.stopped.is_some() {
+            return Ok("");
+        }
+        let stop_of = |id: I| self.stop_ids.iter().find(|stop| stop.0 == id.into());
+        let stop = ids.iter().zip(0..).find_map(|(&id, at)| Some((at, stop_of(id)?.1)));
+        self.feed(&ids[..stop.map_or(ids.len(), |(at, _)| at)], warnings)?;
+        if stop.is_some() {
+            self.flush()?;
+        }
+        if let Some(stops) = &mut self.stops {
+            let index = stop.map(|(_, index)| index);
+            self.stopped = stops.filter(&mut self.piece, stop.is_some()).or(index);
+        }
+        Ok(&self.piece)
+    }
+
+    /// Gives the text that was held back, and starts afresh.
+    pub fn finish(&mut self) -> Result<&str> {
+        self.piece.clear();
+        self.flush()?;
+        match &mut self.stops {
+            Some(_) if self.stopped.is_some() => self.piece.clear(),
+            Some(stops) => self.stopped = stops.filter(&mut self.piece, true),
+            None => {}
+        }
+        self.is_finished = true;
+        Ok(&self.piece)
+    }
+
+    fn resume(&mut self) {
+        if std::mem::take(&mut self.is_finished) {
+            self.stopped = None;
+        }
+    }
+
+    /// Replaces the piece with the text that `ids` make certain.
+    #[inline]
+    fn feed<I: Copy + Into<i64>>(
+        &mut self,
+        ids: &[I],
+        warnings: &mut Vec<DecodeWarning>,
+    ) -> Result<()> {
+        let Self { decoding, options, cursor, piece, .. } = self;
         if options.unknown == UnknownIds::Error
             && let Some(&id) = ids.iter().find(|&&id| decoding.lexicon.find(id.into()).is_none())
         {
@@ -49,14 +119,12 @@ impl DecodeStream {
         let mut unknown = Unknown::default();
         decoding.feed(decoding.table(), cursor, ids, *options, &mut unknown, piece)?;
         decoding.warn(unknown, warnings);
-        Ok(piece)
+        Ok(())
     }
 
-    /// Gives the text that was held back, and starts afresh.
-    pub fn finish(&mut self) -> Result<&str> {
+    /// Adds to the piece all that the decoder holds.
+    fn flush(&mut self) -> Result<()> {
         let Self { decoding, cursor, piece, .. } = self;
-        piece.clear();
-        decoding.flush(decoding.table(), &mut std::mem::take(cursor), true, piece)?;
-        Ok(piece)
+        decoding.flush(decoding.table(), &mut std::mem::take(cursor), true, piece)
     }
 }

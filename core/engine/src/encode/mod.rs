@@ -17,8 +17,9 @@ mod plan;
 pub(crate) mod result;
 mod scratch;
 mod sink;
+mod slice;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod tokens;
 mod words;
 

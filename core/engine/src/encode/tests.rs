@@ -161,7 +161,7 @@ fn model(random: &mut Rng, spec: &Spec, texts: &[String]) -> Model {
 }
 
 /// A random spec with texts for it.
-fn case(seed: usize) -> (Spec, Vec<String>) {
+pub(crate) fn case(seed: usize) -> (Spec, Vec<String>) {
     let random = &mut Rng::with_seed(seed as u64);
     let texts: Vec<_> = (0..12).map(|_| sample_text(random, &ADDED)).collect();
     let mut spec = Spec::new(Model::Bpe(spec::Bpe::default()));

@@ -6,6 +6,7 @@
 
 mod as_text;
 mod batch;
+mod fit;
 mod ids;
 mod input;
 #[cfg(test)]
