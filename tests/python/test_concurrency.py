@@ -107,6 +107,9 @@ def test_a_moment_of_the_soak_gives_right_results():
 
 def test_the_environment_sets_the_number_of_threads():
     assert run("print(tokenloom.get_threads())", TOKENLOOM_THREADS="3") == "3"
+    for own, parallelism, threads in (("3", "false", "3"), ("", "False", "1"), ("", "true", "5")):
+        variables = {"TOKENIZERS_PARALLELISM": parallelism, "RAYON_NUM_THREADS": "5"}
+        assert run("print(tokenloom.get_threads())", TOKENLOOM_THREADS=own, **variables) == threads
 
 
 @posix_only

@@ -12,7 +12,8 @@ T = TypeVar("T")
 def set_threads(n: int | None) -> None:
     """Use `n` threads for batches, long texts and training, in the whole process.
 
-    `None` or 0 restores the default: the variable `TOKENLOOM_THREADS`, or else one per core.
+    `None` or 0 restores the default: the first that is set of `TOKENLOOM_THREADS`,
+    `TOKENIZERS_PARALLELISM=false` and `RAYON_NUM_THREADS`, or else one per core.
     Results never depend on the number.
     """
     lib.tl_set_threads(0 if n is None else natural(n, "n"))

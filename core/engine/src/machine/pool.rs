@@ -18,8 +18,8 @@ pub const MAX_THREADS: usize = 1024;
 static THREADS: AtomicUsize = AtomicUsize::new(0);
 static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
 
-/// Sets the number of threads for later calls. Zero restores the default: `TOKENLOOM_THREADS`,
-/// or else one per core.
+/// Sets the number of threads for later calls. Zero restores the default: what the environment
+/// asks for, or else one per core.
 pub fn set_threads(count: usize) {
     THREADS.store(count.min(MAX_THREADS), Relaxed);
 }
@@ -27,10 +27,21 @@ pub fn set_threads(count: usize) {
 /// The number of threads that a large call uses.
 pub fn threads() -> usize {
     if THREADS.load(Relaxed) == 0 {
-        let asked = std::env::var("TOKENLOOM_THREADS").ok().and_then(|n| n.trim().parse().ok());
-        set_threads(asked.map_or_else(cores, NonZero::get));
+        set_threads(threads_asked_for().map_or_else(cores, NonZero::get));
     }
     THREADS.load(Relaxed).max(1)
+}
+
+/// By our own variable, or else by those that jobs already set for `tokenizers`.
+fn threads_asked_for() -> Option<NonZero<usize>> {
+    let read = |name| std::env::var(name).ok().map(|value| value.trim().to_ascii_lowercase());
+    let number = |name| read(name)?.parse().ok();
+    let is_off = |value: String| ["", "off", "false", "f", "no", "n", "0"].contains(&&*value);
+    number("TOKENLOOM_THREADS")
+        .or_else(|| {
+            read("TOKENIZERS_PARALLELISM").is_some_and(is_off).then_some(NonZero::<usize>::MIN)
+        })
+        .or_else(|| number("RAYON_NUM_THREADS"))
 }
 
 /// The number of cores that the process may use.
