@@ -61,7 +61,7 @@ test-arm: compilers ## Run the differential tests on the NEON kernels, under emu
 	$(call need,test -d "$$(rustc --print target-libdir --target $(ARM))",Rust for ARM. Run: rustup target add $(ARM))
 	cargo test --locked --package tokenloom-engine --lib --profile emulated --target $(ARM) -- machine::simd:: stages::split:: encode::tests
 
-lint: build ## Run rustfmt, clippy, ruff and mypy
+lint: build ## Run rustfmt, clippy, ruff, mypy and import-linter
 	$(call need,cargo fmt --version,rustfmt. Run: rustup component add rustfmt)
 	$(call need,cargo clippy --version,clippy. Run: rustup component add clippy)
 	cargo fmt --all --check
@@ -71,6 +71,7 @@ lint: build ## Run rustfmt, clippy, ruff and mypy
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 docs: build .venv/.docs ## Build the manual and the API reference as a site, in target/site
 	$(BIN)/mkdocs build

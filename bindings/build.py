@@ -13,11 +13,32 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-GENERATED = ROOT / "python" / "tokenloom" / "_generated"
+GENERATED = ROOT / "python" / "tokenloom" / "_native" / "_generated"
 HEADER = ROOT / "bindings" / "c" / "tokenloom.h"
 LIBRARIES = ROOT / "bindings" / "c" / "lib"
 SWIFT_SOURCES = ROOT / "bindings" / "swift" / "Sources"
 STAMP = GENERATED / "stamp"
+
+#: What uniffi writes for Python, and what takes its place. It has no setting for any of these.
+ADJUSTMENTS = {
+    # Failures are the package's own errors.
+    "import platform\n": "import platform\nfrom .. import failures\n",
+    "raise error_ffi_converter.lift(call_status.error_buf)": (
+        "raise failures.of_record(error_ffi_converter.lift(call_status.error_buf))"
+    ),
+    "raise InternalError(msg)": "raise failures.of_panic(msg)",
+    # To copy one byte at a time takes seconds for a large tokenizer.json.
+    "for i, byte in enumerate(value):\n                self.rbuf.data[self.rbuf.len + i] = byte": (
+        "start = ctypes.c_void_p.from_buffer(self.rbuf.data).value or 0\n"
+        "            ctypes.memmove(start + self.rbuf.len, bytes(value), len(value))"
+    ),
+    # At exit the module's globals may be gone, and each object would print a traceback.
+    "def __del__(self):\n": (
+        "def __del__(self, is_exiting=sys.is_finalizing):\n"
+        "        if is_exiting():\n"
+        "            return\n"
+    ),
+}
 
 
 def check_rust() -> None:
@@ -44,6 +65,16 @@ def cargo(command: str, package: str, profile: str, *options: str) -> list[Path]
     return [Path(name) for name in last["filenames"]]
 
 
+def adjust(module: Path) -> None:
+    """Make the `ADJUSTMENTS`. If a new uniffi writes something else, the build stops."""
+    source = module.read_text(encoding="utf-8")
+    for written, wanted in ADJUSTMENTS.items():
+        if written not in source:
+            sys.exit(f"uniffi no longer writes {written!r}: update ADJUSTMENTS in {__file__}")
+        source = source.replace(written, wanted)
+    module.write_text(source, encoding="utf-8")
+
+
 def generate(generator: Path, library: Path, folder: Path) -> None:
     """Write into `folder` the uniffi module, the cffi module and the library that both load."""
     import cffi
@@ -53,6 +84,7 @@ def generate(generator: Path, library: Path, folder: Path) -> None:
 
     source, declarations = ROOT / "ffi" / "src" / "lib.rs", folder / "declarations.h"
     run("python", library, folder)
+    adjust(folder / "objects.py")
     run("header", source, HEADER)
     run("cffi", source, declarations)
     builder = cffi.FFI()

@@ -59,9 +59,18 @@ pub enum Error {
         os_code: i32,
         /// The file that could not be read or written.
         path: Option<PathBuf>,
-        /// The option at fault, if the message starts with its name.
-        option: Option<String>,
+        /// The option at fault, if it is one that hosts spell in their own ways.
+        option: Option<OptionFault>,
     },
+}
+
+/// The two parts of a message about an option.
+#[derive(Debug, uniffi::Record)]
+pub struct OptionFault {
+    /// The option's name, as Python spells it.
+    pub name: String,
+    /// The words that follow the name.
+    pub reason: String,
 }
 
 impl Error {
@@ -80,7 +89,9 @@ impl From<engine::Error> for Error {
                 None if source.kind() == std::io::ErrorKind::NotFound => (libc::ENOENT, None, None),
                 code => (code.unwrap_or(0), Some(path), None),
             },
-            engine::Error::OfOption(name, _) => (0, None, Some(name.to_owned())),
+            engine::Error::OfOption(name, reason) => {
+                (0, None, Some(OptionFault { name: name.to_owned(), reason: reason.to_string() }))
+            }
             _ => (0, None, None),
         };
         Self::Failed { status, message, os_code, path, option }

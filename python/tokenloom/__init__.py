@@ -20,8 +20,7 @@ from ._checks.omitted import PreTokenizedString as PreTokenizedString
 from ._components.added_token import AddedToken as AddedToken
 from ._components.values import Regex as Regex
 from ._components.values import SplitDelimiterBehavior as SplitDelimiterBehavior
-from ._native import ffi as _ffi
-from ._native import lib as _lib
+from ._native import VERSION as _VERSION
 from ._native.threads import get_threads as get_threads
 from ._native.threads import set_threads as set_threads
 from ._pretrained.auto import AutoTokenizer as AutoTokenizer
@@ -76,7 +75,15 @@ for _class in (
     _class.__module__ = __name__
 _old_pickles.install()
 
-__version__: str = _ffi.string(_lib.tl_version()).decode()
+__version__ = _VERSION
+
+#: The functions that are imported on first use, and where from.
+_LATE = {
+    "accelerate": "._integrations.transformers",
+    "pack": ".corpus",
+    "patch_transformers": "._integrations.transformers",
+    "unpatch_transformers": "._integrations.transformers",
+}
 
 if _typing.TYPE_CHECKING:
     from . import corpus as corpus
@@ -91,8 +98,6 @@ else:
         """Corpus jobs and integrations are imported on first use, which spares others the time."""
         if name in ("corpus", "ray"):
             return _importlib.import_module(f".{name}", __name__)
-        if name == "pack":
-            return __getattr__("corpus").pack
-        if name in ("accelerate", "patch_transformers", "unpatch_transformers"):
-            return getattr(_importlib.import_module("._integrations.transformers", __name__), name)
+        if name in _LATE:
+            return getattr(_importlib.import_module(_LATE[name], __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import starmap
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from . import errors
+from . import errors, trainers
 from ._checks import arguments
 from ._checks.arguments import StrPath
 from ._components import values
@@ -22,7 +22,6 @@ from ._native import builtins, objects
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-    from .trainers import Trainer
 
 _UNKNOWN = "The token for what the vocabulary cannot spell."
 _PREFIX = "Marks every token of a word but the first."
@@ -114,11 +113,9 @@ class Model(Component):
         prefix = optional_text(name if prefix is None else prefix, "prefix")
         return list(map(os.fsdecode, self._handle.save(arguments.path(folder, "folder"), prefix)))
 
-    def get_trainer(self) -> Trainer:
+    def get_trainer(self) -> trainers.Trainer:
         """A trainer for this kind of model, with its default options."""
-        from . import trainers
-
-        trainer: Trainer = getattr(trainers, self._trainer)()
+        trainer: trainers.Trainer = getattr(trainers, self._trainer)()
         return trainer
 
     def _clear_cache(self) -> None:

@@ -18,6 +18,10 @@ import tokenloom
 ROOT = Path(__file__).resolve().parents[2]
 RECORDS = ROOT / "tests/surface"
 PROTOCOLS = {"__add__", "__call__", "__getitem__", "__init__", "__iter__", "__len__", "__setitem__"}
+#: Programs get these from a call, or use a subclass, so their constructors are private.
+NOT_CONSTRUCTED = {"Decoder", "Model", "Normalizer", "PostProcessor", "PreTokenizer", "Trainer"}
+NOT_CONSTRUCTED |= {"FlatEncoding", "TextStream", "TiktokenEncoding", "WordCounts"}
+NOT_CONSTRUCTED |= {"PackProgress", "PackResult", "Shard"}
 
 
 def _is_ours(value):
@@ -36,6 +40,13 @@ def _signature(function):
     return str(inspect.Signature([*map(bare, parameters)]))
 
 
+def _attributes(kind):
+    """Those that instances get: the annotated ones, and those that the docstring lists."""
+    listed = (inspect.cleandoc(kind.__doc__ or "")).partition("Attributes:")[2]
+    names = {*inspect.get_annotations(kind), *re.findall(r"^    (\w+):", listed, re.MULTILINE)}
+    return [name for name in names if not name.startswith("_") and name not in vars(kind)]
+
+
 def _members(name, kind, bases):
     """Those that it has of its own, or from a base that is not public."""
     if issubclass(kind, enum.Enum):
@@ -43,7 +54,10 @@ def _members(name, kind, bases):
         return
     inherited = {ancestor for base in bases for ancestor in base.__mro__}
     sources = [base for base in kind.__mro__ if _is_ours(base) and base not in inherited]
+    yield from (f"{name}.{key}" for source in sources for key in _attributes(source))
     for key, value in collections.ChainMap(*map(vars, sources)).items():
+        if key == "__init__" and kind.__name__ in NOT_CONSTRUCTED:
+            continue
         if key.startswith("_") and key not in PROTOCOLS:
             continue
         if isinstance(value, (classmethod, staticmethod)) or inspect.isfunction(value):
@@ -57,7 +71,8 @@ def _exports(module):
     """A package offers what it gathers, and any other module what it defines."""
     if hasattr(module, "__all__"):
         return {name: getattr(module, name) for name in module.__all__}
-    public = {name: getattr(module, name) for name in dir(module) if not name.startswith("_")}
+    names = [*dir(module), *vars(module).get("_LATE", ())]
+    public = {name: getattr(module, name) for name in names if not name.startswith("_")}
     if hasattr(module, "__path__"):
         return {name: value for name, value in public.items() if not inspect.ismodule(value)}
     return {k: v for k, v in public.items() if getattr(v, "__module__", "") == module.__name__}

@@ -17,7 +17,7 @@ import pytest
 import data
 import tiny
 import trained
-from tokenloom import WordCounts, errors, implementations, normalizers, trainers
+from tokenloom import BPE, Tokenizer, WordCounts, errors, implementations, normalizers, trainers
 from tokenloom._native import buffers, check, ffi, lib
 from tokenloom._reader import text_lines
 from tokenloom.corpus import read_documents
@@ -379,3 +379,29 @@ class TestWordCounts:
     def test_a_bad_file_is_named(self, write, old, new, message):
         with pytest.raises(errors.FormatError, match=f"corpus.txt.*{message}"):
             WordCounts.load(write(self.VERSION_1.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"a b\n",
+        b"a b\nc",
+        b"\xef\xbb\xbfa\r\nb",
+        b"\xef\xbb\xbf",
+        b"a\n\xff\n",
+        b"\xff\xfea\0",
+        b"",
+    ],
+)
+def test_a_small_file_counts_as_a_large_one_does(write, monkeypatch, content):
+    tokenizer, trainer = Tokenizer(BPE()), trainers.BpeTrainer(show_progress=False)
+
+    def outcome():
+        try:
+            return tokenizer.count_words(write(content), trainer).items()
+        except errors.CorpusError as error:
+            return type(error), str(error)
+
+    at_once = outcome()
+    monkeypatch.setattr(text_lines, "small_and_plain", lambda *_: None)
+    assert at_once == outcome()

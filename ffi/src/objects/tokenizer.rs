@@ -5,11 +5,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tokenloom_engine::spec::{AddedToken, Component, Decoder, Spec, Truncation};
+use tokenloom_engine::spec::{AddedToken, Component, Decoder, Spec};
 use tokenloom_engine::{self as engine, files};
 
 use super::model::Model;
-use crate::{Result, Tokenizer};
+use crate::{Error, Result, Status, Tokenizer};
 
 /// A part of a tokenizer that may be absent.
 #[derive(Clone, Copy, uniffi::Enum)]
@@ -135,23 +135,13 @@ impl Tokenizer {
         self.edit(|tokenizer| tokenizer.set_preset_decoder(Decoder::from_json(json)?))
     }
 
-    /// As JSON, the stored padding, or else padding with the vocabulary's own pad token.
-    /// Fails if there is neither.
-    pub fn default_padding(&self) -> Result<String> {
-        self.with_pipeline(|pipeline| Ok(pipeline.default_padding()?.to_json()))
-    }
-
-    /// Whether calls that give ids alone use the stored padding.
-    pub fn pads_ids(&self) -> Result<bool> {
-        self.with_pipeline(|pipeline| Ok(pipeline.options_for_ids().padding.is_some()))
-    }
-
-    /// The stride that the program asked for, or zero.
-    pub fn stride_for_arrays(&self) -> Result<u64> {
-        let stride = |cut: Truncation| cut.stride as u64;
-        self.with_pipeline(|pipeline| {
-            Ok(pipeline.options_for_arrays().truncation.map_or(0, stride))
-        })
+    /// What a call cuts and pads to: the engine's `Lengths` for a `LengthRequest`, both as JSON.
+    pub fn lengths(&self, request: &str) -> Result<String> {
+        let request = serde_json::from_str(request)
+            .map_err(|error| Error::new(Status::Argument, error.to_string()))?;
+        self.with_pipeline(
+            |pipeline| Ok(serde_json::json!(pipeline.lengths(&request)?).to_string()),
+        )
     }
 
     /// Whether special tokens in the input are encoded as ordinary text.

@@ -16,8 +16,8 @@ from typing import Any, NoReturn
 
 import click
 
-from .. import __version__
 from .._checks import wording
+from .._native import VERSION
 from ..errors import TokenloomError
 from . import output
 
@@ -84,7 +84,7 @@ def _refuse_repeats(context: click.Context, arguments: list[str]) -> None:
     subcommand_metavar="COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(__version__, "-V", "--version", message="tokenloom %(version)s")
+@click.version_option(VERSION, "-V", "--version", message="tokenloom %(version)s")
 @click.pass_context
 def tokenloom(context: click.Context) -> None:
     """Train tokenizers, see what they do to your text, and turn corpora into training shards.

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
-from .._checks.arguments import choice, flag, natural, utf8, wrong_type
-from ..errors import LimitError, OptionError
+from .._checks.arguments import choice, flag, natural, utf8
+from ..errors import LimitError
 from . import ffi, lib
 from .buffers import holding
-
-Padding: TypeAlias = "bool | int | Literal['longest', 'max_length'] | Mapping[str, Any] | None"
-Truncation: TypeAlias = "bool | int | str | Mapping[str, Any] | None"
 
 DIRECTIONS = {"right": lib.TL_RIGHT, "left": lib.TL_LEFT}
 STRATEGIES = {
@@ -20,8 +16,6 @@ STRATEGIES = {
     "only_first": lib.TL_TRUNCATE_ONLY_FIRST,
     "only_second": lib.TL_TRUNCATE_ONLY_SECOND,
 }
-_PADDING_KEYS = ("direction", "pad_id", "pad_type_id", "pad_token", "length", "pad_to_multiple_of")
-_TRUNCATION_KEYS = ("max_length", "stride", "strategy", "direction")
 
 
 def truncation_struct(
@@ -75,40 +69,6 @@ def truncation_from_json(fields: dict[str, Any]) -> dict[str, Any]:
     strategy = next(key for key in STRATEGIES if key.title().replace("_", "") == fields["strategy"])
     kept = {key: fields[key] for key in ("max_length", "stride")}
     return {**kept, "strategy": strategy, "direction": fields["direction"].lower()}
-
-
-def _named(given: Mapping[str, Any], name: str, keys: tuple[str, ...]) -> dict[str, Any]:
-    return {choice(key, f"a key of {name}", keys): value for key, value in given.items()}
-
-
-def truncation_changes(given: Truncation) -> dict[str, Any]:
-    """What a call's `truncation=` changes in the tokenizer's default."""
-    if given is True:
-        return {}
-    if isinstance(given, str):
-        return {"strategy": choice(given, "truncation", STRATEGIES)}
-    if isinstance(given, Mapping):
-        return _named(given, "truncation", _TRUNCATION_KEYS)
-    if hasattr(given, "__index__"):
-        return {"max_length": given}
-    raise wrong_type(given, "truncation", "a bool, a length, a strategy or a dict")
-
-
-def padding_changes(given: Padding, max_length: int | None) -> dict[str, Any]:
-    """What a call's `padding=` changes in the tokenizer's default."""
-    if given is True:
-        return {"length": None}
-    if isinstance(given, str):
-        if choice(given, "padding", ("longest", "max_length")) == "longest":
-            return {"length": None}
-        if max_length is None:
-            raise OptionError("padding='max_length' needs truncation to a length too")
-        return {"length": max_length}
-    if isinstance(given, Mapping):
-        return _named(given, "padding", _PADDING_KEYS)
-    if hasattr(given, "__index__"):
-        return {"length": given}
-    raise wrong_type(given, "padding", "a bool, a length, 'longest', 'max_length' or a dict")
 
 
 def call_flags(add_special_tokens: object, encode_special_tokens: object) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from .._checks import arguments
 from .._checks.arguments import StrPath, flag, text
@@ -15,11 +15,34 @@ from .._tokenizer.decode import Unknown
 from .._tokenizer.settings import settings_json, token_with_id
 from .._tokenizer.tokenizer import Tokenizer
 from ..errors import OptionError
-from . import chat as _chat
-from .config import Config, Setting
+from . import chat
+from .config import Config
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+
+T = TypeVar("T")
+
+
+class Setting(Generic[T]):
+    """One key of the config, as an attribute of the tokenizer."""
+
+    def __init__(self, doc: str) -> None:
+        self.__doc__ = doc
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __get__(self, owner: None, kind: type) -> Setting[T]: ...
+    @overload
+    def __get__(self, owner: AutoTokenizer, kind: type) -> T: ...
+    def __get__(self, owner: AutoTokenizer | None, kind: type) -> Any:
+        return self if owner is None else copy.copy(owner._config.settings.get(self.name))
+
+    def __set__(self, owner: AutoTokenizer, value: T) -> None:
+        owner._configure(self.name, value)
 
 
 class AutoTokenizer(Tokenizer):
@@ -227,18 +250,13 @@ class AutoTokenizer(Tokenizer):
         """Their ids."""
         return [id for id in map(self.token_to_id, self.all_special_tokens) if id is not None]
 
-    def _default_truncation(self) -> dict[str, Any]:
-        length = {} if self.model_max_length is None else {"max_length": self.model_max_length}
-        return super()._default_truncation() or {"direction": self.truncation_side, **length}
-
-    def _default_padding(self) -> dict[str, Any]:
-        if padding := super()._default_padding():
-            return padding
-        settings = self._config.settings
-        padding["direction"] = settings["padding_side"]
-        if (token := settings.get("pad_token")) is not None:
-            padding |= {"pad_token": token, "pad_id": self.token_to_id(token)}
-        return padding
+    def _config_defaults(self) -> dict[str, Any]:
+        return {
+            "max_length": self.model_max_length,
+            "truncation_side": self.truncation_side.title(),
+            "padding_side": self.padding_side.title(),
+            "pad_token": self.pad_token,
+        }
 
     def decode(
         self, ids: Iterable[int], skip_special_tokens: bool = True, unknown: Unknown = "warn"
@@ -303,25 +321,33 @@ class AutoTokenizer(Tokenizer):
                 tokens inside the template's `generation` blocks.
             **context: Further variables for the template, such as `enable_thinking`.
         """
-        is_batch, chats = _chat.conversations(messages, tools, documents, context)
-        options = _chat.options(chat_template, add_generation_prompt, continue_final_message)
+        is_batch, chats = chat.conversations(messages, tools, documents, context)
+        options = chat.options(chat_template, add_generation_prompt, continue_final_message)
         with_masks = flag(return_assistant_tokens_mask, "return_assistant_tokens_mask")
         if not flag(tokenize, "tokenize"):
             if with_masks:
                 raise OptionError("return_assistant_tokens_mask needs tokenize=True")
             config = self._config.native
-            texts = [config.render_chat(chat, options) for chat in chats]
+            texts = [config.render_chat(each, options) for each in chats]
             return texts if is_batch else texts[0]
-        shape = _chat.Shape(self, padding, truncation, max_length)
-        columns = _chat.encode(self, chats, options, sanitize_control_tokens, with_masks, shape)
-        result = {key: _chat.pack(rows, is_batch, return_tensors) for key, rows in columns.items()}
+        shape = chat.Shape(self.model_max_length, padding, truncation, max_length)
+        columns = chat.encode(
+            self._native,
+            self._config.native,
+            chats,
+            options,
+            sanitize_control_tokens,
+            with_masks,
+            shape,
+        )
+        result = {key: chat.pack(rows, is_batch, return_tensors) for key, rows in columns.items()}
         return result if flag(return_dict, "return_dict") or with_masks else result["input_ids"]
 
     def __reduce__(self) -> tuple[Any, ...]:
         *maker, (state, attributes) = super().__reduce__()
         return *maker, (
             state,
-            attributes | {"_config": attributes.get("_config", self._config).__getstate__()},
+            attributes | {"_config": self._config.__getstate__()},
         )
 
     def __setstate__(self, state: bytes | tuple[bytes, dict[str, Any]]) -> None:

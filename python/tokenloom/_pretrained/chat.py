@@ -5,15 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping
 from types import FunctionType, MethodType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import errors
 from .._checks.arguments import choice, flag, items, natural, text
 from .._native import objects
 from ..errors import LimitError, OptionError
-
-if TYPE_CHECKING:
-    from .auto import AutoTokenizer
 
 Rows = list[list[int]]
 
@@ -85,7 +82,7 @@ class Shape:
 
     def __init__(
         self,
-        tokenizer: AutoTokenizer,
+        model_max_length: int | None,
         padding: bool | str,
         truncation: bool,
         max_length: int | None,
@@ -96,9 +93,7 @@ class Shape:
         cuts, is_fixed = flag(truncation, "truncation"), padding == "max_length"
         if max_length is not None and not (cuts or is_fixed):
             raise OptionError("max_length needs truncation=True or padding='max_length'")
-        length = (
-            tokenizer.model_max_length if max_length is None else natural(max_length, "max_length")
-        )
+        length = model_max_length if max_length is None else natural(max_length, "max_length")
         if is_fixed and length is None:
             raise OptionError("padding='max_length' needs a max_length")
         self.cut_to = length if cuts else None
@@ -106,7 +101,8 @@ class Shape:
 
 
 def encode(
-    tokenizer: AutoTokenizer,
+    native: Any,
+    config: Any,
     chats: list[str],
     options: Any,
     sanitize: bool,
@@ -119,7 +115,6 @@ def encode(
         max_length=shape.cut_to,
         assistant_mask=with_masks,
     )
-    config, native = tokenizer._config.native, tokenizer._native
     if shape.pads:
         encoded = config.encode_padded_chats(native, chats, options, encoding, shape.pad_to)
     else:

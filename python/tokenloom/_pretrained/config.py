@@ -2,16 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 import json
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+from typing import Any
 
 from .._native import objects
-
-if TYPE_CHECKING:
-    from .auto import AutoTokenizer
-
-T = TypeVar("T")
 
 
 class Config:
@@ -41,23 +35,3 @@ class Config:
 
     def __setstate__(self, state: str) -> None:
         vars(self).update(vars(Config(objects.Config.from_json(state))))
-
-
-class Setting(Generic[T]):
-    """One key of the config, as an attribute of the tokenizer."""
-
-    def __init__(self, doc: str) -> None:
-        self.__doc__ = doc
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    @overload
-    def __get__(self, owner: None, kind: type) -> Setting[T]: ...
-    @overload
-    def __get__(self, owner: AutoTokenizer, kind: type) -> T: ...
-    def __get__(self, owner: AutoTokenizer | None, kind: type) -> Any:
-        return self if owner is None else copy.copy(owner._config.settings.get(self.name))
-
-    def __set__(self, owner: AutoTokenizer, value: T) -> None:
-        owner._configure(self.name, value)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .. import errors
 from . import arrow, json_records, parquet, tables, text_lines
-from .files import STANDARD_INPUT, Inputs, find_files
+from .files import Inputs, find_files
 from .records import BadRecord, Chunk, LineCounter, Reading, Span
 
 _READERS = {
@@ -80,12 +80,14 @@ def opened_spans(inputs: list[bytes], input_format: str | None) -> tuple[list[Sp
     """A span for each file, once all have opened; and their size, or zero if one is a pipe."""
     files = find_files([*map(os.fsdecode, inputs)], input_format) if inputs else []
     sizes = []
-    for path in files:
-        with file_errors(path):
+    try:
+        for path in files:
             # Opening a pipe would use up its writer.
-            if path != STANDARD_INPUT and stat.S_ISREG((status := path.stat()).st_mode):
-                os.close(os.open(path, os.O_RDONLY))
+            if (name := str(path)) != "-" and stat.S_ISREG((status := os.stat(name)).st_mode):
+                os.close(os.open(name, os.O_RDONLY))
                 sizes.append(status.st_size)
+    except OSError as error:
+        raise errors.file_error(error) from None
     spans = [Span(index, path) for index, path in enumerate(files)]
     return spans, sum(sizes) if len(sizes) == len(files) else 0
 

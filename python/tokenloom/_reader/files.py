@@ -40,7 +40,7 @@ _DATASETS_EXTRA = re.compile(r"(dataset_info|state)\.json|cache-\w+\.arrow")
 
 
 def is_named_compressed(path: Path) -> bool:
-    return path.suffix.lower() in _COMPRESSED
+    return path.name.lower().endswith(_COMPRESSED, 1)
 
 
 def _inner_suffix(path: Path) -> str:
@@ -91,7 +91,11 @@ def find_files_except(
     files: list[tuple[Path, bool]] = []
     fruitless = None
     for name in (os.fsdecode(arguments.path(each, "an input")) for each in given):
-        if name == "-" or (os.path.exists(name) and not os.path.isdir(name)):
+        if (
+            name == "-"
+            or os.path.isfile(name)
+            or (os.path.exists(name) and not os.path.isdir(name))
+        ):
             files.append((Path(name), True))
         elif found := _matches(name, input_format, unwanted):
             files += ((path, False) for path in found)
@@ -217,7 +221,7 @@ def _without_repeats(files: list[tuple[Path, bool]]) -> list[Path]:
 def _identity(path: Path) -> object:
     """What is equal for all the names of one regular file."""
     with contextlib.suppress(OSError):
-        if path != STANDARD_INPUT and stat.S_ISREG((status := path.stat()).st_mode):
+        if (name := str(path)) != "-" and stat.S_ISREG((status := os.stat(name)).st_mode):
             # Some mounts have no inode numbers.
             return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
     return object()

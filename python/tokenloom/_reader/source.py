@@ -6,7 +6,9 @@ import codecs
 import contextlib
 import functools
 import io
+import os
 import select
+import stat
 import sys
 import time
 from collections.abc import Iterator
@@ -21,6 +23,8 @@ from .files import STANDARD_INPUT, is_named_compressed
 
 #: Windows of up to 2 GB, as `zstd --long=31` makes for some well-known corpora.
 _ZSTD_WINDOW_LOG = 31
+#: Up to this size, `opened` takes longer than the reading does.
+_SMALL_BYTES = 1 << 16
 
 
 @dataclass
@@ -77,6 +81,19 @@ class Source:
             yield text
         finally:
             text.detach()
+
+
+def small_and_plain(path: Path, encoding: str) -> bytes | None:
+    """All of a small file that needs no decompressing or decoding. None for any other."""
+    if (name := str(path)) == "-" or codec_of(encoding) != UTF8 or is_named_compressed(path):
+        return None
+    status = os.stat(name)
+    if not (stat.S_ISREG(status.st_mode) and 0 < status.st_size <= _SMALL_BYTES):
+        return None
+    with open(name, "rb", buffering=0) as file:
+        data = file.read(status.st_size + 1)
+    is_other = signatures.other_format(data) or signatures.other_encoding(data)
+    return None if is_other or len(data) != status.st_size else data
 
 
 @contextlib.contextmanager

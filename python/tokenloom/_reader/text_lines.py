@@ -19,7 +19,7 @@ from .records import (
     too_long,
     undecodable,
 )
-from .source import Source, opened
+from .source import Source, opened, small_and_plain
 
 
 def cuts(path: Path, reading: Reading, size: int) -> list[int]:
@@ -31,6 +31,12 @@ def cuts(path: Path, reading: Reading, size: int) -> list[int]:
 
 def chunks(span: Span, reading: Reading, whole_lines: bool = True) -> Iterator[Chunk]:
     """The span's text. Without `whole_lines`, a very long line is spread over several chunks."""
+    is_all = not (whole_lines or span.start) and span.stop is None and reading.split == "line_feed"
+    if is_all and (whole := small_and_plain(span.path, reading.encoding)):
+        data = whole.removeprefix(codecs.BOM_UTF8)
+        work = functools.partial(_parse_lines, data, reading, False)
+        yield Chunk(span, 0, range(len(whole)), work, data)
+        return
     with opened(span.path, reading.encoding) as source:
         if reading.split == "file":
             yield from _document(span, source, reading)

@@ -198,7 +198,8 @@ class Encoding:
         """What a notebook shows: the text, with each token coloured."""
         from .._view import notebook
 
-        return notebook.view(self)
+        shown = read_encoding(lib.tl_encoding_first, self._handle, notebook.MOST_TOKENS)
+        return notebook.view(shown, getattr(self, "_source", None), len(self))
 
     def __getstate__(self) -> bytes:
         return read_bytes(lib.tl_encoding_to_json, self._handle)

@@ -1,125 +1,122 @@
-"""A call's `padding=` and `truncation=`, laid over the tokenizer's own."""
+"""A call's `padding=` and `truncation=`, as the C ABI's options.
+
+The engine fills in what they leave open. Its answers are kept, since calls repeat their options.
+"""
 
 from __future__ import annotations
 
+import functools
 import json
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple, TypeAlias
 
+from .._checks.arguments import choice, natural, text, wrong_type
 from .._native import lib, structs
-from .._native.structs import Padding, Truncation
 from ..errors import OptionError
 
-if TYPE_CHECKING:
-    from .tokenizer import Tokenizer
+Padding: TypeAlias = "bool | int | Literal['longest', 'max_length'] | Mapping[str, Any] | None"
+Truncation: TypeAlias = "bool | int | str | Mapping[str, Any] | None"
+#: The settings that a call names, each with its value; or None or False, as they were given.
+Changes: TypeAlias = tuple[tuple[str, Any], ...] | Literal[False] | None
+
+_NAMED_LENGTHS = {"longest": "Longest", "max_length": "MaxLength"}
 
 
-def for_encodings(
-    tokenizer: Tokenizer,
+class Options(NamedTuple):
+    """A `tl_encode_options`, and whether a batch must cross whole to be padded to its longest."""
+
+    struct: Any
+    whole: bool
+
+
+def _variant(names: Mapping[str, object]) -> Callable[[object, str], str]:
+    return lambda value, name: choice(value, name, names).title().replace("_", "")
+
+
+def _size(value: object, name: str) -> int:
+    return natural(value, name, 64)
+
+
+_TRUNCATION_CHECKS: dict[str, Callable[[Any, str], object]] = {
+    "max_length": _size,
+    "stride": _size,
+    "strategy": _variant(structs.STRATEGIES),
+    "direction": _variant(structs.DIRECTIONS),
+}
+_PADDING_CHECKS: dict[str, Callable[[Any, str], object]] = {
+    "direction": _variant(structs.DIRECTIONS),
+    "pad_id": natural,
+    "pad_type_id": natural,
+    "pad_token": text,
+    "length": lambda value, name: "Longest" if value is None else _size(value, name),
+    "pad_to_multiple_of": lambda value, name: 0 if value is None else _size(value, name),
+}
+
+
+def _checked(given: Mapping[str, Any], name: str, checks: Mapping[str, Any]) -> Changes:
+    keys = [choice(key, f"a key of {name}", checks) for key in given]
+    return tuple((key, checks[key](given[key], key)) for key in keys)
+
+
+def truncation_changes(given: Truncation) -> Changes:
+    if given is None or isinstance(given, bool):
+        return () if given else given
+    if hasattr(given, "__index__"):
+        return (("max_length", natural(given, "max_length", 64)),)
+    if isinstance(given, str):
+        return (("strategy", _TRUNCATION_CHECKS["strategy"](given, "truncation")),)
+    if isinstance(given, Mapping):
+        return _checked(given, "truncation", _TRUNCATION_CHECKS)
+    raise wrong_type(given, "truncation", "a bool, a length, a strategy or a dict")
+
+
+def padding_changes(given: Padding) -> Changes:
+    if given is None or isinstance(given, bool):
+        return (("length", "Longest"),) if given else given
+    if hasattr(given, "__index__"):
+        return (("length", natural(given, "length", 64)),)
+    if isinstance(given, str):
+        return (("length", _NAMED_LENGTHS[choice(given, "padding", _NAMED_LENGTHS)]),)
+    if isinstance(given, Mapping):
+        return _checked(given, "padding", _PADDING_CHECKS)
+    raise wrong_type(given, "padding", "a bool, a length, 'longest', 'max_length' or a dict")
+
+
+def resolver(native: Any, config: Mapping[str, Any]) -> Callable[..., Options]:
+    """`_resolve` for one state of a tokenizer, whose model's config has these defaults."""
+    return functools.lru_cache(1024, typed=True)(functools.partial(_resolve, native, config))
+
+
+def _resolve(
+    native: Any,
+    config: Mapping[str, Any],
+    output: str,
     flags: int,
-    specials: bool,
-    padding: Padding,
-    truncation: Truncation,
-    as_text: object,
-) -> Any:
-    flags |= structs.call_flags(specials, as_text)
-    if padding is False:
-        flags, padding = flags | lib.TL_ENCODE_NO_PADDING, None
-    if truncation is False:
-        flags |= lib.TL_ENCODE_NO_TRUNCATION
-    cut = None if truncation is None or truncation is False else _cut(tokenizer, truncation)
-    if cut is None and padding is None:
-        return structs.flags_struct(flags)
-    chosen = {"truncation": structs.truncation_struct(**cut)} if cut else {}
-    if padding is not None:
-        max_length = (cut or tokenizer._default_truncation()).get("max_length")
-        chosen["padding"] = structs.padding_struct(**_fill(tokenizer, padding, max_length))
-    return structs.options_struct(flags, **chosen)
-
-
-def for_ids(
-    tokenizer: Tokenizer,
-    flags: int,
-    specials: bool,
-    padding: Padding,
-    truncation: Truncation,
-    as_text: object,
-) -> Any:
-    """As `for_encodings`, but the call's choices take no stride, and no length from the file."""
-    if isinstance(padding, Mapping) and not pads_ids(tokenizer):
-        padding = {"length": None, **padding}
-    if truncation is not None and truncation is not False:
-        truncation = {"stride": 0} | structs.truncation_changes(truncation)
-    return for_encodings(tokenizer, flags, specials, padding, truncation, as_text)
-
-
-def for_arrays(
-    tokenizer: Tokenizer,
+    padding: Changes,
+    truncation: Changes,
     max_length: int | None,
-    specials: bool,
-    padding: Padding,
-    truncation: Truncation,
-    as_text: object,
-) -> Any:
-    """As `for_encodings`, for rows that must all have one length."""
-    stored = tokenizer.padding
+) -> Options:
     if max_length is not None:
         if truncation is False:
             raise OptionError("max_length asks for truncation, but truncation is False")
-        changes = {} if truncation is None else structs.truncation_changes(truncation)
-        truncation = changes | {"max_length": max_length}
-        if padding is None and stored and (stored["length"] or 0) > max_length:
-            padding = max_length
-    if truncation is not None and truncation is not False:
-        stride = tokenizer._state.fact("stride_for_arrays", tokenizer._native.stride_for_arrays)
-        truncation = {"stride": stride} | structs.truncation_changes(truncation)
-    if padding is None and stored is None and _has_pad_token(tokenizer):
-        padding = True
-    return for_encodings(tokenizer, 0, specials, padding, truncation, as_text)
+        truncation = (*(truncation or ()), ("max_length", max_length))
+    request = {"output": output, "max_width": max_length, "config": config}
+    request |= {"padding": _choice(padding), "truncation": _choice(truncation)}
+    lengths = json.loads(native.lengths(json.dumps(request)))
+    flags |= lib.TL_ENCODE_NO_PADDING if padding is False else 0
+    flags |= lib.TL_ENCODE_NO_TRUNCATION if truncation is False else 0
+    chosen = {}
+    if cut := lengths["truncation"]:
+        chosen["truncation"] = structs.truncation_struct(**structs.truncation_from_json(cut))
+    if fill := lengths["padding"]:
+        chosen["padding"] = structs.padding_struct(**structs.padding_from_json(fill))
+    return Options(structs.options_struct(flags, **chosen), lengths["pads_to_longest"])
 
 
-def pads_ids(tokenizer: Tokenizer) -> bool:
-    return bool(tokenizer._state.fact("pads_ids", tokenizer._native.pads_ids))
-
-
-def _cut(tokenizer: Tokenizer, truncation: Truncation) -> dict[str, Any]:
-    cut = tokenizer._default_truncation() | structs.truncation_changes(truncation)
-    if "max_length" not in cut:
-        raise OptionError("this tokenizer has no length to truncate to: give one, such as 512")
-    return cut
-
-
-def _fill(tokenizer: Tokenizer, padding: Padding, max_length: int | None) -> dict[str, Any]:
-    changes = structs.padding_changes(padding, max_length)
-    if "pad_token" in changes and "pad_id" not in changes:
-        changes["pad_id"] = tokenizer.token_to_id(token := changes["pad_token"])
-        if changes["pad_id"] is None:
-            raise OptionError(f"the pad token {token!r} is not in the vocabulary: give pad_id")
-    elif "pad_id" in changes and (token := tokenizer.id_to_token(changes["pad_id"])) is not None:
-        changes.setdefault("pad_token", token)
-    fill = tokenizer._default_padding() | changes
-    return fill if "pad_id" in fill else _padding_of_vocabulary(tokenizer) | fill
-
-
-def _padding_of_vocabulary(tokenizer: Tokenizer) -> dict[str, Any]:
-    """Raises `OptionError` if the vocabulary has no pad token."""
-
-    def ask() -> dict[str, Any]:
-        return structs.padding_from_json(json.loads(tokenizer._native.default_padding()))
-
-    return tokenizer._state.fact("padding_of_vocabulary", ask)
-
-
-def _has_pad_token(tokenizer: Tokenizer) -> bool:
-    try:
-        return bool(_fill(tokenizer, True, None))
-    except OptionError:
-        return False
-
-
-def pads_to_longest(tokenizer: Tokenizer, options: Any) -> bool:
-    """If so, the texts of a batch depend on each other, and it cannot cross in slabs."""
-    if options.padding:
-        return bool(options.padding.length == lib.TL_NONE)
-    stored = None if options.flags & lib.TL_ENCODE_NO_PADDING else tokenizer.padding
-    return stored is not None and stored["length"] is None
+def _choice(changes: Changes) -> Any:
+    if changes is None or changes is False:
+        return "Stored" if changes is None else "Off"
+    fields = dict(changes)
+    if isinstance(fields.get("length"), int):
+        fields["length"] = {"Fixed": fields["length"]}
+    return {"With": fields}

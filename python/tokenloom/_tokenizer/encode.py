@@ -11,11 +11,12 @@ from .._native.threads import interruptibly
 from .._results.arrays import Arrays, run_arrays
 from .._results.encoding import Encoding, adopt, handle_of, read_capsules, read_encoding
 from ..errors import OptionError
+from .call_options import Options
 
 
-def to_ids(handle: Any, options: Any, text: str) -> list[int]:
+def to_ids(handle: Any, options: Options, text: str) -> list[int]:
     data = utf8(text, "text")
-    return read_ids(lib.tl_encode_ids, handle, data, len(data), options)
+    return read_ids(lib.tl_encode_ids, handle, data, len(data), options.struct)
 
 
 def to_count(handle: Any, options: Any, text: str) -> int:
@@ -25,34 +26,34 @@ def to_count(handle: Any, options: Any, text: str) -> int:
     return count
 
 
-def to_encoding(handle: Any, options: Any, sequence: Any, pair: Any, pre_split: bool) -> Encoding:
+def to_encoding(
+    handle: Any, options: Options, sequence: Any, pair: Any, pre_split: bool
+) -> Encoding:
     if pair is None and pre_split is False:
         data = batch.sequence_text(sequence, "sequence")
-        encoding = read_encoding(lib.tl_encode, handle, data, len(data), options)
+        encoding = read_encoding(lib.tl_encode, handle, data, len(data), options.struct)
         encoding._source = sequence
         return encoding
     sequences = (sequence,) if pair is None else (sequence, pair)
     input = batch.join(sequences, flag(pre_split, "is_pretokenized"))
-    return to_encodings(handle, options, [input], layout_of(pre_split), whole=True)[0]
+    return to_encodings(handle, options, [input], layout_of(pre_split))[0]
 
 
 def layout_of(is_pretokenized: object) -> int:
     return batch.WORDS if flag(is_pretokenized, "is_pretokenized") else batch.PAIRS
 
 
-def to_encodings(
-    handle: Any, options: Any, inputs: Any, layout: int, whole: bool
-) -> list[Encoding]:
+def to_encodings(handle: Any, options: Options, inputs: Any, layout: int) -> list[Encoding]:
     inputs = items(inputs, "input", "a list of texts or pairs")
     capsules = []
-    for slab, is_long in batch.slabs(inputs, layout, whole):
+    for slab, is_long in batch.slabs(inputs, layout, options.whole):
         capsules += interruptibly(
-            is_long, read_capsules, lib.tl_encode_batch, handle, slab, options
+            is_long, read_capsules, lib.tl_encode_batch, handle, slab, options.struct
         )
     return [*map(adopt, capsules, inputs)]
 
 
-def to_arrays(handle: Any, options: Any, texts: Any, pairs: Any, layout: int) -> Arrays:
+def to_arrays(handle: Any, options: Options, texts: Any, pairs: Any, layout: int) -> Arrays:
     inputs = items(texts, "texts", "a list of str")
     if pairs is not None:
         if len(seconds := items(pairs, "pairs", "a list of str")) != len(inputs):
@@ -61,7 +62,7 @@ def to_arrays(handle: Any, options: Any, texts: Any, pairs: Any, layout: int) ->
         if layout == batch.WORDS:  # Two strings would otherwise pass for two words.
             inputs = [batch.join(two, True, f" of item {at}") for at, two in enumerate(inputs)]
     slab, is_long = next(batch.slabs(inputs, layout, whole=True))
-    return interruptibly(is_long, run_arrays, handle, options, slab)
+    return interruptibly(is_long, run_arrays, handle, options.struct, slab)
 
 
 def post_process(handle: Any, options: Any, encoding: Encoding, pair: Encoding | None) -> Encoding:

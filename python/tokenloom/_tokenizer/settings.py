@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import Any, Protocol, SupportsIndex
 
 from .. import errors
 from .._checks.arguments import text, wrong_type
@@ -12,8 +12,15 @@ from .._components.added_token import AddedToken
 from .._native import objects
 from ..errors import OptionError
 
-if TYPE_CHECKING:
-    from .tokenizer import Tokenizer
+
+class Vocabulary(Protocol):
+    """What these functions ask of a tokenizer."""
+
+    _native: Any
+
+    def token_to_id(self, token: str) -> int | None: ...
+    def id_to_token(self, id: int) -> str | None: ...
+    def get_added_tokens_decoder(self) -> dict[int, AddedToken]: ...
 
 
 def settings_json(settings: Mapping[str, Any]) -> str:
@@ -42,7 +49,7 @@ def _spell(value: object) -> object:
     raise wrong_type(value, "a setting", "a str, a number, a bool or an AddedToken")
 
 
-def token_with_id(tokenizer: Tokenizer, name: str, id: int | None) -> str | None:
+def token_with_id(tokenizer: Vocabulary, name: str, id: int | None) -> str | None:
     """The token that assigning `id` to an attribute such as `eos_token_id` stands for."""
     token = None if id is None else tokenizer.id_to_token(id)
     if token is None and id is not None:
@@ -50,7 +57,7 @@ def token_with_id(tokenizer: Tokenizer, name: str, id: int | None) -> str | None
     return token
 
 
-def assigned_settings(tokenizer: Tokenizer) -> dict[str, Any]:
+def assigned_settings(tokenizer: Vocabulary) -> dict[str, Any]:
     """The settings among the attributes that a program has put on a tokenizer."""
     kinds, settings = objects.SettingKind, {}
     attributes = vars(tokenizer)
@@ -78,5 +85,5 @@ def assigned_settings(tokenizer: Tokenizer) -> dict[str, Any]:
     return settings
 
 
-def _is_added(tokenizer: Tokenizer, id: object) -> bool:
+def _is_added(tokenizer: Vocabulary, id: object) -> bool:
     return isinstance(id, int) and id in tokenizer.get_added_tokens_decoder()

@@ -20,15 +20,22 @@ from .._components.added_token import AddedToken
 from .._components.lock import EDITING
 from .._native import builtins, ffi, lib, objects, structs
 from .._native.batch import text_slabs
-from .._native.structs import Padding, Truncation
 from .._results.arrays import Arrays, FlatEncoding, run_flat
 from .._results.encoding import Encoding, adopt
 from .._results.explanation import Explanation
 from .._results.word_counts import WordCounts
 from ..models import Model
 from ..trainers import Trainer
-from . import call_options, vocabulary
+from . import vocabulary
 from .background import in_background
+from .call_options import (
+    Options,
+    Padding,
+    Truncation,
+    padding_changes,
+    resolver,
+    truncation_changes,
+)
 from .decode import (
     WARN,
     WARN_AND_KEEP,
@@ -246,7 +253,7 @@ class Tokenizer:
             if capsule := builtins.encode(self._address, sequence, pair, flags):
                 return adopt(capsule, sequence if pair is None else (sequence, pair))
         choices = (add_special_tokens, padding, truncation, encode_special_tokens)
-        options = call_options.for_encodings(self, _OFFSETS, *choices)
+        options = self._options("Encodings", _OFFSETS, *choices)
         return to_encoding(self._handle, options, sequence, pair, is_pretokenized)
 
     def encode_ids(
@@ -268,7 +275,7 @@ class Tokenizer:
             if ids is not None:
                 return ids
         choices = (add_special_tokens, padding, truncation, encode_special_tokens)
-        return to_ids(self._handle, call_options.for_ids(self, 0, *choices), text)
+        return to_ids(self._handle, self._options("Ids", 0, *choices), text)
 
     def count(
         self, text: str, add_special_tokens: bool = True, encode_special_tokens: bool | None = None
@@ -316,9 +323,9 @@ class Tokenizer:
                 capsules := builtins.encode_batch(self._address, inputs, layout, flags)
             ) is not None:
                 return [*map(adopt, capsules, inputs)]
-        options = call_options.for_encodings(self, flags, *choices)
-        whole = call_options.pads_to_longest(self, options)
-        return to_encodings(self._handle, options, inputs, layout, whole)
+        return to_encodings(
+            self._handle, self._options("Encodings", flags, *choices), inputs, layout
+        )
 
     def encode_flat(
         self,
@@ -339,9 +346,7 @@ class Tokenizer:
         The other options are those of `encode`. It cuts and pads as `encode_ids` does.
         """
         choices = (add_special_tokens, padding, truncation, encode_special_tokens)
-        options = call_options.for_ids(self, _OFFSETS if flag(offsets, "offsets") else 0, *choices)
-        pads = bool(options.padding) or call_options.pads_ids(self)
-        whole = pads and call_options.pads_to_longest(self, options)
+        options, whole = self._options("Ids", _OFFSETS if flag(offsets, "offsets") else 0, *choices)
         return run_flat(self._handle, options, text_slabs(texts, whole), offsets)
 
     def encode_arrays(
@@ -369,7 +374,8 @@ class Tokenizer:
         The other options are those of `encode`.
         """
         choices = (add_special_tokens, padding, truncation, encode_special_tokens)
-        options = call_options.for_arrays(self, max_length, *choices)
+        width = None if max_length is None else arguments.natural(max_length, "max_length", 64)
+        options = self._options("Arrays", 0, *choices, width)
         return to_arrays(self._handle, options, texts, pairs, layout_of(is_pretokenized))
 
     def post_process(
@@ -675,10 +681,6 @@ class Tokenizer:
         if self.truncation:
             self._state.store(lib.tl_tokenizer_set_truncation, self._handle, ffi.NULL)
 
-    def _default_truncation(self) -> dict[str, Any]:
-        """What a call's `truncation=` starts from."""
-        return self.truncation or {}
-
     @property
     def padding(self) -> dict[str, Any] | None:
         """The arguments of `enable_padding` that are in effect, or None."""
@@ -719,9 +721,29 @@ class Tokenizer:
         if self.padding:
             self._state.store(lib.tl_tokenizer_set_padding, self._handle, ffi.NULL)
 
-    def _default_padding(self) -> dict[str, Any]:
-        """What a call's `padding=` starts from."""
-        return self.padding or {}
+    def _config_defaults(self) -> dict[str, Any]:
+        """What a call's `padding=` and `truncation=` fall back on, if nothing is stored."""
+        return {}
+
+    def _options(
+        self,
+        output: str,
+        flags: int,
+        specials: bool,
+        padding: Padding,
+        truncation: Truncation,
+        as_text: object,
+        max_length: int | None = None,
+    ) -> Options:
+        if (resolve := self._state.facts.get("options")) is None:
+            resolve = self._state.fact(
+                "options", lambda: resolver(self._native, self._config_defaults())
+            )
+        flags |= structs.call_flags(specials, as_text)
+        fill = None if padding is None else padding_changes(padding)
+        cut = None if truncation is None else truncation_changes(truncation)
+        options: Options = resolve(output, flags, fill, cut, max_length)
+        return options
 
     # Showing, copying and pickling
 

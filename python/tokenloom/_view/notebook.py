@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .._native import lib
-from .._results.encoding import Encoding, read_encoding
 from . import html
 from .pieces import Texts, caption, pieces_of
 
+if TYPE_CHECKING:
+    from .._results.encoding import Encoding
+
 #: More than this would slow the page, and swell the notebook's file.
-_MOST_TOKENS = 5000
+MOST_TOKENS = 5000
 
 
-def view(encoding: Encoding) -> str:
-    shown = read_encoding(lib.tl_encoding_first, encoding._handle, _MOST_TOKENS)
-    texts = _texts(shown, getattr(encoding, "_source", None))
+def view(shown: Encoding, source: object, tokens: int) -> str:
+    """`shown` is the start of an encoding of `source` that has so many `tokens` in all."""
+    texts = _texts(shown, source)
     characters = sum(len(text if isinstance(text, str) else " ".join(text)) for text in texts)
-    sizes = caption(len(encoding), characters if texts else None, _MOST_TOKENS)
+    sizes = caption(tokens, characters if texts else None, MOST_TOKENS)
     return html.fragment(sizes, pieces_of(shown, texts))
 
 

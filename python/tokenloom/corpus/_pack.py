@@ -14,11 +14,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import __version__, errors
+from .. import errors
 from .._checks import arguments
 from .._checks.arguments import StrPath
 from .._checks.wording import either, option
-from .._native import lib
+from .._native import VERSION, lib
 from .._native.buffers import read_bytes
 from .._reader.documents import file_errors
 from .._reader.files import MANIFEST, Inputs, absolute, find_files_except, is_job_file
@@ -146,7 +146,7 @@ def pack(
             tokenizer, options["bos"], options["eos"], allow_special
         )
         stamps = [*map(Stamp.of, files)]
-    job = Job(__version__, fingerprint.result(), options, stamps)
+    job = Job(VERSION, fingerprint.result(), options, stamps)
     _warn_of_large_documents(stamps, reading)
 
     with file_errors(folder), _workers(ray) as workers:

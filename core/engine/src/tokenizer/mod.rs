@@ -3,6 +3,7 @@
 //! Edits change the spec, and the next call compiles a new [`Pipeline`] from it, reusing what it
 //! can of the last. Calls in flight keep the one that they have. An edit that fails changes nothing.
 
+pub(crate) mod lengths;
 pub(crate) mod pipeline;
 
 use std::borrow::Cow;

@@ -7,6 +7,7 @@ This module imports neither transformers nor `tokenizers` before the program doe
 
 from __future__ import annotations
 
+import copyreg
 import functools
 import importlib
 import importlib.util
@@ -57,10 +58,8 @@ def accelerate(tokenizer: T) -> T:
         _replace_backend(tokenizer)
         return tokenizer
     if ("tokenizers", "Tokenizer") in families:
-        from .backend import Backend
-
         _watch_for_transformers()
-        stand_in: Any = Backend(tokenizer)
+        stand_in = _stand_in(tokenizer)
         stand_in._prepare()
         return stand_in  # type: ignore[no-any-return]
     raise ArgumentTypeError(
@@ -73,12 +72,20 @@ def accelerate(tokenizer: T) -> T:
 accelerate.__module__ = "tokenloom"
 
 
+def _stand_in(original: Any) -> Any:
+    """A `Backend`, which is pickled as the call of `accelerate` that makes another."""
+    from .backend import Backend
+
+    copyreg.pickle(Backend, lambda backend: (accelerate, (backend._original,)))
+    return Backend(original)
+
+
 def _replace_backend(tokenizer: Any) -> None:
     from .backend import Backend, Original, warn_once
 
     name, backend = type(tokenizer).__name__, getattr(tokenizer, "_tokenizer", None)
     if isinstance(backend, Original):
-        backend = Backend(backend)
+        backend = _stand_in(backend)
     if isinstance(backend, Backend):
         tokenizer._tokenizer = backend if backend._prepare(name) else backend._release()
     elif not isinstance(backend, Tokenizer):
@@ -105,13 +112,13 @@ def _install(module: ModuleType) -> None:
 
 
 def _when_made(initialize: Method) -> Method:
-    from .backend import Backend, Original
+    from .backend import Original
 
     def method(tokenizer: Any, /, *arguments: Any, **options: Any) -> None:
         initialize(tokenizer, *arguments, **options)
         # A subclass may go on to edit the pipeline, so the twin waits until it is needed.
         if _is_patched and isinstance(tokenizer._tokenizer, Original):
-            tokenizer._tokenizer = Backend(tokenizer._tokenizer)
+            tokenizer._tokenizer = _stand_in(tokenizer._tokenizer)
 
     return method
 

@@ -21,7 +21,6 @@ from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
 from ..._tokenizer.tokenizer import Tokenizer
 from ...errors import LimitError, TokenloomError, UnknownIdError, warn
 from ..hooks import Method, wrap
-from . import accelerate
 from .encoding import as_original, recast
 from .twin import ADDED_TOKENS, MODEL_OPTIONS, STAGES, Settings, Twin
 
@@ -196,9 +195,6 @@ class Backend:
 
     def __getstate__(self) -> Any:
         return self._original.__getstate__()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return accelerate, (self._original,)
 
     def __copy__(self) -> Backend:
         """Often it is made only to be written out, so its twin waits until it is needed."""
