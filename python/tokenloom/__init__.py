@@ -55,24 +55,9 @@ from .trainers import WordCounts as WordCounts
 BPETrainer = BpeTrainer
 
 # A pickle names its class's module, so that must be one that is here to stay.
-for _class in (
-    AddedToken,
-    Arrays,
-    AutoTokenizer,
-    Encoding,
-    Explanation,
-    Explanation.Stage,
-    FlatEncoding,
-    OffsetReferential,
-    OffsetType,
-    Regex,
-    SplitDelimiterBehavior,
-    TextStream,
-    TiktokenEncoding,
-    Tokenizer,
-    WordCounts,
-):
-    _class.__module__ = __name__
+for _class in (*globals().values(), Explanation.Stage):
+    if isinstance(_class, type) and _class.__module__.startswith("tokenloom._"):
+        _class.__module__ = __name__
 _old_pickles.install()
 
 __version__ = _VERSION

@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import typing
 import warnings
 from pathlib import Path
 from unittest import mock
@@ -135,6 +136,11 @@ def test_new_pickles_name_public_paths_only(samples):
     assert len(paths) > 100
     assert not [path for path in paths if "._" in path or " _" in path]
     assert_alike(pickle.loads(pickle.dumps(samples)), samples)
+
+
+@pytest.mark.parametrize("name", ["BadRecord", "PackProgress", "PackResult", "Shard"])
+def test_a_public_path_leaves_the_fields_types_readable(samples, name):
+    assert typing.get_type_hints(type(samples[name]))
 
 
 def restored(stored, name, tmp_path):

@@ -1,4 +1,4 @@
-//! Built-in functions for CPython, which `tokenloom._builtins` installs.
+//! Built-in functions for CPython, which `tokenloom._native.builtins` installs.
 //!
 //! A call through cffi costs about as much as encoding a sentence, and turning a `str` or a `list`
 //! into a C array in Python can cost more than encoding it. These functions do both natively. They

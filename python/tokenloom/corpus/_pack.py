@@ -3,8 +3,6 @@
 files ▶ chunks ▶ encode (workers) ▶ cut into shards (here) ▶ write (workers) ▶ record (here)
 """
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import os
@@ -12,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import errors
 from .._checks import arguments
@@ -23,7 +21,9 @@ from .._native.buffers import read_bytes
 from .._reader.documents import file_errors
 from .._reader.files import MANIFEST, Inputs, absolute, find_files_except, is_job_file
 from .._reader.records import BadRecord, Reading
+from .._tokenizer.tokenizer import Tokenizer
 from .._tokenizer.vocabulary import highest_id
+from ..implementations import BaseTokenizer
 from . import _chunk_encoder
 from ._chunk_encoder import ChunkEncoder
 from ._formats import FORMATS, INT32_MAX
@@ -33,10 +33,6 @@ from ._run import PackProgress, Run
 from ._shards import Shard
 from ._survey import Survey
 from ._workers import Threads, Workers
-
-if TYPE_CHECKING:
-    from .._tokenizer.tokenizer import Tokenizer
-    from ..implementations import BaseTokenizer
 
 __all__ = ["PackProgress", "PackResult", "Shard", "pack"]
 

@@ -1,7 +1,5 @@
 """A shard's files. They carry a `.partial` suffix until they are whole, durable and recorded."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import io
@@ -26,10 +24,10 @@ _SYNC_BYTES = 2 << 20
 class Documents(NamedTuple):
     """Encoded documents: their ids end to end, and how many each has."""
 
-    ids: NDArray[Any]
-    lengths: NDArray[Any]
+    ids: "NDArray[Any]"
+    lengths: "NDArray[Any]"
 
-    def select(self, documents: slice) -> Documents:
+    def select(self, documents: slice) -> "Documents":
         start = int(self.lengths[: documents.start].sum())
         lengths = self.lengths[documents]
         return Documents(self.ids[start : start + int(lengths.sum())], lengths)
@@ -52,7 +50,7 @@ class Shard:
         return {"files": files, "documents": self.documents, "tokens": self.tokens}
 
     @classmethod
-    def _from_record(cls, record: dict[str, Any], folder: Path) -> Shard:
+    def _from_record(cls, record: dict[str, Any], folder: Path) -> "Shard":
         names = [file["name"] for file in record["files"]]
         # A job deletes what its records name, so a record must not be able to name anything else.
         if not all(map(SHARD_NAME.fullmatch, names)):
