@@ -10,7 +10,7 @@
  * Ownership  Arguments are borrowed until the call returns. An object that a function makes is
  *            the caller's, outlives its tokenizer, and goes to its own tl_*_free, which takes
  *            null too.
- * Buffers    tl_ids, tl_text, tl_texts, tl_spans and tl_encodings start as TL_EMPTY. A call
+ * Buffers    tl_ids, tl_text, tl_texts, tl_passages and tl_encodings start as TL_EMPTY. A call
  *            replaces their contents and grows them as needed, so reusing one saves allocations.
  *            Free each once at the end.
  * Options    A struct whose first field is `size` may gain fields in later versions. Zero it,

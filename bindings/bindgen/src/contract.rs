@@ -4,7 +4,7 @@
 use cbindgen::Bindings;
 
 /// What a call fills in, and so only one thread may use at a time.
-const BUFFERS: [&str; 5] = ["tl_ids", "tl_text", "tl_texts", "tl_spans", "tl_encodings"];
+const BUFFERS: [&str; 5] = ["tl_ids", "tl_text", "tl_texts", "tl_passages", "tl_encodings"];
 /// The objects that have no lock.
 const UNSHARED: [&str; 2] = ["tl_flat", "tl_json_lines"];
 

@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 use tokenloom_engine::machine::allocation;
 
 use super::encoding::Encoding;
-use super::fit::Span;
+use super::fit::Passage;
 use crate::{Error, Result, Status};
 
 /// Stands where there is no number, as for the word of a special token.
@@ -46,10 +46,10 @@ pub struct Encodings {
     capacity: usize,
 }
 
-/// A buffer of spans. Its fields are for reading only.
+/// A buffer of passages. Its fields are for reading only.
 #[repr(C)]
-pub struct Spans {
-    data: *mut Span,
+pub struct Passages {
+    data: *mut Passage,
     len: usize,
     capacity: usize,
 }
@@ -81,7 +81,7 @@ macro_rules! holds_a_vec {
 
 holds_a_vec!(Ids, u32);
 holds_a_vec!(Text, u8);
-holds_a_vec!(Spans, Span);
+holds_a_vec!(Passages, Passage);
 holds_a_vec!(Encodings, Option<Box<Encoding>>);
 
 impl Ids {
@@ -141,13 +141,13 @@ impl Texts {
     }
 }
 
-impl Spans {
-    pub(super) fn set(&mut self, items: impl ExactSizeIterator<Item = Span>) -> Result<()> {
-        let mut spans = self.take();
-        spans.clear();
-        allocation::reserve(&mut spans, items.len())?;
-        spans.extend(items);
-        self.put(spans);
+impl Passages {
+    pub(super) fn set(&mut self, items: impl ExactSizeIterator<Item = Passage>) -> Result<()> {
+        let mut passages = self.take();
+        passages.clear();
+        allocation::reserve(&mut passages, items.len())?;
+        passages.extend(items);
+        self.put(passages);
         Ok(())
     }
 }
@@ -184,9 +184,9 @@ pub unsafe extern "C" fn tl_texts_free(texts: *mut Texts) {
 
 /// Frees a buffer's memory, and leaves it as zeros.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tl_spans_free(spans: *mut Spans) {
+pub unsafe extern "C" fn tl_passages_free(passages: *mut Passages) {
     // SAFETY: the shared contract.
-    unsafe { spans.as_mut() }.map(Spans::take);
+    unsafe { passages.as_mut() }.map(Passages::take);
 }
 
 /// Frees a buffer's memory and the encodings still in it, and leaves it as zeros.

@@ -8,7 +8,7 @@ use tokenloom_engine::{self as engine, Excerpt, Keep, Pipeline};
 
 use super::arguments::{self, Str, misuse, object_mut, output};
 use super::batch::{Batch, TL_FORM_UTF8, in_form};
-use super::buffers::Spans;
+use super::buffers::Passages;
 use super::encode::with;
 use super::guard;
 use super::settings::EncodeOptions;
@@ -21,7 +21,7 @@ pub const TL_KEEP_END: u32 = 1;
 
 /// Where a chunk lies: in bytes, or in code points with `TL_ENCODE_CHAR_OFFSETS`.
 #[repr(C)]
-pub struct Span {
+pub struct Passage {
     /// The number of its text in a batch, counted from `first_index`.
     text: usize,
     /// Where it starts.
@@ -32,8 +32,11 @@ pub struct Span {
     token_count: usize,
 }
 
-fn spans(chunks: Vec<engine::Chunk>, first_index: usize) -> impl ExactSizeIterator<Item = Span> {
-    chunks.into_iter().map(move |engine::Chunk { text, start, end, token_count }| Span {
+fn passages(
+    chunks: Vec<engine::Chunk>,
+    first_index: usize,
+) -> impl ExactSizeIterator<Item = Passage> {
+    chunks.into_iter().map(move |engine::Chunk { text, start, end, token_count }| Passage {
         text: text.saturating_add(first_index),
         start,
         end,
@@ -98,7 +101,7 @@ pub unsafe extern "C" fn tl_truncate_form(
     })
 }
 
-/// Divides a text into chunks at the best boundaries that fit, and puts their spans in the caller's
+/// Divides a text into chunks at the best boundaries that fit, and puts their places in the caller's
 /// buffer. Each has at most `max_tokens` when encoded alone, and repeats at most `overlap` tokens
 /// of the one before. Only white space is left out.
 ///
@@ -111,7 +114,7 @@ pub unsafe extern "C" fn tl_chunk(
     max_tokens: usize,
     overlap: usize,
     options: *const EncodeOptions,
-    out: *mut Spans,
+    out: *mut Passages,
 ) -> Status {
     // SAFETY: the shared contract.
     guard(|| unsafe {
@@ -119,11 +122,11 @@ pub unsafe extern "C" fn tl_chunk(
         let chunks = with(tokenizer, options, Pipeline::options, |pipeline, options| {
             pipeline.chunk(text, max_tokens, overlap, options)
         })?;
-        out.set(spans(chunks, 0))
+        out.set(passages(chunks, 0))
     })
 }
 
-/// As `tl_chunk`, for a batch of single texts, on the library's threads. The spans are in the order
+/// As `tl_chunk`, for a batch of single texts, on the library's threads. They are in the order
 /// of their texts.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_chunk_batch(
@@ -132,7 +135,7 @@ pub unsafe extern "C" fn tl_chunk_batch(
     max_tokens: usize,
     overlap: usize,
     options: *const EncodeOptions,
-    out: *mut Spans,
+    out: *mut Passages,
 ) -> Status {
     // SAFETY: the shared contract.
     guard(|| unsafe {
@@ -140,6 +143,6 @@ pub unsafe extern "C" fn tl_chunk_batch(
         let chunks = with(tokenizer, options, Pipeline::options, |pipeline, options| {
             batch.with_texts(|texts| pipeline.chunk_batch(texts, max_tokens, overlap, options))
         })?;
-        out.set(spans(chunks, batch.first_index))
+        out.set(passages(chunks, batch.first_index))
     })
 }
