@@ -30,4 +30,4 @@ pub use fit::{Chunk, Excerpt, Keep};
 pub use stages::post::post_process;
 pub use stages::split::patterns;
 pub use tokenizer::Tokenizer;
-pub use tokenizer::pipeline::{Arrays, EncodeOptions, Input, Pipeline, Sequence};
+pub use tokenizer::pipeline::{AlignedArrays, Arrays, EncodeOptions, Input, Pipeline, Sequence};

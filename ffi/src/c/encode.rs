@@ -143,13 +143,42 @@ pub struct Arrays {
     input_ids: *mut i64,
     attention_mask: *mut i64,
     token_type_ids: *mut i64,
+    /// For each row, the index of its input. Only `tl_encode_aligned_arrays` gives this and the
+    /// rest, which are otherwise null.
+    examples: *mut i64,
+    /// The word of its sequence that each token came from, or -1.
+    word_ids: *mut i64,
+    /// Which text of a pair each token came from, or -1.
+    sequence_ids: *mut i64,
+    /// Two numbers for each token: its start and its end in its own text.
+    offsets: *mut i64,
 }
 
 /// What a pointer to [`Arrays`] really points to.
 #[repr(C)]
 struct OwnedArrays {
     view: Arrays,
-    arrays: engine::Arrays,
+    all: engine::AlignedArrays,
+}
+
+impl From<engine::AlignedArrays> for OwnedArrays {
+    fn from(mut all: engine::AlignedArrays) -> Self {
+        let or_null = |numbers: &mut Vec<i64>| {
+            if numbers.is_empty() { std::ptr::null_mut() } else { numbers.as_mut_ptr() }
+        };
+        let view = Arrays {
+            rows: all.arrays.rows,
+            width: all.arrays.width,
+            input_ids: all.arrays.input_ids.as_mut_ptr(),
+            attention_mask: all.arrays.attention_mask.as_mut_ptr(),
+            token_type_ids: all.arrays.token_type_ids.as_mut_ptr(),
+            examples: or_null(&mut all.examples),
+            word_ids: or_null(&mut all.word_ids),
+            sequence_ids: or_null(&mut all.sequence_ids),
+            offsets: or_null(&mut all.offsets),
+        };
+        Self { view, all }
+    }
 }
 
 /// Encodes a batch into arrays. With no padding stored or given, rows are padded to the longest
@@ -167,18 +196,35 @@ pub unsafe extern "C" fn tl_encode_arrays(
     unsafe {
         create(out.cast(), || {
             let batch = Batch::read(batch)?;
-            let mut arrays =
+            let arrays =
                 with(tokenizer, options, Pipeline::options_for_arrays, |pipeline, options| {
                     batch.with_inputs(|inputs| pipeline.encode_arrays(inputs, options))
                 })?;
-            let view = Arrays {
-                rows: arrays.rows,
-                width: arrays.width,
-                input_ids: arrays.input_ids.as_mut_ptr(),
-                attention_mask: arrays.attention_mask.as_mut_ptr(),
-                token_type_ids: arrays.token_type_ids.as_mut_ptr(),
-            };
-            Ok(OwnedArrays { view, arrays })
+            Ok(OwnedArrays::from(engine::AlignedArrays { arrays, ..Default::default() }))
+        })
+    }
+}
+
+/// As `tl_encode_arrays`, and also gives `examples`. With an offsets flag in `options`, it gives
+/// `word_ids`, `sequence_ids` and `offsets` too. With `windows`, what truncation cuts off an input
+/// follows it in further rows, which overlap by the stride.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_encode_aligned_arrays(
+    tokenizer: *const Tokenizer,
+    batch: *const Batch,
+    options: *const EncodeOptions,
+    windows: bool,
+    out: *mut *mut Arrays,
+) -> Status {
+    let stored = if windows { Pipeline::options } else { Pipeline::options_for_arrays };
+    // SAFETY: the shared contract, and an `OwnedArrays` starts with its `Arrays`.
+    unsafe {
+        create(out.cast(), || {
+            let batch = Batch::read(batch)?;
+            let all = with(tokenizer, options, stored, |pipeline, options| {
+                batch.with_inputs(|inputs| pipeline.encode_aligned_arrays(inputs, options, windows))
+            })?;
+            Ok(OwnedArrays::from(all))
         })
     }
 }
@@ -186,6 +232,6 @@ pub unsafe extern "C" fn tl_encode_arrays(
 /// Frees the arrays.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_arrays_free(arrays: *mut Arrays) {
-    // SAFETY: the shared contract, and only `tl_encode_arrays` makes these.
+    // SAFETY: the shared contract, and only the two functions above make these.
     unsafe { destroy(arrays.cast::<OwnedArrays>()) }
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._checks.arguments import integer
 from .._checks.dependencies import require
@@ -84,11 +84,27 @@ def run_flat(tokenizer: Any, options: Any, slabs: Iterable[Slab], offsets: bool)
 
 
 class Arrays(dict[str, "NDArray[numpy.int64]"]):
-    """A padded batch, ready for `model(**arrays)`. Each key is an attribute too."""
+    """A padded batch, ready for `model(**arrays)`. Each key is an attribute too.
+
+    What leads back to the input is no key, since a model would refuse it. Each of these is None
+    unless it was asked for.
+
+    Attributes:
+        examples: For each row, the index of its text. It comes with any of the others.
+        word_ids: The word of its text that each token came from. -1 for added ones and padding.
+        offsets: Each token's start and end in its text, in characters, along a third axis.
+        sequence_ids: 0 or 1 for the text of a pair that each token came from, or -1. It comes
+            with `word_ids` and with `offsets`.
+    """
+
+    examples: NDArray[numpy.int64] | None = None
+    word_ids: NDArray[numpy.int64] | None = None
+    offsets: NDArray[numpy.int64] | None = None
+    sequence_ids: NDArray[numpy.int64] | None = None
 
     @property
     def input_ids(self) -> NDArray[numpy.int64]:
-        """One row of ids for each input."""
+        """One row of ids for each input, or for each of its windows."""
         return self["input_ids"]
 
     @property
@@ -102,8 +118,36 @@ class Arrays(dict[str, "NDArray[numpy.int64]"]):
         return self["token_type_ids"]
 
 
-def run_arrays(tokenizer: Any, options: Any, batch: Any) -> Arrays:
-    """Encode a batch into three padded arrays."""
-    made = read_object("arrays", lib.tl_encode_arrays, tokenizer, batch, options)
+class Extras(NamedTuple):
+    """What a call wants beside a model's input."""
+
+    windows: bool
+    word_ids: bool
+    offsets: bool
+
+    @property
+    def flags(self) -> int:
+        """The engine works out words and offsets together."""
+        return lib.TL_ENCODE_CHAR_OFFSETS if self.word_ids or self.offsets else 0
+
+
+def run_arrays(tokenizer: Any, options: Any, batch: Any, extras: Extras) -> Arrays:
+    """Encode a batch into padded arrays."""
+    if not any(extras):
+        return _model_input(read_object("arrays", lib.tl_encode_arrays, tokenizer, batch, options))
+    call = (lib.tl_encode_aligned_arrays, tokenizer, batch, options, extras.windows)
+    made = read_object("arrays", *call)
+    arrays, shape = _model_input(made), (made.rows, made.width)
+    arrays.examples = view(made.examples, made, "int64", made.rows)
+    if extras.flags:
+        arrays.sequence_ids = view(made.sequence_ids, made, "int64", *shape)
+    if extras.word_ids:
+        arrays.word_ids = view(made.word_ids, made, "int64", *shape)
+    if extras.offsets:
+        arrays.offsets = view(made.offsets, made, "int64", *shape, 2)
+    return arrays
+
+
+def _model_input(made: Any) -> Arrays:
     names, shape = ("input_ids", "attention_mask", "token_type_ids"), (made.rows, made.width)
     return Arrays({name: view(getattr(made, name), made, "int64", *shape) for name in names})

@@ -8,7 +8,7 @@ from .._checks.arguments import flag, items, utf8
 from .._native import batch, check, ffi, lib
 from .._native.buffers import read_ids
 from .._native.threads import interruptibly
-from .._results.arrays import Arrays, run_arrays
+from .._results.arrays import Arrays, Extras, run_arrays
 from .._results.encoding import Encoding, adopt, handle_of, read_capsules, read_encoding
 from ..errors import OptionError
 from .call_options import Options
@@ -53,7 +53,9 @@ def to_encodings(handle: Any, options: Options, inputs: Any, layout: int) -> lis
     return [*map(adopt, capsules, inputs)]
 
 
-def to_arrays(handle: Any, options: Options, texts: Any, pairs: Any, layout: int) -> Arrays:
+def to_arrays(
+    handle: Any, options: Options, texts: Any, pairs: Any, layout: int, extras: Extras
+) -> Arrays:
     inputs = items(texts, "texts", "a list of str")
     if pairs is not None:
         if len(seconds := items(pairs, "pairs", "a list of str")) != len(inputs):
@@ -62,7 +64,7 @@ def to_arrays(handle: Any, options: Options, texts: Any, pairs: Any, layout: int
         if layout == batch.WORDS:  # Two strings would otherwise pass for two words.
             inputs = [batch.join(two, True, f" of item {at}") for at, two in enumerate(inputs)]
     slab, is_long = next(batch.slabs(inputs, layout, whole=True))
-    return interruptibly(is_long, run_arrays, handle, options.struct, slab)
+    return interruptibly(is_long, run_arrays, handle, options.struct, slab, extras)
 
 
 def post_process(handle: Any, options: Any, encoding: Encoding, pair: Encoding | None) -> Encoding:

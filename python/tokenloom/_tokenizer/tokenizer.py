@@ -20,7 +20,7 @@ from .._components.added_token import AddedToken
 from .._components.lock import EDITING
 from .._native import builtins, ffi, lib, objects, structs
 from .._native.batch import text_slabs
-from .._results.arrays import Arrays, FlatEncoding, run_flat
+from .._results.arrays import Arrays, Extras, FlatEncoding, run_flat
 from .._results.encoding import Encoding, adopt
 from .._results.explanation import Explanation
 from .._results.word_counts import WordCounts
@@ -360,23 +360,31 @@ class Tokenizer:
         padding: Padding = None,
         truncation: Truncation = None,
         encode_special_tokens: bool | None = None,
+        windows: bool = False,
+        word_ids: bool = False,
+        offsets: bool = False,
     ) -> Arrays:
         """Encode a batch into `input_ids`, `attention_mask` and `token_type_ids`: 2-D, `int64`.
 
         Rows are padded as the tokenizer is set to, or else to the longest of them, which needs a
-        pad token. There is one row for each text, so a `stride` is an error.
+        pad token. Without `windows`, there is one row for each text, and a `stride` is an error.
 
         Args:
             texts: One text for each row.
             pairs: A second text for each row.
             max_length: Truncate to this. With `padding="max_length"`, every row is this long.
+            windows: Follow each row with what truncation cut off, in rows that overlap by the
+                `stride` of `truncation`. The result's `examples` has each row's text.
+            word_ids: Also give each token's word, as the result's `word_ids`.
+            offsets: Also give each token's characters, as the result's `offsets`.
 
         The other options are those of `encode`.
         """
         choices = (add_special_tokens, padding, truncation, encode_special_tokens)
         width = None if max_length is None else arguments.natural(max_length, "max_length", 64)
-        options = self._options("Arrays", 0, *choices, width)
-        return to_arrays(self._handle, options, texts, pairs, layout_of(is_pretokenized))
+        extras = Extras(*map(arguments.flag, (windows, word_ids, offsets), Extras._fields))
+        options = self._options("Windows" if windows else "Arrays", extras.flags, *choices, width)
+        return to_arrays(self._handle, options, texts, pairs, layout_of(is_pretokenized), extras)
 
     def post_process(
         self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True

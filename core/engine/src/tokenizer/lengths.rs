@@ -38,6 +38,8 @@ enum Output {
     Encodings,
     Ids,
     Arrays,
+    /// Arrays with a row for each window.
+    Windows,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -91,7 +93,7 @@ impl Pipeline {
     /// Fills in the settings that `request` leaves open.
     pub fn lengths(&self, request: &LengthRequest) -> Result<Lengths> {
         let stored = match request.output {
-            Output::Encodings => self.options(),
+            Output::Encodings | Output::Windows => self.options(),
             Output::Ids => self.options_for_ids(),
             Output::Arrays => self.options_for_arrays(),
         };
@@ -116,7 +118,9 @@ impl Pipeline {
                 _ => None,
             },
             // Rows of one length need no pad token, so its absence is not yet a fault.
-            (Choice::Stored, None, _) if request.output == Output::Arrays => {
+            (Choice::Stored, None, _)
+                if matches!(request.output, Output::Arrays | Output::Windows) =>
+            {
                 pad(&PaddingChanges::default()).ok()
             }
             _ => None,

@@ -20,7 +20,7 @@ const LARGE_ARRAYS: usize = 1 << 15;
 /// A padded batch as three matrices, each stored row by row.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Arrays {
-    /// The number of inputs.
+    /// The number of rows.
     pub rows: usize,
     /// The length of each row.
     pub width: usize,
@@ -99,33 +99,35 @@ impl Pipeline {
                 Ok(())
             },
         )?;
-        let lens = || groups.iter().flat_map(|(_, lens)| lens).copied();
-        let longest = lens().max().unwrap_or(0);
-        let padding = match options.padding {
-            Some(padding) => padding.clone(),
-            None if lens().all(|len| len == longest) => Padding::default(),
-            None => Padding { strategy: PaddingStrategy::BatchLongest, ..self.default_padding()? },
-        };
-        let (rows, width) = (inputs.len(), padding.length(inputs.len(), longest)?.max(longest));
-        Padding::check_size(rows, width)?;
+        let lens = groups.iter().flat_map(|(_, lens)| lens).copied();
+        let (padding, rows, width) = self.shape_of_arrays(lens, options)?;
 
         allocation::check(3 * rows * width * size_of::<i64>())?;
         let mut matrices = [zeros(rows * width)?, zeros(rows * width)?, zeros(rows * width)?];
-        let mut rest = matrices.each_mut().map(Vec::as_mut_slice);
-        let tasks = groups.iter().map(|group| (group, split_off(&mut rest, group.1.len() * width)));
-        let fill = |((group, lens), mut block): (&(Rows, Vec<usize>), [&mut [i64]; 3])| {
-            lens.iter().enumerate().try_for_each(|(index, &len)| {
-                let spans = self.spans(group, index, options);
-                spans.map(|spans| fill_row(split_off(&mut block, width), spans, len, &padding))
-            })
-        };
-        if rows * width < LARGE_ARRAYS {
-            tasks.into_iter().try_for_each(fill)?;
-        } else {
-            pool::map(tasks, || (), |(), task| fill(task)).into_iter().collect::<Result<()>>()?;
-        }
+        let tasks = groups.iter().map(|group| (group, group.1.len()));
+        fill_in_tasks(&mut matrices, [width; 3], tasks, |(group, lens), index, row| {
+            let spans = self.spans(group, index, options);
+            spans.map(|spans| fill_row(row, spans, lens[index], &padding))
+        })?;
         let [input_ids, attention_mask, token_type_ids] = matrices;
         Ok(Arrays { rows, width, input_ids, attention_mask, token_type_ids })
+    }
+
+    /// The padding for rows of these lengths, their number, and the width that they all get.
+    pub(super) fn shape_of_arrays(
+        &self,
+        mut lens: impl Iterator<Item = usize> + Clone,
+        options: &EncodeOptions,
+    ) -> Result<(Padding, usize, usize)> {
+        let (rows, longest) = (lens.clone().count(), lens.clone().max().unwrap_or(0));
+        let padding = match options.padding {
+            Some(padding) => padding.clone(),
+            None if lens.all(|len| len == longest) => Padding::default(),
+            None => Padding { strategy: PaddingStrategy::BatchLongest, ..self.default_padding()? },
+        };
+        let width = padding.length(rows, longest)?.max(longest);
+        Padding::check_size(rows, width)?;
+        Ok((padding, rows, width))
     }
 
     /// Decodes each list of ids.
@@ -139,7 +141,7 @@ impl Pipeline {
     }
 
     /// Folds the inputs into groups, in order. Each group is one task for the pool.
-    fn for_each_input<G: Default + Send>(
+    pub(super) fn for_each_input<G: Default + Send>(
         &self,
         inputs: &[Input],
         options: &EncodeOptions,
@@ -215,13 +217,38 @@ fn place<T: Copy>(column: &mut Vec<T>, items: &[T], span: Range<usize>, blank: T
     column.resize(span.end, blank);
 }
 
-fn zeros(cells: usize) -> Result<Vec<i64>> {
+pub(super) fn zeros(cells: usize) -> Result<Vec<i64>> {
     bytemuck::try_zeroed_vec(cells).map_err(|()| Error::Memory(cells * size_of::<i64>()))
 }
 
-/// Takes `len` cells off the front of each matrix.
-fn split_off<'a>(matrices: &mut [&'a mut [i64]; 3], len: usize) -> [&'a mut [i64]; 3] {
-    matrices.each_mut().map(|matrix| matrix.split_off_mut(..len).unwrap_or_default())
+/// Calls `fill` for each row of the matrices, whose rows have `widths` cells. Each of `groups` comes
+/// with its number of rows, and `fill` is told which of those it has.
+pub(super) fn fill_in_tasks<'a, G: Sync + 'a, const N: usize>(
+    matrices: &mut [Vec<i64>; N],
+    widths: [usize; N],
+    groups: impl ExactSizeIterator<Item = (&'a G, usize)> + Send,
+    fill: impl Fn(&'a G, usize, [&mut [i64]; N]) -> Result<()> + Sync,
+) -> Result<()> {
+    let is_large = matrices[0].len() >= LARGE_ARRAYS;
+    let mut rest = matrices.each_mut().map(Vec::as_mut_slice);
+    let mut tasks = groups
+        .map(|(group, rows)| (group, rows, split_off(&mut rest, widths.map(|width| rows * width))));
+    let fill_block = |(group, rows, mut block): (&'a G, usize, [&mut [i64]; N])| {
+        (0..rows).try_for_each(|index| fill(group, index, split_off(&mut block, widths)))
+    };
+    if is_large {
+        pool::map(tasks, || (), |(), task| fill_block(task)).into_iter().collect()
+    } else {
+        tasks.try_for_each(fill_block)
+    }
+}
+
+/// Takes so many cells off the front of each matrix.
+fn split_off<'a, const N: usize>(
+    matrices: &mut [&'a mut [i64]; N],
+    lens: [usize; N],
+) -> [&'a mut [i64]; N] {
+    std::array::from_fn(|at| matrices[at].split_off_mut(..lens[at]).unwrap_or_default())
 }
 
 /// Writes `len` tokens and their padding into a row of zeros.

@@ -53,8 +53,8 @@ impl EncodeOptions<'_> {
         match self.truncation {
             Some(Truncation { stride: stride @ 1.., .. }) => Err(Error::Option(format!(
                 "a stride of {stride} asks for overlapping windows, but this call gives one row \
-                 for each input: make the stride 0, or read the windows from a full encoding's \
-                 `overflowing`"
+                 for each input: make the stride 0, ask for arrays with windows, or read them \
+                 from a full encoding's `overflowing`"
             ))),
             _ => Ok(()),
         }

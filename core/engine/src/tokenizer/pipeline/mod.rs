@@ -4,6 +4,7 @@
 //! [`count`](Pipeline::count) neither truncates nor pads. [`options`](Pipeline::options) gives the
 //! stored defaults.
 
+mod aligned;
 mod as_text;
 mod batch;
 mod fit;
@@ -15,6 +16,7 @@ mod tests;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+pub use aligned::AlignedArrays;
 pub use batch::Arrays;
 pub use input::{EncodeOptions, Input, Sequence};
 
