@@ -13,6 +13,7 @@ mod encode;
 pub(crate) mod encoding;
 mod fit;
 mod flat;
+mod gather;
 mod json_lines;
 mod library;
 mod settings;
