@@ -30,14 +30,17 @@ def _result(outcome: Outcome, result: Result, unit: str = "") -> str:
         return "failed"
     text = f"{number(figure(outcome, result))} {unit}".rstrip()
     for metric in sorted({target.metric for target in outcome.row.targets} - {"speed"}):
-        text += f" ({metric} {result.median(metric) / MB:,.0f} MB)"
+        value = result.median(metric)
+        text += (
+            f" ({value:,.0f} chunks)" if metric == "chunks" else f" ({metric} {value / MB:,.0f} MB)"
+        )
     return text + (f" (output differs: {result.differences})" if result.differences else "")
 
 
 def _verdict(verdict: Verdict) -> str:
     target = verdict.target
     ratio = "?" if verdict.ratio is None else f"{verdict.ratio:.2f}"
-    what = "" if target.metric == "speed" else " in memory"
+    what = {"speed": "", "chunks": " in chunks"}.get(target.metric, " in memory")
     goal = f"{target.ratio:.3g}×" + (
         f" or under {target.or_within:g} s" if target.or_within else ""
     )

@@ -28,6 +28,8 @@ class Measurement:
     growth: int = 0
     #: The growth that the job is allowed.
     allowance: int = 0
+    #: How many chunks a text was divided into.
+    chunks: int = 0
     #: Checksums of parts of the output. Runs are compared on the parts that both have.
     digests: dict[str, int] = field(default_factory=dict)
 
@@ -55,7 +57,7 @@ class Target:
 
     ratio: float
     rival: str
-    metric: Literal["speed", "peak", "growth"] = "speed"
+    metric: Literal["speed", "peak", "growth", "chunks"] = "speed"
     #: The target is also met, whatever the ratio, if our run takes fewer seconds than this.
     or_within: float = 0
 

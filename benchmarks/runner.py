@@ -63,8 +63,12 @@ class Outcome:
 
     @property
     def best_peer(self) -> Result | None:
+        return self._best("speed")
+
+    def _best(self, metric: str) -> Result | None:
         peers = (r for r in self.results.values() if r.run.peer != OURS and not r.failure)
-        return max(peers, key=lambda result: result.median("speed"), default=None)
+        best = max if metric == "speed" else min
+        return best(peers, key=lambda result: result.median(metric), default=None)
 
     @property
     def verdicts(self) -> list[Verdict]:
@@ -75,7 +79,8 @@ class Outcome:
         if self.sound and target.rival == ALLOWANCE:
             growth = max(ours.median("growth"), PAGE)
             return Verdict(target, ALLOWANCE, ours.median("allowance") / growth)
-        rival = self.best_peer if target.rival == BEST else self.results.get(target.rival)
+        is_open = target.rival == BEST
+        rival = self._best(target.metric) if is_open else self.results.get(target.rival)
         if not self.sound or rival is None or rival.failure:
             return Verdict(target, target.rival, None)
         ratio = ours.median(target.metric) / rival.median(target.metric)

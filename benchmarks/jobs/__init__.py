@@ -4,6 +4,30 @@ A module has `rows(limit)`, where `limit` caps the bytes of any input, and the f
 runs name. Those run in the contender's own environment, so they import what they time themselves.
 """
 
-from . import bulk, calls, classic, corpus, languages, linear, patched, scaling, startup, training
+from . import (
+    bulk,
+    calls,
+    chunking,
+    classic,
+    corpus,
+    languages,
+    linear,
+    patched,
+    scaling,
+    startup,
+    training,
+)
 
-FAMILIES = (bulk, scaling, calls, patched, classic, languages, startup, linear, training, corpus)
+FAMILIES = (
+    bulk,
+    scaling,
+    calls,
+    patched,
+    classic,
+    languages,
+    startup,
+    linear,
+    training,
+    corpus,
+    chunking,
+)

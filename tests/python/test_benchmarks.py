@@ -52,6 +52,21 @@ def test_memory_that_does_not_grow_meets_its_allowance():
     assert ": 1 (growth 0 MB) (peak 9 MB)\n" in report.lines(measured)
 
 
+def test_chunks_are_compared_with_the_peer_that_makes_fewest():
+    measured = outcome(
+        {
+            OURS: Measurement(1, MB, chunks=104),
+            "quick": Measurement(2, MB, chunks=200),
+            "thrifty": Measurement(9, MB, chunks=100),
+        },
+        Target(10, BEST),
+        Target(1 / 1.05, BEST, "chunks"),
+    )
+    verdicts = [(verdict.rival, verdict.outcome) for verdict in measured.verdicts]
+    assert verdicts == [("quick", "short"), ("thrifty", "met")]
+    assert "1 (104 chunks)" in report.lines(measured)
+
+
 def test_our_wrong_ids_get_no_ratio():
     measured = outcome(
         {OURS: Measurement(1, digests={"a": 1}), REFERENCE: Measurement(9, digests={"a": 2})},
