@@ -345,10 +345,10 @@ class AutoTokenizer(Tokenizer):
 
     def __reduce__(self) -> tuple[Any, ...]:
         *maker, (state, attributes) = super().__reduce__()
-        return *maker, (
-            state,
-            attributes | {"_config": self._config.__getstate__()},
-        )
+        # The config goes as JSON, since its class is private. Another thread may have replaced
+        # `self._config` since `state` was taken.
+        config = attributes.get("_config", AutoTokenizer._config)
+        return *maker, (state, attributes | {"_config": config.__getstate__()})
 
     def __setstate__(self, state: bytes | tuple[bytes, dict[str, Any]]) -> None:
         super().__setstate__(state)
