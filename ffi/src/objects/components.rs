@@ -7,10 +7,10 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 use tokenloom_engine::encode::OffsetUnit;
-use tokenloom_engine::spec::{self, Component};
+use tokenloom_engine::files::{self, Component};
 use tokenloom_engine::stages::compat;
 use tokenloom_engine::text::byte_alphabet;
-use tokenloom_engine::{Encoding, decode_tokens, files, post_process};
+use tokenloom_engine::{Encoding, decode_tokens, post_process, spec};
 
 use crate::{Error, Result, Status};
 

@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 use serde_json::json;
-use tokenloom_engine::files;
-use tokenloom_engine::spec::{self, Component};
+use tokenloom_engine::files::{self, Component};
+use tokenloom_engine::spec;
 use tokenloom_engine::stages::model::WordModel;
 
 use super::components::{compiled, to_json};

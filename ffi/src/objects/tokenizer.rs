@@ -5,8 +5,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tokenloom_engine::spec::{AddedToken, Component, Decoder, Spec};
-use tokenloom_engine::{self as engine, files};
+use tokenloom_engine as engine;
+use tokenloom_engine::files::{self, Component};
+use tokenloom_engine::spec::{AddedToken, Decoder, Spec};
 
 use super::model::Model;
 use crate::{Error, Result, Status, Tokenizer};

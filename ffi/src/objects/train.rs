@@ -118,7 +118,7 @@ impl Training {
         let mut run = self.run();
         // The waiting is done first, so that the tokenizer is locked only for a moment.
         let words = run.finish()?;
-        tokenizer.edit(|tokenizer| run.apply(tokenizer))?;
+        tokenizer.edit(|tokenizer| tokenizer.set_spec(run.apply(tokenizer.spec())?))?;
         Ok(words as u64)
     }
 

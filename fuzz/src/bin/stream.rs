@@ -3,7 +3,8 @@
 
 use libfuzzer_sys::arbitrary::Unstructured;
 use serde_json::{Value, json};
-use tokenloom_engine::spec::{Component, Decoder};
+use tokenloom_engine::files::Component;
+use tokenloom_engine::spec::Decoder;
 use tokenloom_engine::{DecodeOptions, DecodeStream, Tokenizer, decode_tokens};
 use tokenloom_fuzz::{allow_caught_panics, pick};
 

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::Tokenizer;
+use crate::files::Component;
 use crate::sample_tokenizers::{seeded, words};
-use crate::spec::{AddedToken, Component, PreTokenizer};
+use crate::spec::{AddedToken, PreTokenizer};
 
 #[rustfmt::skip]
 const TOKENS: [&str; 22] = [

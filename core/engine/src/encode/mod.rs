@@ -32,13 +32,15 @@ use lookup::Lookup;
 use plan::Plan;
 use scratch::{Borrowed, Scratch, Shelves};
 use sink::Located;
-pub use tokens::{Flat, FlatOptions, OffsetUnit, Specials, Tokens};
+pub use tokens::{Flat, FlatOptions, Tokens};
 pub use words::{Found, WordSplitter};
 
 use crate::Result;
 use crate::spec::Spec;
+pub use crate::stages::added::Specials;
 use crate::stages::model::{Spelling, WordModel};
 use crate::stages::split::Splitter;
+pub use crate::text::OffsetUnit;
 
 /// A long text is encoded in parts of about this size, which keeps its copies small and warm.
 const PART_BYTES: usize = 64 << 10;

@@ -1,27 +1,6 @@
 //! What the encoder gives for one text, and the choices that a call makes.
 
-/// What offsets count.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum OffsetUnit {
-    /// Bytes of UTF-8. Offsets always fall between characters.
-    Bytes,
-    /// Code points, as Python indexes a string.
-    #[default]
-    Chars,
-}
-
-/// What becomes of a special token that occurs in the text.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Specials<'a> {
-    /// It is that token.
-    #[default]
-    Match,
-    /// It is ordinary text.
-    AsText,
-    /// Any added token is ordinary text where it overlaps one of these byte ranges of the input,
-    /// which are sorted and disjoint. This is how a chat keeps its users' text as text.
-    AsTextIn(&'a [std::ops::Range<usize>]),
-}
+use crate::text::OffsetUnit;
 
 /// Tokens with their places in the input. The first three fields have one item per token.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

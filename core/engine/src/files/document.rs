@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::json::{Fields, Setting, take};
 use super::stage::{Stage, read_stage};
-use super::{ModelJson, version2};
-use crate::spec::{AddedToken, Component, Padding, Spec};
+use super::{Component, ModelJson, version2};
+use crate::spec::{AddedToken, Padding, Spec};
 use crate::{Error, Result};
 
 /// A file as parsed. It borrows nothing, so the text can be freed before the model is built.

@@ -10,10 +10,8 @@ use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor
 use serde::{Deserialize, Deserializer};
 
 use super::json::{Fields, Setting, take};
-use super::portable;
-use crate::spec::{
-    Bpe, Component, Merges, Model, PieceRules, Unigram, Vocab, WordLevel, WordPiece,
-};
+use super::{Component, portable};
+use crate::spec::{Bpe, Merges, Model, PieceRules, Unigram, Vocab, WordLevel, WordPiece};
 use crate::{Error, Result, limits};
 
 /// A model as read, before its fields have been checked against each other.

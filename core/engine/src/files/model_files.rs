@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::atomic::{Staged, stage};
 use super::model::{Pairs, VocabJson};
 use super::text::empty_file;
-use super::{parse_json, read_text, write, write_atomic, write_json};
-use crate::spec::{Component, Model, Vocab};
+use super::{Component, parse_json, read_text, write, write_atomic, write_json};
+use crate::spec::{Model, Vocab};
 use crate::{Error, Result, limits};
 
 /// Reads a JSON object that maps tokens to ids, as BPE and WordLevel use.

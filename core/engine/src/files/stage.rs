@@ -8,9 +8,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::json::{Fields, take, too_deep};
-use super::portable;
+use super::{Component, portable};
 use crate::limits::{self, MAX_NESTING};
-use crate::spec::{Component, Decoder, Normalizer, Pattern, Piece, PostProcessor, PreTokenizer};
+use crate::spec::{Decoder, Normalizer, Pattern, Piece, PostProcessor, PreTokenizer};
 use crate::{Error, Result};
 
 /// More fields than any component has. It bounds the search for the one at fault.

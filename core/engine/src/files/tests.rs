@@ -1,9 +1,9 @@
 use serde_json::{Value, json};
 
-use super::*;
+use super::{Component, *};
 use crate::Tokenizer;
 use crate::sample_tokenizers::{words, words_json};
-use crate::spec::{AddedToken, Component, Decoder, Model, Normalizer, PostProcessor, PreTokenizer};
+use crate::spec::{AddedToken, Decoder, Model, Normalizer, PostProcessor, PreTokenizer};
 
 fn refusal(sections: Value) -> String {
     Tokenizer::from_json(&words_json(&["a"], sections).to_string()).err().unwrap().to_string()

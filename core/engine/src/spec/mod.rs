@@ -1,7 +1,6 @@
 //! A tokenizer as plain data: what a `tokenizer.json` says, and nothing compiled from it.
 
 mod added;
-mod component;
 mod decoder;
 mod index;
 mod lengths;
@@ -14,7 +13,6 @@ mod vocab;
 use std::sync::Arc;
 
 pub use added::{AddedToken, AddedTokens};
-pub use component::Component;
 pub use decoder::Decoder;
 pub use lengths::{Direction, Padding, PaddingStrategy, Truncation, TruncationStrategy};
 pub use model::{Bpe, Merge, Merges, Model, Unigram, WordLevel, WordPiece};

@@ -64,7 +64,7 @@ impl Model {
     }
 
     /// The options whose text a model may put in for any character, with their names.
-    pub(super) fn inserted_texts(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn inserted_texts(&self) -> impl Iterator<Item = (&str, &str)> {
         let texts = match self {
             Self::Bpe(Bpe { unk_token, continuing_subword_prefix, end_of_word_suffix, .. }) => {
                 [unk_token, continuing_subword_prefix, end_of_word_suffix].map(Option::as_deref)

@@ -5,7 +5,6 @@ use std::ops::Range;
 use super::normalize::Mark;
 use super::split::class::{Classes, WORD};
 use crate::Result;
-use crate::encode::Specials;
 use crate::machine::allocation;
 use crate::machine::simd::{self, Block, Kernel, WIDTH, low_bits, positions};
 use crate::spec::AddedToken;
@@ -14,6 +13,19 @@ use crate::text::utf8::{char_at, char_before, run_end, run_start};
 
 /// With more first bytes than this, testing each byte is quicker than comparing blocks.
 const FEW_FIRST_BYTES: usize = 8;
+
+/// What becomes of a special token that occurs in the text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Specials<'a> {
+    /// It is that token.
+    #[default]
+    Match,
+    /// It is ordinary text.
+    AsText,
+    /// Any added token is ordinary text where it overlaps one of these byte ranges of the input,
+    /// which are sorted and disjoint. This is how a chat keeps its users' text as text.
+    AsTextIn(&'a [Range<usize>]),
+}
 
 /// How one added token matches.
 #[derive(Clone, Copy)]

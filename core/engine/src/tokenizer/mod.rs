@@ -15,10 +15,9 @@ use serde::{Deserialize, Serialize};
 
 use self::pipeline::{Compiled, FromFile};
 use crate::decode::{Decoding, Speller, infer};
-use crate::files::{self, Document, SpecJson};
+use crate::files::{self, Component, Document, SpecJson};
 use crate::spec::{
-    AddedToken, Component, Decoder, Model, Normalizer, Padding, PostProcessor, PreTokenizer, Spec,
-    Truncation,
+    AddedToken, Decoder, Model, Normalizer, Padding, PostProcessor, PreTokenizer, Spec, Truncation,
 };
 use crate::stages::post;
 use crate::{Error, Pipeline, Result};

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::learn::Lesson;
+use super::learner::Learner;
 use crate::text::byte_alphabet;
 
 /// A value for each character, in an array that reaches the highest one set.
@@ -59,7 +59,7 @@ pub(super) struct Usage {
 /// The characters of the corpus and of the initial alphabet, in order.
 pub(super) fn survey<'a>(
     words: impl Iterator<Item = (&'a str, u64)>,
-    lesson: &mut Lesson,
+    learner: &mut Learner,
 ) -> Vec<(char, Usage)> {
     let mut table = ByChar::<Usage>::default();
     for (word, count) in words {
@@ -69,9 +69,9 @@ pub(super) fn survey<'a>(
             usage.roles[role] = true;
         }
     }
-    match &lesson.trainer.initial_alphabet {
+    match &learner.trainer.initial_alphabet {
         Some(chars) => chars.iter().for_each(|&c| table.entry(c).required = true),
-        None if lesson.spec.is_byte_level() => {
+        None if learner.spec.is_byte_level() => {
             for c in (0..=u8::MAX).map(byte_alphabet::char_of) {
                 let usage = table.entry(c);
                 (usage.required, usage.roles) = (true, [true; ROLES]);
@@ -80,14 +80,14 @@ pub(super) fn survey<'a>(
         None => {}
     }
     let mut letters: Vec<_> = table.iter().filter(|(_, it)| it.required || it.count > 0).collect();
-    if let Some(limit) = lesson.trainer.limit_alphabet {
+    if let Some(limit) = learner.trainer.limit_alphabet {
         let mut ranked: Vec<_> = letters.iter_mut().map(|(_, usage)| usage).collect();
         // The sort is stable, so of two characters that tie, the lower stays.
         ranked.sort_by_key(|usage| Reverse((usage.required, usage.count)));
         let required = ranked.partition_point(|usage| usage.required);
         ranked.into_iter().skip(limit).for_each(|usage| usage.dropped = true);
         if required > limit {
-            lesson.warnings.push(format!(
+            learner.warnings.push(format!(
                 "limit_alphabet is {limit}, so only that many of the initial alphabet's \
                  {required} characters were kept: raise the limit to keep them all"
             ));

@@ -1,7 +1,7 @@
 //! Learning a model from text, in two steps that share nothing but word counts.
 //!
 //! ```text
-//! files, texts ──count──▶ WordCounts ──learn──▶ Model ──apply──▶ Tokenizer
+//! files, texts ──count──▶ WordCounts ──learn──▶ Model ──apply──▶ Spec
 //! ```
 //!
 //! A result depends only on the counts and the options: never on the order of the corpus, the
@@ -12,6 +12,7 @@ mod apply;
 mod bpe;
 mod count;
 mod learn;
+mod learner;
 mod options;
 mod training;
 mod unigram;

@@ -10,19 +10,20 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::count::{self, Batch, Block, Charset, Counter, Feed};
-use super::learn::Lesson;
+use super::learn::learn;
+use super::learner::Learner;
 use super::watch::{Phase, Progress, Watch};
 use super::{Trainer, WordCounts, apply, bpe};
 use crate::machine::allocation;
 use crate::spec::{Model, Spec};
-use crate::{Error, Result, Tokenizer};
+use crate::{Error, Result};
 
 /// The longest that a step waits.
 const STEP: Duration = Duration::from_millis(50);
 /// The memory that a new thread takes.
 const THREAD_STACK: usize = 2 << 20;
 
-/// Counts a corpus and learns a model from it. The tokenizer changes only in [`apply`].
+/// Counts a corpus and learns a model from it. [`apply`] gives the trained spec.
 ///
 /// Give it a corpus with [`add_files`], [`add_lines`], [`add_texts`] and [`add_counts`], in any
 /// mix, then call [`learn`] and [`apply`]. Each call waits for the work that the one before it
@@ -166,7 +167,8 @@ impl Training {
             let counts = std::mem::replace(&mut work.counts, WordCounts::new(&work.spec).into());
             work.distinct_words = counts.len();
             let Work { spec, trainer, warnings, .. } = work;
-            work.model = Some(Lesson { spec, trainer, watch, warnings }.learn(counts)?.into());
+            work.model =
+                Some(learn(counts, &mut Learner { spec, trainer, watch, warnings })?.into());
             Ok(())
         })
     }
@@ -187,12 +189,12 @@ impl Training {
         Ok(self.wait()?.distinct_words)
     }
 
-    /// Finishes, and gives `tokenizer` the learned model and the special tokens.
-    pub fn apply(&mut self, tokenizer: &mut Tokenizer) -> Result<()> {
+    /// Finishes, and gives `spec` with the learned model and the special tokens.
+    pub fn apply(&mut self, spec: &Spec) -> Result<Spec> {
         self.finish()?;
         let Work { model, trainer, .. } = self.wait()?;
         let model = model.clone().expect("learning that does not fail leaves a model");
-        tokenizer.set_spec(apply::with_model(tokenizer.spec(), model, &trainer.special_tokens))
+        Ok(apply::with_model(spec, model, &trainer.special_tokens))
     }
 
     /// The warnings of the work that has ended, each given once.

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::overflow::{Extent, check_overflow};
 use super::{BYTES_PER_TOKEN, Encoding, NO_WORD, Role, roles, spell};
+use crate::Result;
 use crate::machine::allocation;
 use crate::spec::{Direction, Padding};
-use crate::{Error, Result};
+use crate::stages::post::{check_stride, window};
 
 impl Encoding {
     /// Marks all the tokens as one sequence.
@@ -220,24 +221,4 @@ fn extend<T: Copy>(column: &mut Vec<T>, len: usize, blank: T, mut back: Vec<T>) 
         column.resize(len, blank);
         column.append(&mut back);
     }
-}
-
-/// Of `len` tokens, the `width` or fewer that come after `skip`, counting from the end that is kept.
-pub(crate) fn window(len: usize, width: usize, skip: usize, cut_at: Direction) -> Range<usize> {
-    let stop = len.min(skip.saturating_add(width));
-    match cut_at {
-        Direction::Right => skip..stop,
-        Direction::Left => len - stop..len - skip,
-    }
-}
-
-/// Fails if `len` tokens must be cut into windows of `width` that would not advance.
-pub(crate) fn check_stride(len: usize, width: usize, stride: usize) -> Result<()> {
-    if (1..len).contains(&width) && stride >= width {
-        return Err(Error::Option(format!(
-            "stride is {stride}, but truncation leaves room for {width} tokens of this sequence; \
-             use a stride below {width}, or a larger max_length"
-        )));
-    }
-    Ok(())
 }

@@ -3,6 +3,7 @@
 //! Most callers read only the ids, so little else is stored for each token. Type ids and masks are
 //! kept as runs, token texts are looked up in the spec, and overflow windows are built when asked for.
 
+mod assemble;
 mod edit;
 mod overflow;
 mod query;
@@ -12,13 +13,15 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use edit::{check_stride, window};
+use assemble::Pending;
+pub(crate) use assemble::assemble;
+pub use assemble::post_process;
 
 use crate::Result;
 use crate::encode::Tokens;
 use crate::machine::allocation;
 use crate::spec::Spec;
-use crate::stages::post::Pending;
+use crate::stages::post::Role;
 
 /// In `words`, a token that came from no word.
 const NO_WORD: u32 = u32::MAX;
@@ -40,31 +43,9 @@ pub struct Encoding {
     sequences: Vec<(u32, Range<usize>)>,
     /// Spells the tokens whose role does not.
     spec: Option<Arc<Spec>>,
-    pub(crate) overflowing: Vec<Encoding>,
+    overflowing: Vec<Encoding>,
     /// What `overflowing` will be built from.
-    pub(crate) pending: Option<Box<Pending>>,
-}
-
-/// What a run of tokens has in common.
-#[derive(Clone, Debug)]
-pub(crate) struct Role {
-    pub(crate) type_id: u32,
-    pub(crate) special: bool,
-    pub(crate) attended: bool,
-    /// The text of each token, where it is not the spec's.
-    pub(crate) spelling: Option<Box<str>>,
-}
-
-impl Role {
-    fn text(type_id: u32, spelling: Option<Box<str>>) -> Self {
-        Self { type_id, special: false, attended: true, spelling }
-    }
-
-    /// A token that a template or padding adds.
-    pub(crate) fn added(spec: Option<&Spec>, id: u32, token: &str, type_id: u32) -> Self {
-        let spelling = (spec.and_then(|spec| spec.token(id)) != Some(token)).then(|| token.into());
-        Self { type_id, special: true, attended: true, spelling }
-    }
+    pending: Option<Box<Pending>>,
 }
 
 impl Encoding {

@@ -9,9 +9,9 @@ use tokenizers::tokenizer::normalizer::Range::Normalized;
 use tokenizers::{NormalizedString, PreTokenizedString};
 
 use super::{Normalizer, PreTokenizer};
-use crate::encode::OffsetUnit;
 use crate::limits::Growth;
 use crate::stages::normalize::{Mark, gaps};
+use crate::text::OffsetUnit;
 use crate::{Error, Result, spec};
 
 /// A normalizer and a pre-tokenizer, each optional.

@@ -4,8 +4,8 @@ use tokenizers::pre_tokenizers::PreTokenizerWrapper;
 use tokenizers::{OffsetReferential, OffsetType, PreTokenizedString, SplitDelimiterBehavior};
 
 use super::{Regex, convert, guard};
-use crate::encode::OffsetUnit;
 use crate::limits::Growth;
+use crate::text::OffsetUnit;
 use crate::{Error, Result, spec};
 
 /// The most that a step which rewrites text can make of one byte: itself and a marker.

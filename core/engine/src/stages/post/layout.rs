@@ -13,7 +13,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::trim::Trim;
-use crate::encode::result::Role;
 use crate::limits::{self, MAX_LAYOUT_ITEMS, MAX_LAYOUT_SEQUENCES};
 use crate::spec::{ByteLevel, Piece, PostProcessor, Slot, Spec, Template};
 use crate::{Error, Result};
@@ -21,15 +20,15 @@ use crate::{Error, Result};
 /// Where everything goes, for one or two sequences, with or without special tokens.
 #[derive(Debug)]
 pub(crate) struct Layout {
-    pub(super) parts: Vec<Part>,
+    pub(crate) parts: Vec<Part>,
     /// The same parts as overflow windows get them. The reference leaves some steps out for these.
-    pub(super) window_parts: Vec<Part>,
+    pub(crate) window_parts: Vec<Part>,
     /// The room that truncation keeps for special tokens.
-    pub(super) reserved: usize,
-    pub(super) is_pair: bool,
-    pub(super) repeats_a_sequence: bool,
+    pub(crate) reserved: usize,
+    pub(crate) is_pair: bool,
+    pub(crate) repeats_a_sequence: bool,
     /// The spec that spells the special tokens.
-    pub(super) spec: Option<Arc<Spec>>,
+    pub(crate) spec: Option<Arc<Spec>>,
     /// The same layout, if it is just one sequence between fixed ids.
     pub(crate) frame: Option<Frame>,
 }
@@ -44,26 +43,48 @@ pub(crate) struct Frame {
 
 /// Special tokens, and at most one sequence.
 #[derive(Clone, Debug)]
-pub(super) struct Part {
-    pub(super) items: Vec<Item>,
+pub(crate) struct Part {
+    pub(crate) items: Vec<Item>,
     /// The items that each sequence id is given to. A later entry overrides an earlier one.
-    pub(super) sequences: Vec<(u32, Range<usize>)>,
+    pub(crate) sequences: Vec<(u32, Range<usize>)>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Item {
+pub(crate) enum Item {
     Token(u32, Role),
     Body(Body),
 }
 
 /// One of the input's sequences, and what is done to it.
 #[derive(Clone, Debug)]
-pub(super) struct Body {
-    pub(super) slot: usize,
+pub(crate) struct Body {
+    pub(crate) slot: usize,
     /// Replaces the type ids that it came with.
-    pub(super) type_id: Option<u32>,
-    pub(super) resets_masks: bool,
-    pub(super) trims: Vec<Trim>,
+    pub(crate) type_id: Option<u32>,
+    pub(crate) resets_masks: bool,
+    pub(crate) trims: Vec<Trim>,
+}
+
+/// What a run of tokens has in common.
+#[derive(Clone, Debug)]
+pub(crate) struct Role {
+    pub(crate) type_id: u32,
+    pub(crate) special: bool,
+    pub(crate) attended: bool,
+    /// The text of each token, where it is not the spec's.
+    pub(crate) spelling: Option<Box<str>>,
+}
+
+impl Role {
+    pub(crate) fn text(type_id: u32, spelling: Option<Box<str>>) -> Self {
+        Self { type_id, special: false, attended: true, spelling }
+    }
+
+    /// A token that a template or padding adds.
+    pub(crate) fn added(spec: Option<&Spec>, id: u32, token: &str, type_id: u32) -> Self {
+        let spelling = (spec.and_then(|spec| spec.token(id)) != Some(token)).then(|| token.into());
+        Self { type_id, special: true, attended: true, spelling }
+    }
 }
 
 impl Layout {
@@ -122,11 +143,11 @@ impl Frame {
 }
 
 impl Part {
-    pub(super) fn body_index(&self) -> Option<usize> {
+    pub(crate) fn body_index(&self) -> Option<usize> {
         self.items.iter().position(|item| matches!(item, Item::Body(_)))
     }
 
-    pub(super) fn body(&self) -> Option<&Body> {
+    pub(crate) fn body(&self) -> Option<&Body> {
         self.items
             .iter()
             .find_map(|item| if let Item::Body(body) = item { Some(body) } else { None })

@@ -2,17 +2,17 @@
 
 /// One processor's `trim_offsets`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Trim {
+pub(crate) struct Trim {
     /// Whether one space at the very start is the pre-tokenizer's, and so not in the input.
-    pub(super) add_prefix_space: bool,
+    pub(crate) add_prefix_space: bool,
     /// Whether the sequence had no special token before it when the processor ran.
-    pub(super) comes_first: bool,
+    pub(crate) comes_first: bool,
 }
 
 impl Trim {
     /// Trims the offsets of the token at `index` of its sequence. As in the reference, each space
     /// counts as one, whatever the unit of the offsets.
-    pub(super) fn apply(self, index: usize, token: &str, offsets: &mut [u32; 2]) {
+    pub(crate) fn apply(self, index: usize, token: &str, offsets: &mut [u32; 2]) {
         let is_space = |c: &char| *c == 'Ġ' || c.is_whitespace();
         let leading = token.chars().take_while(is_space).count() as u32;
         let trailing = token.chars().rev().take_while(is_space).count() as u32;

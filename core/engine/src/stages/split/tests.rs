@@ -3,11 +3,11 @@
 use super::class::Classes;
 use super::window::First;
 use super::*;
-use crate::encode::OffsetUnit;
 use crate::machine::simd::Level;
 use crate::sample_text::sample_text;
 use crate::spec::{Pattern, PreTokenizer, SplitBehavior};
 use crate::stages::compat;
+use crate::text::OffsetUnit;
 
 fn isolating(patterns: &[&str]) -> Vec<PreTokenizer> {
     let split = |pattern: &&str| PreTokenizer::Split {

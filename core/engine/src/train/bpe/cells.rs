@@ -17,7 +17,7 @@ use foldhash::HashMap;
 use super::WordCounts;
 use crate::Result;
 use crate::machine::memory;
-use crate::train::learn::check_places;
+use crate::train::learner::check_places;
 
 /// A token as it stands in the cells. Each merge makes a new symbol, even for a known token.
 pub(super) type Symbol = u32;

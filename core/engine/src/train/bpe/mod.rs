@@ -18,7 +18,7 @@ use self::cells::{Cells, Symbol};
 use self::pairs::Pairs;
 use super::WordCounts;
 use super::alphabet::{self, ByChar, LAST, NOT_FIRST, ROLES, Usage};
-use super::learn::{Lesson, Room, byte_tokens, intern};
+use super::learner::{Learner, Room, byte_tokens, intern};
 use super::watch::Phase;
 use crate::Result;
 use crate::spec::{Bpe, Merges, Vocab};
@@ -37,30 +37,30 @@ struct Draft {
 }
 
 /// Learns a model with the settings of `old`.
-pub(super) fn learn(old: &Bpe, counts: Arc<WordCounts>, lesson: &mut Lesson) -> Result<Bpe> {
-    let trainer = lesson.trainer;
-    lesson.watch.begin(Phase::TOKENIZE, counts.len() as u64);
+pub(super) fn learn(old: &Bpe, counts: Arc<WordCounts>, learner: &mut Learner) -> Result<Bpe> {
+    let trainer = learner.trainer;
+    learner.watch.begin(Phase::TOKENIZE, counts.len() as u64);
     let mut draft = if trainer.extend {
-        extend::draft(old, &lesson.spec.added_tokens)
+        extend::draft(old, &learner.spec.added_tokens)
     } else {
         let prefix = trainer.continuing_subword_prefix.clone();
         Draft { prefix, suffix: trainer.end_of_word_suffix.clone(), ..Draft::default() }
     };
-    lesson.reserve(&mut draft.vocab, old.byte_fallback && !trainer.extend);
+    learner.reserve(&mut draft.vocab, old.byte_fallback && !trainer.extend);
     if old.byte_fallback {
         draft.opaque.extend(byte_tokens().filter_map(|token| draft.vocab.position(&token)));
     }
     let reserved = draft.vocab.len();
-    let letters = draft.add_alphabet(&alphabet::survey(counts.iter(), lesson));
-    let room = lesson.room(&draft.vocab, draft.vocab.len() - reserved)?;
+    let letters = draft.add_alphabet(&alphabet::survey(counts.iter(), learner));
+    let room = learner.room(&draft.vocab, draft.vocab.len() - reserved)?;
 
     let cells = if trainer.extend {
-        extend::tokenize(&draft, old, &counts, lesson.watch)?
+        extend::tokenize(&draft, old, &counts, learner.watch)?
     } else {
         let mut cells = Cells::new(&counts, std::iter::repeat_n(1, draft.vocab.len()))?;
         for words in counts.parts() {
-            lesson.watch.check()?;
-            lesson.watch.advance(words.len());
+            learner.watch.check()?;
+            learner.watch.advance(words.len());
             for (word, count) in words {
                 // As in the reference, the neighbours of a dropped character become a pair.
                 let symbols = alphabet::roles(word).filter_map(|(c, role)| letters.get(c)[role]);
@@ -70,7 +70,7 @@ pub(super) fn learn(old: &Bpe, counts: Arc<WordCounts>, lesson: &mut Lesson) -> 
         cells
     };
     drop(counts);
-    draft.merge(cells, room, lesson)?;
+    draft.merge(cells, room, learner)?;
     draft.model(old)
 }
 
@@ -94,8 +94,8 @@ impl Draft {
         symbols
     }
 
-    fn merge(&mut self, cells: Cells, mut room: Room, lesson: &Lesson) -> Result<()> {
-        let (Lesson { trainer, watch, .. }, mut made) = (lesson, HashSet::default());
+    fn merge(&mut self, cells: Cells, mut room: Room, learner: &Learner) -> Result<()> {
+        let (Learner { trainer, watch, .. }, mut made) = (learner, HashSet::default());
         let wanted = trainer.vocab_size - self.vocab.len();
         let mut pairs = Pairs::new(cells, wanted, trainer, watch)?;
         watch.begin(Phase::MERGE, (room.for_model() - self.vocab.len()) as u64);

@@ -15,7 +15,7 @@ fn merges(old: &Bpe, words: &Words, trainer: &Trainer) -> (Bpe, Vec<[String; 2]>
     let mut counts = WordCounts::new(&spec);
     words.iter().for_each(|(word, count)| counts.insert(word, *count));
     let (watch, warnings) = (&Watch::default(), &mut Vec::new());
-    let model = learn(old, counts.into(), &mut Lesson { spec: &spec, trainer, watch, warnings });
+    let model = learn(old, counts.into(), &mut Learner { spec: &spec, trainer, watch, warnings });
     let model = model.unwrap();
     let token = |position| model.vocab.entry(position).0.to_owned();
     let merges = model.merges.iter().map(|merge| [merge.left, merge.right].map(token)).collect();

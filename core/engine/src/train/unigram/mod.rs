@@ -14,7 +14,7 @@ use foldhash::HashMap;
 
 use self::lattice::{Index, Lattice};
 use self::seeds::{Seed, Seeds};
-use super::learn::{Lesson, check_places, intern};
+use super::learner::{Learner, check_places, intern};
 use super::watch::{Phase, Watch};
 use super::{WordCounts, alphabet};
 use crate::Result;
@@ -55,29 +55,29 @@ struct Corpus<'a> {
 pub(super) fn learn(
     old: &Unigram,
     counts: Arc<WordCounts>,
-    lesson: &mut Lesson,
+    learner: &mut Learner,
 ) -> Result<Unigram> {
-    let (trainer, watch) = (lesson.trainer, lesson.watch);
+    let (trainer, watch) = (learner.trainer, learner.watch);
     let is_special = |token: &str| trainer.special_tokens.iter().any(|it| it.content == token);
     let inherited = old.unk_id.and_then(|id| old.vocab.token(id)).filter(|old| is_special(old));
     let unknown = trainer.unk_token.as_deref().or(inherited);
     let mut vocab: Vocab = unknown.filter(|it| !is_special(it)).into_iter().zip(0..).collect();
-    lesson.reserve(&mut vocab, false);
+    learner.reserve(&mut vocab, false);
     let mut scores = vec![0.0; vocab.len()];
-    lesson.reserve(&mut vocab, old.byte_fallback);
+    learner.reserve(&mut vocab, old.byte_fallback);
     scores.resize(vocab.len(), BYTE_SCORE);
 
-    let letters = alphabet::survey(counts.iter(), lesson);
+    let letters = alphabet::survey(counts.iter(), learner);
     let new_letters = letters.iter().map(|(c, _)| c.to_string()).filter(|c| vocab.id(c).is_none());
     let required: Vec<String> = new_letters.collect();
     let mut least = vocab.clone();
     required.iter().for_each(|letter| _ = intern(&mut least, letter));
-    let size = lesson.room(&least, required.len())?.for_model();
+    let size = learner.room(&least, required.len())?.for_model();
 
     let (text, words) = flatten(counts)?;
     let corpus = Corpus { seeds: Seeds::find(&text, trainer, watch)?, text, words, watch };
     let counts = letters.iter().map(|(c, usage)| (Code::from(*c), usage.count)).collect();
-    let pieces = corpus.refine(corpus.first_pieces(&counts), lesson)?;
+    let pieces = corpus.refine(corpus.first_pieces(&counts), learner)?;
 
     for (token, score) in corpus.choose(&pieces, required, &vocab, size) {
         intern(&mut vocab, &token);
@@ -131,8 +131,8 @@ impl Corpus<'_> {
 
     /// Estimates and prunes until a tenth more pieces are left than are wanted. The most useful
     /// come first.
-    fn refine(&self, mut pieces: Vec<Piece>, lesson: &Lesson) -> Result<Vec<Piece>> {
-        let trainer = lesson.trainer;
+    fn refine(&self, mut pieces: Vec<Piece>, learner: &Learner) -> Result<Vec<Piece>> {
+        let trainer = learner.trainer;
         let enough = trainer.vocab_size.saturating_add(trainer.vocab_size / 10);
         self.watch.begin(Phase::PRUNE, 0);
         loop {

@@ -1,23 +1,27 @@
-//! What all the parts of a spec can do: go to JSON and back, and be checked.
+//! What all the components of a spec can do: go to JSON and back, and be checked.
 //!
-//! Checking happens when a part is loaded or set, so that a fault is reported where it is made.
+//! Checking happens when a component is loaded or set, so that a fault is reported where it is made.
 
-use super::{Decoder, Model, Normalizer, Padding, Piece, PostProcessor, PreTokenizer, Truncation};
+use super::stage::read_stage;
+use super::{ModelJson, parse_json, to_json};
+use crate::spec::{
+    Decoder, Model, Normalizer, Padding, Piece, PostProcessor, PreTokenizer, Truncation,
+};
 use crate::stages::compat;
 use crate::stages::normalize::SentencePiece;
-use crate::{Error, Result, files, limits};
+use crate::{Error, Result, limits};
 
-/// A part of a tokenizer that has JSON of its own.
+/// Something in a tokenizer that has JSON of its own.
 pub trait Component: serde::Serialize + Sized {
-    /// Reads and checks the part, in any spelling that the reference reads.
+    /// Reads and checks the component, in any spelling that the reference reads.
     fn from_json(json: &str) -> Result<Self>;
 
-    /// The part as it appears in a `tokenizer.json`.
+    /// The component as it appears in a `tokenizer.json`.
     fn to_json(&self) -> String {
-        files::to_json(self, false)
+        to_json(self, false)
     }
 
-    /// Fails if the part cannot work, whatever the text.
+    /// Fails if the component cannot work, whatever the text.
     fn validate(&self) -> Result<()> {
         Ok(())
     }
@@ -25,7 +29,7 @@ pub trait Component: serde::Serialize + Sized {
 
 impl Component for Normalizer {
     fn from_json(json: &str) -> Result<Self> {
-        files::read_stage(files::parse_json(json)?)
+        read_stage(parse_json(json)?)
     }
 
     fn validate(&self) -> Result<()> {
@@ -41,7 +45,7 @@ impl Component for Normalizer {
 
 impl Component for PreTokenizer {
     fn from_json(json: &str) -> Result<Self> {
-        files::read_stage(files::parse_json(json)?)
+        read_stage(parse_json(json)?)
     }
 
     fn validate(&self) -> Result<()> {
@@ -52,7 +56,7 @@ impl Component for PreTokenizer {
 
 impl Component for PostProcessor {
     fn from_json(json: &str) -> Result<Self> {
-        files::read_stage(files::parse_json(json)?)
+        read_stage(parse_json(json)?)
     }
 
     fn validate(&self) -> Result<()> {
@@ -72,7 +76,7 @@ impl Component for PostProcessor {
 
 impl Component for Decoder {
     fn from_json(json: &str) -> Result<Self> {
-        files::read_stage(files::parse_json(json)?)
+        read_stage(parse_json(json)?)
     }
 
     fn validate(&self) -> Result<()> {
@@ -91,7 +95,7 @@ impl Component for Decoder {
 
 impl Component for Model {
     fn from_json(json: &str) -> Result<Self> {
-        files::parse_json::<files::ModelJson>(json)?.build()
+        parse_json::<ModelJson>(json)?.build()
     }
 
     fn validate(&self) -> Result<()> {
@@ -119,13 +123,13 @@ impl Component for Model {
 
 impl Component for Truncation {
     fn from_json(json: &str) -> Result<Self> {
-        files::parse_json(json)
+        parse_json(json)
     }
 }
 
 impl Component for Padding {
     fn from_json(json: &str) -> Result<Self> {
-        let padding: Self = files::parse_json(json)?;
+        let padding: Self = parse_json(json)?;
         padding.validate().map(|()| padding)
     }
 

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::Layout;
-use crate::encode::result::{check_stride, window};
 use crate::spec::{Direction, Truncation, TruncationStrategy};
 use crate::{Error, Result};
 
@@ -11,8 +10,8 @@ use crate::{Error, Result};
 #[derive(Clone, Debug)]
 pub(crate) struct Cut {
     pub(crate) kept: [Range<usize>; 2],
-    pub(super) stride: usize,
-    pub(super) direction: Direction,
+    pub(crate) stride: usize,
+    pub(crate) direction: Direction,
 }
 
 impl Cut {
@@ -54,6 +53,26 @@ pub(crate) fn check_truncation(truncation: &Truncation, reserved: usize) -> Resu
         ))),
         _ => Ok(()),
     }
+}
+
+/// Of `len` tokens, the `width` or fewer that come after `skip`, counting from the end that is kept.
+pub(crate) fn window(len: usize, width: usize, skip: usize, side: Direction) -> Range<usize> {
+    let stop = len.min(skip.saturating_add(width));
+    match side {
+        Direction::Right => skip..stop,
+        Direction::Left => len - stop..len - skip,
+    }
+}
+
+/// Fails if `len` tokens must be cut into windows of `width` that would not advance.
+pub(crate) fn check_stride(len: usize, width: usize, stride: usize) -> Result<()> {
+    if (1..len).contains(&width) && stride >= width {
+        return Err(Error::Option(format!(
+            "stride is {stride}, but truncation leaves room for {width} tokens of this sequence; \
+             use a stride below {width}, or a larger max_length"
+        )));
+    }
+    Ok(())
 }
 
 /// Shares `room` between the sequences.
