@@ -69,6 +69,9 @@ fn home(key: Key, buckets: &[Bucket]) -> usize {
 }
 
 impl Cache {
+    /// For [`new`](Self::new): an eighth of the usual size.
+    pub const SMALL: usize = 8;
+
     /// One that grows to one part in `divisor` of the most, which is 48 MB.
     pub fn new(divisor: usize) -> Self {
         let buckets = vec![Bucket::zeroed(); FIRST_BUCKETS];

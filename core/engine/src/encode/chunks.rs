@@ -1,16 +1,61 @@
 //! Encodes words from the tokens of their chunks, which have a cache of their own.
 //!
 //! Unigram models split at white space alone, so `f(x,y);` is one word, and such words seldom come
-//! twice. Their chunks do.
+//! twice. Their *atoms* do: the stretches between the places that no token spans.
 
-use super::lookup::{Memory, Spans};
+use super::resolver::{OnMiss, Resolver, Spans};
 use crate::Result;
+use crate::cache::Cache;
 use crate::stages::model::{self, Chunking, Piece, WordModel, WordTokens};
 use crate::stages::split::Words;
 
-/// What one worker keeps for one model.
-pub struct Chunks {
-    memory: Memory,
+/// Gives each word to the model as it is.
+struct Whole;
+
+impl OnMiss for Whole {
+    #[inline(always)]
+    fn encode<'a>(
+        &mut self,
+        words: impl Iterator<Item = &'a [u8]> + Clone,
+        model: &WordModel,
+        scratch: &mut model::Scratch,
+    ) -> Result<()> {
+        model.encode(words, scratch)
+    }
+}
+
+/// Takes words apart first, if the model allows that.
+#[derive(Default)]
+pub struct ByChunks(Option<Box<Chunks>>);
+
+impl OnMiss for ByChunks {
+    #[inline(always)]
+    fn encode<'a>(
+        &mut self,
+        words: impl Iterator<Item = &'a [u8]> + Clone,
+        model: &WordModel,
+        scratch: &mut model::Scratch,
+    ) -> Result<()> {
+        let Some(chunking) = model.chunking() else { return model.encode(words, scratch) };
+        self.0.get_or_insert_default().encode(words, (model, chunking), &mut scratch.tokens)
+    }
+}
+
+impl ByChunks {
+    /// About how much memory the longest word so far has left it with.
+    pub fn bytes(&self) -> usize {
+        self.0.as_ref().map_or(0, |chunks| chunks.wholes.bytes())
+    }
+
+    /// Gives that memory back.
+    pub fn shrink(&mut self) {
+        self.0.iter_mut().for_each(|chunks| chunks.wholes = model::Scratch::default());
+    }
+}
+
+/// The cache of chunks, and room to put words together from them.
+struct Chunks {
+    resolver: Resolver,
     /// The chunks of some words, end to end.
     text: Vec<u8>,
     spans: Box<[[u32; 2]; Words::CAPACITY]>,
@@ -25,7 +70,7 @@ impl Default for Chunks {
     fn default() -> Self {
         let (text, words, wholes, uncertain) = Default::default();
         Self {
-            memory: Memory::small(),
+            resolver: Resolver::new(Cache::new(Cache::SMALL)),
             text,
             spans: bytemuck::zeroed_box(),
             words,
@@ -37,7 +82,7 @@ impl Default for Chunks {
 
 impl Chunks {
     /// As [`WordModel::encode`].
-    pub fn encode<'a>(
+    fn encode<'a>(
         &mut self,
         mut words: impl Iterator<Item = &'a [u8]> + Clone,
         (model, chunking): (&WordModel, &Chunking),
@@ -50,7 +95,7 @@ impl Chunks {
                 return Ok(());
             }
             let spans = Spans { text: &self.text, words: &self.spans[..count] };
-            self.memory.find(spans, &chunking.model)?;
+            self.resolver.find(spans, &chunking.model, &mut Whole)?;
             let ends = self.words.iter().map(|&(end, _)| end);
             let ranges =
                 std::iter::once(0).chain(ends.clone()).zip(ends).map(|(start, end)| start..end);
@@ -68,7 +113,7 @@ impl Chunks {
                 let is_certain = chunks.all(|chunk| {
                     let (before, shift) = (out.pieces.len(), spans.words[chunk][0] - base);
                     let place = |at: u32| (at + shift).saturating_sub(prefix);
-                    self.memory.each_piece(chunk, |Piece { id, start, end }| {
+                    self.resolver.each_piece(chunk, |Piece { id, start, end }| {
                         out.pieces.push(Piece { id, start: place(start), end: place(end) });
                     });
                     out.pieces.len() > before
@@ -117,15 +162,5 @@ impl Chunks {
             self.words.push((count, prefix));
         }
         count
-    }
-
-    /// About how much memory the longest word so far has left it with.
-    pub fn bytes(&self) -> usize {
-        self.wholes.bytes()
-    }
-
-    /// Gives that memory back.
-    pub fn shrink(&mut self) {
-        self.wholes = model::Scratch::default();
     }
 }

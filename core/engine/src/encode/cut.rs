@@ -6,7 +6,6 @@
 use std::iter::successors;
 use std::ops::Range;
 
-use super::Encoder;
 use super::front::{Front, Route};
 use super::plan::Plan;
 use crate::stages::added::Matcher;
@@ -38,41 +37,35 @@ impl Letter {
     }
 }
 
-impl Plan {
-    fn settle(&self, c: char) -> Option<char> {
-        self.steps.iter().try_fold(c, |c, step| step.settle(c))
-    }
-}
+/// Finds the cuts that the stages ahead of the model cannot notice.
+#[derive(Clone, Copy)]
+pub struct Cutter<'a>(pub &'a Front);
 
-impl Encoder {
-    /// Places in `text`, in order, where it can be cut. So can any longer text that holds it.
-    pub fn cuts(&self, text: &str) -> Vec<usize> {
-        let (front, Route::Fast(plan)) = (&self.front, &self.front.route) else {
-            return Vec::new();
-        };
-        let between = |from: usize| front.cut_between_letters(plan, text, from);
-        let before = |from: usize| front.cut_before_space(plan, text, from + 1);
+impl<'a> Cutter<'a> {
+    /// Every place in `text`, in order.
+    pub fn all(self, text: &str) -> Vec<usize> {
+        let Route::Fast(plan) = &self.0.route else { return Vec::new() };
+        let between = |from: usize| self.cut_between_letters(plan, text, from);
+        let before = |from: usize| self.cut_before_space(plan, text, from + 1);
         let mut cuts = Vec::from_iter(successors(between(0), |&at| between(at)));
         cuts.extend(successors(before(0), |&at| before(at)));
         cuts.sort_unstable();
         cuts
     }
-}
 
-impl Front {
     /// An early place, from `from` on, where `text` can be cut.
-    pub fn cut(&self, text: &str, from: usize) -> Option<usize> {
-        if self.needs_context { None } else { self.end_of_start(text, from) }
+    pub fn cut(self, text: &str, from: usize) -> Option<usize> {
+        if self.0.needs_context { None } else { self.end_of_start(text, from) }
     }
 
     /// The same, if only the part before it is wanted.
-    pub fn end_of_start(&self, text: &str, from: usize) -> Option<usize> {
-        let Route::Fast(plan) = &self.route else { return None };
+    pub fn end_of_start(self, text: &str, from: usize) -> Option<usize> {
+        let Route::Fast(plan) = &self.0.route else { return None };
         self.cut_between_letters(plan, text, from)
             .or_else(|| self.cut_before_space(plan, text, from))
     }
 
-    fn cut_before_space(&self, plan: &Plan, text: &str, from: usize) -> Option<usize> {
+    fn cut_before_space(self, plan: &Plan, text: &str, from: usize) -> Option<usize> {
         let (text, from) = (text.as_bytes(), from.max(1));
         let is_cut = |&at: &usize| {
             let after = || Letter::new(plan, char_at(text, at + 1).0);
@@ -89,7 +82,7 @@ impl Front {
 
     /// For scripts without spaces, where no merge joins two letters. A further letter on each side
     /// keeps combining marks away from them.
-    fn cut_between_letters(&self, plan: &Plan, text: &str, from: usize) -> Option<usize> {
+    fn cut_between_letters(self, plan: &Plan, text: &str, from: usize) -> Option<usize> {
         let Splitter::Unjoinable(junctions) = &plan.splitter else { return None };
         let start = text.ceil_char_boundary(from);
         let mut window = [(0, None); 4];
@@ -107,25 +100,21 @@ impl Front {
     }
 
     /// Whether `test` holds for each matcher, with a byte of the text that it searches.
-    fn all_matchers(&self, [raw, normalized]: [u8; 2], test: fn(&Matcher, u8) -> bool) -> bool {
-        self.raw.iter().all(|matcher| test(matcher, raw))
-            && self.normalized.iter().all(|matcher| test(matcher, normalized))
+    fn all_matchers(self, [raw, normalized]: [u8; 2], test: fn(&Matcher, u8) -> bool) -> bool {
+        self.0.raw.iter().all(|matcher| test(matcher, raw))
+            && self.0.normalized.iter().all(|matcher| test(matcher, normalized))
     }
 
     /// Whether a cut could change the offsets of `text`, though never its ids.
-    pub fn may_shift_offsets(&self, text: &str) -> bool {
-        let Route::Fast(plan) = &self.route else { return false };
+    pub fn may_shift_offsets(self, text: &str) -> bool {
+        let Route::Fast(plan) = &self.0.route else { return false };
         plan.steps
             .iter()
             .any(|step| matches!(step, Step::Charwise(step) if step.may_shift_offsets(text)))
     }
 
     /// The parts of `text`, each `size` bytes or a little more where it can be cut.
-    pub fn parts<'a>(
-        &'a self,
-        text: &'a str,
-        size: usize,
-    ) -> impl Iterator<Item = Range<usize>> + 'a {
+    pub fn parts(self, text: &'a str, size: usize) -> impl Iterator<Item = Range<usize>> + 'a {
         let part = move |start: usize| {
             let is_long = text.len() - start > size + size / 2;
             start..is_long.then(|| self.cut(text, start + size)).flatten().unwrap_or(text.len())

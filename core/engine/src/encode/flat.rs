@@ -7,6 +7,7 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use super::cut::Cutter;
 use super::front::Job;
 use super::scratch::Scratch;
 use super::{Encoder, Flat, FlatOptions, OffsetUnit, PART_BYTES, Specials, Tokens, Worker};
@@ -115,8 +116,8 @@ impl Encoder {
         let in_chars = options.offsets == Some(OffsetUnit::Chars);
         let stays_whole = options.offsets.is_some()
             && text.len() > PART_BYTES
-            && self.front.may_shift_offsets(text);
-        self.front.parts(text, if stays_whole { text.len() } else { PART_BYTES }).scan(
+            && Cutter(&self.front).may_shift_offsets(text);
+        Cutter(&self.front).parts(text, if stays_whole { text.len() } else { PART_BYTES }).scan(
             0,
             move |next_shift, span| {
                 let shift = *next_shift as u32;
@@ -179,7 +180,7 @@ impl Worker<'_> {
         let job = Job { input, specials, continues: parts[0].span.start > 0 };
         tokens.ids.clear();
         tokens.offsets.clear();
-        self.scratch.memory.seams.clear();
+        self.scratch.lookup.seams.clear();
         if let Some(unit) = options.offsets {
             parts.iter().try_for_each(|part| limits::check_text(texts[part.text].len()))?;
             self.joined_tokens::<false>(job, seams, unit, tokens)?;
@@ -190,8 +191,8 @@ impl Worker<'_> {
         let framed = tokens.ids.len() + parts.len() * (options.before.len() + options.after.len());
         allocation::reserve(&mut buffer.tokens.ids, framed)?;
         allocation::reserve(&mut buffer.tokens.offsets, options.offsets.map_or(0, |_| framed))?;
-        let Scratch { memory, locator, .. } = &*self.scratch;
-        let ends = memory.seams.iter().copied().chain([tokens.ids.len()]);
+        let Scratch { lookup, locator, .. } = &*self.scratch;
+        let ends = lookup.seams.iter().copied().chain([tokens.ids.len()]);
         let (mut start, starts) = (0, std::iter::once(&0).chain(&*seams));
         for ((part, end), &at) in parts.iter().zip(ends).zip(starts) {
             let range = std::mem::replace(&mut start, end)..end;

@@ -37,7 +37,7 @@ pub struct Front {
     pub normalized: Option<Matcher>,
     /// Whether the model's tokens may depend on any of the text before them.
     pub needs_context: bool,
-    /// Tells this front's scratch from another's.
+    /// Tells this finder's scratch from another's.
     serial: u64,
 }
 
@@ -63,7 +63,7 @@ impl SplitScratch {
 pub struct Job<'a> {
     pub input: &'a str,
     pub specials: Specials<'a>,
-    /// Whether the input starts at a [`cut`](Front::cut) of a longer text.
+    /// Whether the input starts at a [cut](super::cut) of a longer text.
     pub continues: bool,
 }
 

@@ -1,7 +1,7 @@
 //! From text to tokens: added tokens, the normalizer, the pre-tokenizer and the model.
 //!
 //! ```text
-//! front                                      lookup                 sink
+//! finder                                     resolver               sink
 //! added tokens ▶ normalize ▶ split ─words─▶ cache ─miss─▶ model ─▶ ids, or ids with offsets
 //! ```
 
@@ -14,6 +14,7 @@ mod lookup;
 mod offsets;
 mod partial;
 mod plan;
+mod resolver;
 pub(crate) mod result;
 mod scratch;
 mod sink;
@@ -25,6 +26,7 @@ mod words;
 
 use std::sync::Arc;
 
+use cut::Cutter;
 pub use explain::Stage;
 pub use front::SplitScratch;
 use front::{Front, Job, Route};
@@ -99,9 +101,9 @@ impl Encoder {
         self.stages.clone()
     }
 
-    /// Frees the word caches that are not in use.
-    pub fn clear_cache(&self) {
-        self.back.shelves.clear();
+    /// Places in `text`, in order, where it can be cut. So can any longer text that holds it.
+    pub fn cuts(&self, text: &str) -> Vec<usize> {
+        Cutter(&self.front).all(text)
     }
 }
 
@@ -116,7 +118,7 @@ impl Worker<'_> {
     /// Appends the ids of `text`.
     pub fn ids(&mut self, text: &str, specials: Specials, out: &mut Vec<u32>) -> Result<()> {
         let size = if let Specials::AsTextIn(_) = specials { text.len() } else { PART_BYTES };
-        self.front.parts(text, size).try_for_each(|part| {
+        Cutter(self.front).parts(text, size).try_for_each(|part| {
             self.part_ids(Job { continues: part.start > 0, input: &text[part], specials }, out)
         })
     }
@@ -137,8 +139,8 @@ impl Worker<'_> {
     }
 
     fn joined_ids(&mut self, job: Job, seams: &[usize], sink: &mut Vec<u32>) -> Result<()> {
-        let Scratch { split, memory, .. } = &mut *self.scratch;
-        self.front.run_joined(job, seams, split, &mut Lookup::new(self.model, memory, sink))
+        let Scratch { split, lookup, .. } = &mut *self.scratch;
+        self.front.run_joined(job, seams, split, &mut Lookup::new(self.model, lookup, sink))
     }
 
     fn joined_tokens<const FULL: bool>(
@@ -148,10 +150,10 @@ impl Worker<'_> {
         unit: OffsetUnit,
         out: &mut Tokens,
     ) -> Result<()> {
-        let Scratch { split, memory, locator, .. } = &mut *self.scratch;
+        let Scratch { split, lookup, locator, .. } = &mut *self.scratch;
         locator.start(job.input, unit);
         let plan = if let Route::Fast(plan) = &self.front.route { Some(plan) } else { None };
         let sink = &mut Located::<FULL>::new(out, self.model, plan, locator);
-        self.front.run_joined(job, seams, split, &mut Lookup::new(self.model, memory, sink))
+        self.front.run_joined(job, seams, split, &mut Lookup::new(self.model, lookup, sink))
     }
 }

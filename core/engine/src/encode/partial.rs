@@ -1,5 +1,6 @@
 //! Encoding only as much of a text as truncation will keep.
 
+use super::cut::Cutter;
 use super::front::Job;
 use super::{Specials, Worker};
 use crate::Result;
@@ -23,9 +24,9 @@ impl Worker<'_> {
         // Ranges refer to the whole text, so it cannot be taken in parts.
         while reach < text.len() / 2 && !matches!(specials, Specials::AsTextIn(_)) {
             let part = match cut_at {
-                Direction::Right => self.front.end_of_start(text, reach).map(|end| 0..end),
+                Direction::Right => Cutter(self.front).end_of_start(text, reach).map(|end| 0..end),
                 Direction::Left => {
-                    self.front.cut(text, text.len() - reach).map(|at| at..text.len())
+                    Cutter(self.front).cut(text, text.len() - reach).map(|at| at..text.len())
                 }
             };
             let Some(part) = part else { break };

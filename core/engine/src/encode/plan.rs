@@ -99,6 +99,11 @@ impl Plan {
         }
     }
 
+    /// The one character that the steps make of `c`, if nothing around it can change that.
+    pub fn settle(&self, c: char) -> Option<char> {
+        self.steps.iter().try_fold(c, |c, step| step.settle(c))
+    }
+
     /// Whether it splits by a grammar's masks, rather than step by step.
     pub fn has_grammar(&self) -> bool {
         !matches!(self.splitter, Splitter::Passes(_))

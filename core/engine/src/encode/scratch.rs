@@ -13,8 +13,9 @@ use std::sync::{Mutex, MutexGuard, TryLockError};
 
 use super::flat::Joined;
 use super::front::SplitScratch;
-use super::lookup::Memory;
+use super::lookup::LookupScratch;
 use super::offsets::Locator;
+use crate::cache::Cache;
 use crate::machine::pool;
 
 const SHELVES: usize = 256;
@@ -25,7 +26,7 @@ const MOST_KEPT_BYTES: usize = 4 << 20;
 /// What one worker needs.
 pub struct Scratch {
     pub split: SplitScratch,
-    pub memory: Memory,
+    pub lookup: LookupScratch,
     pub locator: Locator,
     pub joined: Joined,
 }
@@ -33,9 +34,10 @@ pub struct Scratch {
 impl Scratch {
     #[cold]
     fn for_shelf(index: usize) -> Box<Self> {
-        let memory = if has_full_cache(index) { Memory::default() } else { Memory::small() };
+        let lookup =
+            LookupScratch::new(Cache::new(if has_full_cache(index) { 1 } else { Cache::SMALL }));
         let (split, locator, joined) = Default::default();
-        Box::new(Self { split, memory, locator, joined })
+        Box::new(Self { split, lookup, locator, joined })
     }
 }
 
@@ -73,11 +75,6 @@ impl Shelves {
         Borrowed { scratch: Some(Scratch::for_shelf(SHELVES)), shelf: None }
     }
 
-    /// Frees every scratch that is not in use.
-    pub fn clear(&self) {
-        (0..SHELVES).filter_map(|index| self.take(index)).for_each(|mut shelf| *shelf = None);
-    }
-
     #[inline]
     fn take(&self, index: usize) -> Option<MutexGuard<'_, Option<Box<Scratch>>>> {
         match self.0[index].0.try_lock() {
@@ -113,10 +110,10 @@ impl DerefMut for Borrowed<'_> {
 impl Drop for Borrowed<'_> {
     #[inline]
     fn drop(&mut self) {
-        let Scratch { split, memory, locator, joined } = &mut **self;
-        if split.bytes() + memory.bytes() + locator.bytes() + joined.bytes() > MOST_KEPT_BYTES {
+        let Scratch { split, lookup, locator, joined } = &mut **self;
+        if split.bytes() + lookup.bytes() + locator.bytes() + joined.bytes() > MOST_KEPT_BYTES {
             (*split, *locator, *joined) = Default::default();
-            memory.shrink();
+            lookup.shrink();
         }
         if let Some(shelf) = self.shelf.as_mut().filter(|_| !std::thread::panicking()) {
             **shelf = self.scratch.take();

@@ -230,7 +230,7 @@ fn a_text_gives_the_same_ids_in_parts() {
         let (spec, texts) = case(seed);
         let (encoder, text) = (Encoder::compile(&spec, None).unwrap(), texts.join("b aяb中文の"));
         let mut ids = Vec::new();
-        for part in encoder.front.parts(&text, 1) {
+        for part in Cutter(&encoder.front).parts(&text, 1) {
             cuts += usize::from(part.start > 0);
             between_letters += usize::from(part.start > 0 && text.as_bytes()[part.start] != b' ');
             let job =

@@ -1,5 +1,6 @@
 //! The words of a text, without a model: what a trainer counts.
 
+use super::cut::Cutter;
 use super::front::{Batch, Consumer, Front, Job, SplitScratch};
 use super::plan::Plan;
 use super::{OffsetUnit, Specials};
@@ -75,7 +76,7 @@ impl WordSplitter {
 
     /// The first place from `from` on where `text` can be cut without changing its words.
     pub fn cut(&self, text: &str, from: usize) -> Option<usize> {
-        self.front.cut(text, from)
+        Cutter(&self.front).cut(text, from)
     }
 
     /// Calls `each` with a raw word as the model sees it, which may be as several words. Two raw
