@@ -1,7 +1,9 @@
 //! The special tokens that go around a sequence: a class's usual ones, and BOS and EOS on request.
 
 use tokenloom_engine::Tokenizer;
-use tokenloom_engine::spec::{ByteLevel, Piece, PostProcessor, Slot, SpecialToken, Template};
+use tokenloom_engine::spec::{
+    ByteLevel, PostProcessor, Slot, SpecialToken, Template, TemplateItem,
+};
 
 use crate::{Config, Error, Result, Settings};
 
@@ -10,7 +12,7 @@ use crate::{Config, Error, Result, Settings};
 pub fn set(tokenizer: &mut Tokenizer, config: &Config, frame: [&str; 2]) -> Result<()> {
     let piece = |word: &str| {
         let mut piece = word.parse()?;
-        if let Piece::SpecialToken { id, .. } = &mut piece
+        if let TemplateItem::SpecialToken { id, .. } = &mut piece
             && let Some(token) = config.named_tokens.get(id)
         {
             id.clone_from(token);
@@ -50,7 +52,7 @@ pub fn set_around_all(
     before: Vec<String>,
     after: Vec<String>,
 ) -> Result<()> {
-    let sequence = |id, type_id| Piece::Sequence { id, type_id };
+    let sequence = |id, type_id| TemplateItem::Sequence { id, type_id };
     let first = || specials(&before, 0).chain([sequence(Slot::A, 0)]);
     install(
         tokenizer,
@@ -59,8 +61,8 @@ pub fn set_around_all(
     )
 }
 
-fn specials(tokens: &[String], type_id: u32) -> impl Iterator<Item = Piece> {
-    tokens.iter().map(move |token| Piece::SpecialToken { id: token.clone(), type_id })
+fn specials(tokens: &[String], type_id: u32) -> impl Iterator<Item = TemplateItem> {
+    tokens.iter().map(move |token| TemplateItem::SpecialToken { id: token.clone(), type_id })
 }
 
 /// Puts the BOS token before each sequence and the EOS token after it, or takes them away. `None`
@@ -100,7 +102,7 @@ pub fn set_ends(
     }
     let framed = |id, type_id| {
         let [before, after] = sides.each_ref().map(|tokens| specials(tokens, type_id));
-        before.chain([Piece::Sequence { id, type_id }]).chain(after)
+        before.chain([TemplateItem::Sequence { id, type_id }]).chain(after)
     };
     install(
         tokenizer,
@@ -119,11 +121,12 @@ pub fn current(tokenizer: &Tokenizer) -> [Vec<String>; 2] {
                 after.push(sep.0.clone());
             }
             PostProcessor::Template(template) => {
-                let is_sequence = |piece: &Piece| matches!(piece, Piece::Sequence { .. });
+                let is_sequence =
+                    |piece: &TemplateItem| matches!(piece, TemplateItem::Sequence { .. });
                 let mut sides = template.single.splitn(2, is_sequence).map(|pieces| {
-                    let special = |piece: &Piece| match piece {
-                        Piece::SpecialToken { id, .. } => template.special_tokens.get(id),
-                        Piece::Sequence { .. } => None,
+                    let special = |piece: &TemplateItem| match piece {
+                        TemplateItem::SpecialToken { id, .. } => template.special_tokens.get(id),
+                        TemplateItem::Sequence { .. } => None,
                     };
                     pieces.iter().filter_map(special).flat_map(|special| special.tokens.clone())
                 });
@@ -136,10 +139,14 @@ pub fn current(tokenizer: &Tokenizer) -> [Vec<String>; 2] {
     [before, after]
 }
 
-fn install(tokenizer: &mut Tokenizer, single: Vec<Piece>, pair: Vec<Piece>) -> Result<()> {
+fn install(
+    tokenizer: &mut Tokenizer,
+    single: Vec<TemplateItem>,
+    pair: Vec<TemplateItem>,
+) -> Result<()> {
     let mut template = Template { single, pair, ..Template::default() };
     for piece in template.single.iter().chain(&template.pair) {
-        if let Piece::SpecialToken { id: token, .. } = piece {
+        if let TemplateItem::SpecialToken { id: token, .. } = piece {
             let missing =
                 || Error::format(format!("the vocabulary lacks the special token {token:?}"));
             let ids = vec![tokenizer.token_to_id(token).ok_or_else(missing)?];

@@ -174,8 +174,8 @@ impl Batch {
         unsafe {
             if !self.bounds.is_null() {
                 let data = slice(self.data.cast(), self.data_len, "data")?;
-                for (index, piece) in pieces(data, self.bounds, count)?.enumerate() {
-                    unchecked.push((index, Unchecked::Utf8(piece?)));
+                for (index, row) in rows(data, self.bounds, count)?.enumerate() {
+                    unchecked.push((index, Unchecked::Utf8(row?)));
                 }
                 return Ok(vec![""; unchecked.len()]);
             }
@@ -227,8 +227,8 @@ fn is_some(number: &u32) -> bool {
     *number != TL_NONE
 }
 
-/// The `count` pieces of `data` that lie between consecutive `bounds`.
-pub(super) unsafe fn pieces<T>(
+/// The `count` rows of `data` that lie between consecutive `bounds`.
+pub(super) unsafe fn rows<T>(
     data: &[T],
     bounds: *const u64,
     count: usize,
@@ -236,7 +236,7 @@ pub(super) unsafe fn pieces<T>(
     // SAFETY: the caller's contract.
     let bounds = unsafe { slice(bounds, count.saturating_add(1), "bounds") }?;
     Ok(bounds.windows(2).map(|ends| {
-        let piece = data.get(ends[0] as usize..ends[1] as usize);
-        piece.ok_or_else(|| misuse("bounds", "must ascend, and stay inside the data"))
+        let row = data.get(ends[0] as usize..ends[1] as usize);
+        row.ok_or_else(|| misuse("bounds", "must ascend, and stay inside the data"))
     }))
 }

@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use twox_hash::XxHash3_64;
 
 use super::arguments::{output, slice};
-use super::batch::pieces;
+use super::batch::rows;
 use super::guard;
 use crate::Status;
 
@@ -22,7 +22,7 @@ pub unsafe extern "C" fn tl_checksums(
     // SAFETY: the shared contract.
     guard(|| unsafe {
         let data = slice(data.cast::<u8>(), len, "data")?;
-        for (index, string) in pieces(data, bounds, count)?.enumerate() {
+        for (index, string) in rows(data, bounds, count)?.enumerate() {
             // A null `out` fails at the first string, before anything is added to it.
             output(out.wrapping_add(index), "out")?.write(XxHash3_64::oneshot(string?));
         }

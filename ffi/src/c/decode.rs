@@ -7,7 +7,7 @@ use tokenloom_engine::{DecodeOptions, DecodeStream, DecodeWarning, UnknownIds};
 use super::arguments::{
     Str, check_flags, create, destroy, object, object_mut, output, slice, text,
 };
-use super::batch::pieces;
+use super::batch::rows;
 use super::buffers::{TL_NONE, Text, Texts};
 use super::library::{guard, warn};
 use crate::{Result, Status, Tokenizer};
@@ -129,8 +129,7 @@ pub unsafe extern "C" fn tl_decode_batch(
 ) -> Status {
     // SAFETY: the shared contract.
     guard(|| unsafe {
-        let rows: Vec<_> =
-            pieces(slice(ids, len, "ids")?, bounds, count)?.collect::<Result<_>>()?;
+        let rows: Vec<_> = rows(slice(ids, len, "ids")?, bounds, count)?.collect::<Result<_>>()?;
         let out = object_mut(out, "out")?;
         decode_batch_into(object(tokenizer, "tokenizer")?, &rows, flags, |texts| out.set(texts))
     })

@@ -197,9 +197,9 @@ pub unsafe extern "C" fn tl_encoding_truncate(
     // SAFETY: the shared contract.
     unsafe {
         derive(encoding, out, |copy| {
-            let cut = settings::truncation(truncation)?;
-            let cut = cut.ok_or_else(|| misuse("truncation", "is null"))?;
-            Ok(copy.truncate(cut.max_length, cut.stride, cut.direction)?)
+            let wanted = settings::truncation(truncation)?;
+            let wanted = wanted.ok_or_else(|| misuse("truncation", "is null"))?;
+            Ok(copy.truncate(wanted.max_length, wanted.stride, wanted.direction)?)
         })
     }
 }

@@ -7,7 +7,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::machine::memory::Appender;
-use crate::stages::model::Piece;
+use crate::stages::model::Token;
 
 pub const ID_MASK: u32 = (1 << 24) - 1;
 // These stand in place of a count.
@@ -38,10 +38,10 @@ impl Entry {
 
     /// One to four tokens of a short word, inline.
     #[inline(always)]
-    pub fn of_pieces(pieces: &[Piece]) -> Self {
+    pub fn of_tokens(tokens: &[Token]) -> Self {
         // Lanes past the count may hold anything, and repeating the last spares a branch.
-        let mut lanes = each([0, 1, 2, 3], |index| lane(&pieces[index.min(pieces.len() - 1)]));
-        lanes[0] |= (pieces.len() as u32) << 28;
+        let mut lanes = each([0, 1, 2, 3], |index| lane(&tokens[index.min(tokens.len() - 1)]));
+        lanes[0] |= (tokens.len() as u32) << 28;
         Self(lanes)
     }
 
@@ -89,7 +89,7 @@ impl Inline<'_> {
     }
 
     #[inline(always)]
-    pub fn pieces(self) -> impl Iterator<Item = Piece> {
+    pub fn tokens(self) -> impl Iterator<Item = Token> {
         in_a_row(self.0.0[..self.count()].iter().map(|lane| lane << 4 >> 4))
     }
 }
@@ -102,17 +102,17 @@ fn each<T>([a, b, c, d]: [T; 4], change: impl Fn(T) -> u32) -> [u32; 4] {
 
 /// A token as its end above its id.
 #[inline(always)]
-pub fn lane(piece: &Piece) -> u32 {
-    piece.end << 24 | piece.id
+pub fn lane(token: &Token) -> u32 {
+    token.end << 24 | token.id
 }
 
 /// Tokens that follow each other from their word's start, each given as a [`lane`].
 #[inline(always)]
-pub fn in_a_row(lanes: impl ExactSizeIterator<Item = u32>) -> impl ExactSizeIterator<Item = Piece> {
+pub fn in_a_row(lanes: impl ExactSizeIterator<Item = u32>) -> impl ExactSizeIterator<Item = Token> {
     let mut start = 0;
     lanes.map(move |lane| {
         let end = lane >> 24;
-        Piece { id: lane & ID_MASK, start: std::mem::replace(&mut start, end), end }
+        Token { id: lane & ID_MASK, start: std::mem::replace(&mut start, end), end }
     })
 }
 

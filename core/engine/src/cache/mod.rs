@@ -17,7 +17,7 @@ use self::key::{GROUP, Key, Keys, SHORT};
 use crate::Result;
 use crate::machine::simd::{Block, WIDTH, positions};
 use crate::machine::{allocation, memory};
-use crate::stages::model::Piece;
+use crate::stages::model::Token;
 use crate::stages::split::Words;
 
 /// The longest word that is kept.
@@ -168,7 +168,7 @@ impl Cache {
     }
 
     #[inline(always)]
-    pub fn read(&self, record: Record) -> impl ExactSizeIterator<Item = Piece> {
+    pub fn read(&self, record: Record) -> impl ExactSizeIterator<Item = Token> {
         in_a_row(self.arena[record.start as usize..][..record.count as usize].iter().copied())
     }
 
@@ -186,19 +186,19 @@ impl Cache {
     /// An entry with the tokens of `word`, unless they are too odd to keep. Those with the id
     /// `verbatim` are kept out of line.
     #[inline(always)]
-    pub fn store(&mut self, word: &[u8], pieces: &[Piece], verbatim: Option<u32>) -> Option<Entry> {
-        let (mut end, mut is_usual) = (0, pieces.len() <= LONGEST + 1);
-        let mut fits = word.len() <= SHORT && (1..=4).contains(&pieces.len());
-        for piece in pieces {
-            is_usual &= (piece.id <= ID_MASK) & (piece.start == end);
-            fits &= Some(piece.id) != verbatim;
-            end = piece.end;
+    pub fn store(&mut self, word: &[u8], tokens: &[Token], verbatim: Option<u32>) -> Option<Entry> {
+        let (mut end, mut is_usual) = (0, tokens.len() <= LONGEST + 1);
+        let mut fits = word.len() <= SHORT && (1..=4).contains(&tokens.len());
+        for token in tokens {
+            is_usual &= (token.id <= ID_MASK) & (token.start == end);
+            fits &= Some(token.id) != verbatim;
+            end = token.end;
         }
         if !is_usual || end as usize > word.len() {
             return None;
         }
         if fits {
-            return Some(Entry::of_pieces(pieces));
+            return Some(Entry::of_tokens(tokens));
         } else if self.is_arena_full() {
             return None;
         }
@@ -207,13 +207,13 @@ impl Cache {
             let wanted = (8 * self.arena.capacity()).clamp(1 << 13, MOST_ARENA / self.divisor);
             allocation::reserve(&mut self.arena, wanted - start).ok()?;
         }
-        self.arena.extend(pieces.iter().map(lane));
+        self.arena.extend(tokens.iter().map(lane));
         if word.len() > SHORT {
             let at = self.arena.len();
             self.arena.resize(at + word.len().div_ceil(4), 0);
             bytemuck::cast_slice_mut(&mut self.arena[at..])[..word.len()].copy_from_slice(word);
         }
-        Some(Record { start: start as u32, count: pieces.len() as u32, era: self.era }.into())
+        Some(Record { start: start as u32, count: tokens.len() as u32, era: self.era }.into())
     }
 
     #[inline(always)]
@@ -274,18 +274,18 @@ mod tests {
         let mut cache = Cache::new(1);
         for number in 0..1_500_000_u32 {
             let word = format!("{number},").repeat(1 + number as usize % 8).into_bytes();
-            let piece = Piece { id: number, start: 0, end: 1 };
+            let token = Token { id: number, start: 0, end: 1 };
             let (key, mut entry) = (Key::new(&word, [0, word.len() as u32]), Entry::missed(0));
             cache.make_room(1);
             assert!(!cache.get_or_claim(key, &mut entry));
-            let stored = cache.store(&word, &[piece], None).unwrap();
+            let stored = cache.store(&word, &[token], None).unwrap();
             cache.fill(key, stored);
             assert!(cache.get_or_claim(key, &mut entry));
             match entry.place() {
                 Place::Record(record) => {
-                    assert!(cache.is_record_of(record, &word) && cache.read(record).eq([piece]));
+                    assert!(cache.is_record_of(record, &word) && cache.read(record).eq([token]));
                 }
-                _ => assert!(entry.inline().unwrap().pieces().eq([piece])),
+                _ => assert!(entry.inline().unwrap().tokens().eq([token])),
             }
         }
         assert!(cache.era > 1);

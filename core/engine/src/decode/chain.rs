@@ -15,12 +15,12 @@ use crate::limits::Growth;
 
 /// Tokens end to end. Text after the last end is the start, or the middle, of an open token.
 #[derive(Clone, Default)]
-pub(super) struct Pieces {
+pub(super) struct TokenTexts {
     text: String,
     ends: Vec<usize>,
 }
 
-impl Pieces {
+impl TokenTexts {
     /// Adds text to the open token, and ends it if `closed`.
     #[inline]
     pub(super) fn push(&mut self, text: &str, closed: bool) {
@@ -40,8 +40,8 @@ impl Pieces {
 #[derive(Clone, Default)]
 pub(super) struct Chain {
     /// What the next run takes.
-    pub(super) input: Pieces,
-    output: Pieces,
+    pub(super) input: TokenTexts,
+    output: TokenTexts,
     states: Vec<State>,
     /// The size of all the input so far, any of which a step may still hold.
     taken: usize,
@@ -105,7 +105,7 @@ impl State {
         text: &str,
         closed: bool,
         growth: Growth,
-        out: &mut Pieces,
+        out: &mut TokenTexts,
     ) -> Result<()> {
         match *step {
             Step::Fuse => out.push(text, false),
@@ -151,7 +151,7 @@ impl State {
         Ok(())
     }
 
-    fn take_whole(&mut self, step: &Step, token: &str, out: &mut Pieces) -> Result<()> {
+    fn take_whole(&mut self, step: &Step, token: &str, out: &mut TokenTexts) -> Result<()> {
         match step {
             // A suffix becomes a space unless its token is the last, which only the next can tell.
             Step::Bpe { suffix } => {
@@ -199,7 +199,7 @@ impl State {
     }
 
     /// Passes on all that is held, since no token follows.
-    fn finish(&mut self, step: &Step, out: &mut Pieces) {
+    fn finish(&mut self, step: &Step, out: &mut TokenTexts) {
         match step {
             Step::Bpe { suffix } => {
                 replace(&self.previous, suffix, "", &mut out.text);
@@ -219,7 +219,7 @@ impl State {
     }
 
     /// In a run of byte tokens, each stretch of text is one token and each stray byte another.
-    fn pass_fallback_bytes(&mut self, run_ends: bool, out: &mut Pieces) {
+    fn pass_fallback_bytes(&mut self, run_ends: bool, out: &mut TokenTexts) {
         utf8::drain(&mut self.bytes, Damage::PerByte, run_ends, |text, is_stray| {
             out.push("", is_stray && take(&mut self.inside));
             out.push(text, is_stray);
@@ -228,7 +228,14 @@ impl State {
         out.push("", run_ends && take(&mut self.inside));
     }
 
-    fn strip(&mut self, mut text: &str, closed: bool, c: char, most: [usize; 2], out: &mut Pieces) {
+    fn strip(
+        &mut self,
+        mut text: &str,
+        closed: bool,
+        c: char,
+        most: [usize; 2],
+        out: &mut TokenTexts,
+    ) {
         while !self.inside && !text.is_empty() {
             match text.strip_prefix(c).filter(|_| self.count < most[0]) {
                 Some(rest) => (text, self.count) = (rest, self.count + 1),

@@ -39,8 +39,8 @@ use crate::spec::{Decoder, Spec};
 use crate::{Error, Result, files};
 
 /// Ids are taken this many at a time, so that their bytes stay in the processor's cache.
-const CHUNK: usize = 4096;
-/// A text of more bytes than this asks for memory before it grows. A chunk seldom adds as many.
+const BLOCK: usize = 4096;
+/// A text of more bytes than this asks for memory before it grows. A block seldom adds as many.
 const LONG_TEXT: usize = 1 << 20;
 
 /// The choices of one decode call.
@@ -173,7 +173,7 @@ impl Decoding {
         options: DecodeOptions,
         unknown: &mut Unknown,
     ) -> Result<String> {
-        let pays = || self.untabled.fetch_add(ids.len(), Relaxed) + ids.len() > CHUNK;
+        let pays = || self.untabled.fetch_add(ids.len(), Relaxed) + ids.len() > BLOCK;
         let table = if self.table.get().is_some() || pays() { self.table() } else { None };
         allocation::check(size_of::<String>() + 8 * ids.len())?;
         let (mut cursor, mut text) = (Cursor::default(), String::with_capacity(5 * ids.len()));
@@ -220,13 +220,13 @@ impl Decoding {
         unknown: &mut Unknown,
         out: &mut String,
     ) -> Result<()> {
-        for chunk in ids.chunks(CHUNK) {
+        for block in ids.chunks(BLOCK) {
             if out.len() > LONG_TEXT && out.capacity() - out.len() < LONG_TEXT {
                 allocation::check(out.capacity())?;
                 out.reserve(LONG_TEXT);
             }
-            let mut ids = chunk.iter().map(|&id| id.into());
-            cursor.bytes.reserve(table.map_or(0, |_| 6 * chunk.len() + 16));
+            let mut ids = block.iter().map(|&id| id.into());
+            cursor.bytes.reserve(table.map_or(0, |_| 6 * block.len() + 16));
             while !(table.is_some() && cursor.started)
                 && let Some(id) = ids.next()
             {

@@ -54,12 +54,12 @@ impl Stops {
         Ok(Self { stops: stops.collect(), matched, held: String::new(), found: None })
     }
 
-    /// Takes the text in `piece`, and leaves there what can be given out. After the `last` piece,
+    /// Takes the text in `output`, and leaves there what can be given out. After the `last` text,
     /// nothing is held back. Returns the index of the string that ends the text, once it is certain.
-    pub fn filter(&mut self, piece: &mut String, last: bool) -> Option<usize> {
+    pub fn filter(&mut self, output: &mut String, last: bool) -> Option<usize> {
         let Self { stops, matched, held, found } = self;
         let mut open = held.len() - matched.iter().max().unwrap_or(&0);
-        for (end, byte) in (held.len() + 1..).zip(piece.bytes()) {
+        for (end, byte) in (held.len() + 1..).zip(output.bytes()) {
             open = end;
             for (index, (stop, matched)) in stops.iter().zip(&mut *matched).enumerate() {
                 *matched = stop.extend(*matched, byte);
@@ -72,11 +72,11 @@ impl Stops {
                 open = open.min(end - *matched);
             }
         }
-        held.push_str(piece);
-        piece.clear();
+        held.push_str(output);
+        output.clear();
         let open = if last { held.len() } else { open };
         let stop = found.filter(|&(start, _)| start <= open);
-        piece.extend(held.drain(..stop.map_or(open, |(start, _)| start)));
+        output.extend(held.drain(..stop.map_or(open, |(start, _)| start)));
         if last || stop.is_some() {
             matched.fill(0);
             held.clear();
@@ -107,16 +107,16 @@ mod tests {
         #[test]
         fn only_what_could_still_become_the_first_stop_is_held_back(
             stops in prop::collection::vec("[abé]{1,5}", 1..4),
-            pieces in prop::collection::vec("[abéè]{0,3}", 0..12),
+            outputs in prop::collection::vec("[abéè]{0,3}", 0..12),
         ) {
             let stops = Vec::from_iter(stops.iter().map(String::as_str));
             let (mut filter, mut stopped) = (Stops::new(&stops).unwrap(), None);
             let (mut seen, mut given) = (String::new(), String::new());
-            for (index, piece) in pieces.iter().chain([&String::new()]).enumerate() {
-                let (mut piece, last) = (piece.clone(), index == pieces.len());
-                seen += &piece;
-                stopped = filter.filter(&mut piece, last);
-                given += &piece;
+            for (index, output) in outputs.iter().chain([&String::new()]).enumerate() {
+                let (mut output, last) = (output.clone(), index == outputs.len());
+                seen += &output;
+                stopped = filter.filter(&mut output, last);
+                given += &output;
                 if stopped.is_some() || last {
                     break;
                 }
@@ -125,7 +125,7 @@ mod tests {
                 prop_assert_eq!(Some(given.len()), open);
                 prop_assert!(first(&seen, &stops).is_none_or(|(at, _)| given.len() < at));
             }
-            let (text, expected) = (pieces.concat(), first(&pieces.concat(), &stops));
+            let (text, expected) = (outputs.concat(), first(&outputs.concat(), &stops));
             prop_assert_eq!(given, &text[..expected.map_or(text.len(), |(at, _)| at)]);
             prop_assert_eq!(stopped, expected.map(|(_, index)| index));
         }

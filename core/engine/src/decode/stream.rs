@@ -6,14 +6,14 @@ use super::stop::Stops;
 use super::{Cursor, DecodeOptions, DecodeWarning, Decoding, Unknown, UnknownIds};
 use crate::{Error, Pipeline, Result};
 
-/// Gives text as soon as it is certain. The pieces, with that of [`finish`](Self::finish), join to
+/// Gives text as soon as it is certain. The texts, with that of [`finish`](Self::finish), join to
 /// what decoding all the ids at once gives, up to the first stop string.
 #[derive(Clone)]
 pub struct DecodeStream {
     decoding: Arc<Decoding>,
     options: DecodeOptions,
     cursor: Cursor,
-    piece: String,
+    output: String,
     stops: Option<Stops>,
     /// The skipped special tokens that are stop strings, and the index of each string.
     stop_ids: Vec<(i64, usize)>,
@@ -26,8 +26,8 @@ impl DecodeStream {
     /// A stream at the start of a text.
     pub fn new(pipeline: &Pipeline, options: DecodeOptions) -> Self {
         let decoding = pipeline.decoding().clone();
-        let (cursor, piece, stops, stop_ids, stopped) = Default::default();
-        Self { decoding, options, cursor, piece, stops, stop_ids, stopped, is_finished: false }
+        let (cursor, output, stops, stop_ids, stopped) = Default::default();
+        Self { decoding, options, cursor, output, stops, stop_ids, stopped, is_finished: false }
     }
 
     /// Makes a new stream end before the first of `stops`, and give out no part of it. A special
@@ -77,22 +77,22 @@ impl DecodeStream {
         }
         if let Some(stops) = &mut self.stops {
             let index = stop.map(|(_, index)| index);
-            self.stopped = stops.filter(&mut self.piece, stop.is_some()).or(index);
+            self.stopped = stops.filter(&mut self.output, stop.is_some()).or(index);
         }
-        Ok(&self.piece)
+        Ok(&self.output)
     }
 
     /// Gives the text that was held back, and starts afresh.
     pub fn finish(&mut self) -> Result<&str> {
-        self.piece.clear();
+        self.output.clear();
         self.flush()?;
         match &mut self.stops {
-            Some(_) if self.stopped.is_some() => self.piece.clear(),
-            Some(stops) => self.stopped = stops.filter(&mut self.piece, true),
+            Some(_) if self.stopped.is_some() => self.output.clear(),
+            Some(stops) => self.stopped = stops.filter(&mut self.output, true),
             None => {}
         }
         self.is_finished = true;
-        Ok(&self.piece)
+        Ok(&self.output)
     }
 
     fn resume(&mut self) {
@@ -101,30 +101,30 @@ impl DecodeStream {
         }
     }
 
-    /// Replaces the piece with the text that `ids` make certain.
+    /// Replaces the output with the text that `ids` make certain.
     #[inline]
     fn feed<I: Copy + Into<i64>>(
         &mut self,
         ids: &[I],
         warnings: &mut Vec<DecodeWarning>,
     ) -> Result<()> {
-        let Self { decoding, options, cursor, piece, .. } = self;
+        let Self { decoding, options, cursor, output, .. } = self;
         if options.unknown == UnknownIds::Error
             && let Some(&id) = ids.iter().find(|&&id| decoding.lexicon.find(id.into()).is_none())
         {
             return Err(Error::UnknownId(id.into()));
         }
         decoding.lexicon.check_size(&[ids])?;
-        piece.clear();
+        output.clear();
         let mut unknown = Unknown::default();
-        decoding.feed(decoding.table(), cursor, ids, *options, &mut unknown, piece)?;
+        decoding.feed(decoding.table(), cursor, ids, *options, &mut unknown, output)?;
         decoding.warn(unknown, warnings);
         Ok(())
     }
 
-    /// Adds to the piece all that the decoder holds.
+    /// Adds to the output all that the decoder holds.
     fn flush(&mut self) -> Result<()> {
-        let Self { decoding, cursor, piece, .. } = self;
-        decoding.flush(decoding.table(), &mut std::mem::take(cursor), true, piece)
+        let Self { decoding, cursor, output, .. } = self;
+        decoding.flush(decoding.table(), &mut std::mem::take(cursor), true, output)
     }
 }

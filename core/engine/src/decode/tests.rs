@@ -84,8 +84,8 @@ fn a_stream_holds_half_a_character_and_does_not_repeat_its_prompt() {
     let mut stream = DecodeStream::new(&byte_fallback().pipeline().unwrap(), Default::default());
     let warnings = &mut Vec::new();
     stream.prime(&[0, 2], warnings).unwrap();
-    let pieces = [3, 4, 5, 0, 5].map(|id| stream.step(&[id], warnings).unwrap().to_owned());
-    assert_eq!(pieces, ["", "雨", "", "\u{FFFD}x", ""]);
+    let texts = [3, 4, 5, 0, 5].map(|id| stream.step(&[id], warnings).unwrap().to_owned());
+    assert_eq!(texts, ["", "雨", "", "\u{FFFD}x", ""]);
     assert_eq!(stream.finish().unwrap(), "\u{FFFD}");
 }
 
@@ -95,8 +95,8 @@ fn a_stream_does_not_wait_for_a_regex_that_only_looks_back() {
     let steps = json!([{ "type": "ByteFallback" }, { "type": "Fuse" }, strip]);
     let tokenizer = words(&TOKENS, json!({ "decoder": { "type": "Sequence", "decoders": steps } }));
     let mut stream = DecodeStream::new(&tokenizer.pipeline().unwrap(), Default::default());
-    let pieces = [0, 21, 0, 1, 0].map(|id| stream.step(&[id], &mut Vec::new()).unwrap().to_owned());
-    assert_eq!(pieces, ["", TOKENS[21], "x", "\n", "x"]);
+    let texts = [0, 21, 0, 1, 0].map(|id| stream.step(&[id], &mut Vec::new()).unwrap().to_owned());
+    assert_eq!(texts, ["", TOKENS[21], "x", "\n", "x"]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ pub(super) enum Damage {
     PerByte,
 }
 
-/// Passes on the text of `bytes`, saying of each piece whether it is a replacement. Unless these are
+/// Passes on the text of `bytes`, saying of each stretch whether it is a replacement. Unless these are
 /// the `last` bytes, the start of a character that more bytes could complete stays behind.
 #[inline]
 pub(super) fn drain(

@@ -6,7 +6,7 @@
 use std::iter::successors;
 use std::ops::Range;
 
-use super::front::{Front, Route};
+use super::finder::{Route, WordFinder};
 use super::plan::Plan;
 use crate::stages::added::Matcher;
 use crate::stages::normalize::Step;
@@ -39,7 +39,7 @@ impl Letter {
 
 /// Finds the cuts that the stages ahead of the model cannot notice.
 #[derive(Clone, Copy)]
-pub struct Cutter<'a>(pub &'a Front);
+pub struct Cutter<'a>(pub &'a WordFinder);
 
 impl<'a> Cutter<'a> {
     /// Every place in `text`, in order.

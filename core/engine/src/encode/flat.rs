@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::cut::Cutter;
-use super::front::Job;
+use super::finder::Job;
 use super::scratch::Scratch;
 use super::{Encoder, Flat, FlatOptions, OffsetUnit, PART_BYTES, Specials, Tokens, Worker};
 use crate::machine::{allocation, memory, pool};
@@ -73,7 +73,7 @@ pub struct Spare(Mutex<Vec<Buffer>>);
 impl Encoder {
     /// Appends the tokens of each text to `out`. After an error, `out` may hold some of them.
     pub fn encode_flat(&self, texts: &[&str], options: &FlatOptions, out: &mut Flat) -> Result<()> {
-        let spare = &self.back.spare.0;
+        let spare = &self.cached.spare.0;
         let mut buffers =
             spare.try_lock().map(|mut spare| std::mem::take(&mut *spare)).unwrap_or_default();
         let mut parts =
@@ -116,8 +116,8 @@ impl Encoder {
         let in_chars = options.offsets == Some(OffsetUnit::Chars);
         let stays_whole = options.offsets.is_some()
             && text.len() > PART_BYTES
-            && Cutter(&self.front).may_shift_offsets(text);
-        Cutter(&self.front).parts(text, if stays_whole { text.len() } else { PART_BYTES }).scan(
+            && Cutter(&self.finder).may_shift_offsets(text);
+        Cutter(&self.finder).parts(text, if stays_whole { text.len() } else { PART_BYTES }).scan(
             0,
             move |next_shift, span| {
                 let shift = *next_shift as u32;
@@ -140,7 +140,7 @@ impl Worker<'_> {
     ) -> Result<()> {
         let mut joined = std::mem::take(&mut self.scratch.joined);
         buffer.clear();
-        let is_done = self.front.takes_seams()
+        let is_done = self.finder.takes_seams()
             && self.encode_parts(texts, task, options, &mut joined, buffer).is_ok();
         // Taken one by one, the parts also show which of them is at fault.
         for part in task.iter().filter(|_| !is_done) {

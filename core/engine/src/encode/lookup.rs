@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::LONG_TEXT;
-use super::chunks::ByChunks;
-use super::front::{Batch, Consumer};
+use super::atoms::ByAtoms;
+use super::finder::{Batch, Consumer};
 use super::resolver::{Resolver, Spans};
 use super::sink::Sink;
 use crate::Result;
@@ -19,7 +19,7 @@ const MODEL_BYTES_PER_BYTE: usize = 64;
 /// What one worker keeps for one model.
 pub struct LookupScratch {
     words: Resolver,
-    chunks: ByChunks,
+    atoms: ByAtoms,
     /// For a word whose tokens depend on what comes before it.
     in_context: model::Scratch,
     /// The number of tokens that the sink had at each seam.
@@ -28,19 +28,19 @@ pub struct LookupScratch {
 
 impl LookupScratch {
     pub fn new(cache: Cache) -> Self {
-        let (chunks, in_context, seams) = Default::default();
-        Self { words: Resolver::new(cache), chunks, in_context, seams }
+        let (atoms, in_context, seams) = Default::default();
+        Self { words: Resolver::new(cache), atoms, in_context, seams }
     }
 
     /// About how much memory the longest word so far has left it with.
     pub fn bytes(&self) -> usize {
-        self.words.model.bytes() + self.in_context.bytes() + self.chunks.bytes()
+        self.words.model.bytes() + self.in_context.bytes() + self.atoms.bytes()
     }
 
     /// Gives that memory back.
     pub fn shrink(&mut self) {
         (self.words.model, self.in_context) = Default::default();
-        self.chunks.shrink();
+        self.atoms.shrink();
     }
 }
 
@@ -94,10 +94,10 @@ impl<'a, S: Sink> Lookup<'a, S> {
             if known == 0 {
                 let ([at, _], word) = (spans.words[start], spans.word(start));
                 let goes_on = model.encode_after(word, &mut carry, &mut scratch.in_context)?;
-                let (rest_of_last, pieces) =
+                let (rest_of_last, tokens) =
                     scratch.in_context.tokens.of(0).split_at(goes_on.into());
-                rest_of_last.iter().for_each(|piece| sink.extend_last(at, word, piece));
-                sink.word(at, word, pieces.iter().copied());
+                rest_of_last.iter().for_each(|token| sink.extend_last(at, word, token));
+                sink.word(at, word, tokens.iter().copied());
                 start += 1;
             }
         }
@@ -130,7 +130,7 @@ impl<S: Sink> Consumer for Lookup<'_, S> {
     fn batch(&mut self, batch: &Batch) -> Result<()> {
         let spans = Spans { text: batch.text, words: batch.words };
         self.make_room(spans, batch.marks.len())?;
-        self.scratch.words.find(spans, self.model, &mut self.scratch.chunks)?;
+        self.scratch.words.find(spans, self.model, &mut self.scratch.atoms)?;
         let mut done = 0;
         for index in 0..=batch.marks.len() {
             let end = batch.breaks.get(index).map_or(batch.words.len(), |&end| end as usize);
@@ -154,7 +154,7 @@ impl<S: Sink> Consumer for Lookup<'_, S> {
         } else {
             let spans = Spans { text, words: &[[0, text.len() as u32]] };
             self.make_room(spans, 0)?;
-            self.scratch.words.find(spans, self.model, &mut self.scratch.chunks)?;
+            self.scratch.words.find(spans, self.model, &mut self.scratch.atoms)?;
             self.write(spans, 0..1)?;
         }
         self.sink.end_fragment(|[start, end]| {

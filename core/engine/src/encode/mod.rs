@@ -5,11 +5,11 @@
 //! added tokens ▶ normalize ▶ split ─words─▶ cache ─miss─▶ model ─▶ ids, or ids with offsets
 //! ```
 
-mod chunks;
+mod atoms;
 mod cut;
 mod explain;
+mod finder;
 mod flat;
-mod front;
 mod lookup;
 mod offsets;
 mod partial;
@@ -28,8 +28,8 @@ use std::sync::Arc;
 
 use cut::Cutter;
 pub use explain::Stage;
-pub use front::SplitScratch;
-use front::{Front, Job, Route};
+pub use finder::SplitScratch;
+use finder::{Job, Route, WordFinder};
 use lookup::Lookup;
 use plan::Plan;
 use scratch::{Borrowed, Scratch, Shelves};
@@ -50,7 +50,7 @@ const PART_BYTES: usize = 64 << 10;
 const LONG_TEXT: usize = 2 * PART_BYTES;
 
 /// A model and its caches, which outlast edits to the other stages.
-struct Back {
+struct CachedModel {
     model: WordModel,
     shelves: Shelves,
     spare: flat::Spare,
@@ -58,8 +58,8 @@ struct Back {
 
 /// The compiled stages from text to tokens.
 pub struct Encoder {
-    front: Front,
-    back: Arc<Back>,
+    finder: WordFinder,
+    cached: Arc<CachedModel>,
     stages: Vec<Stage>,
 }
 
@@ -71,29 +71,35 @@ impl Encoder {
 
     fn with_plan(spec: &Spec, mut plan: Option<Plan>, previous: Option<&Self>) -> Result<Self> {
         let spelling = plan.as_ref().map_or(Spelling::Plain, |plan| plan.spelling);
-        let back = match previous.map(|previous| &previous.back) {
-            Some(back) if back.model.is_compiled_from(&spec.model, spelling) => Arc::clone(back),
-            _ => Arc::new(Back {
+        let cached = match previous.map(|previous| &previous.cached) {
+            Some(cached) if cached.model.is_compiled_from(&spec.model, spelling) => {
+                Arc::clone(cached)
+            }
+            _ => Arc::new(CachedModel {
                 model: WordModel::with_spelling(&spec.model, spelling)?,
                 shelves: Shelves::default(),
                 spare: flat::Spare::default(),
             }),
         };
         if let Some(Plan { splitter: splitter @ Splitter::Whole, .. }) = &mut plan
-            && let Some(junctions) = back.model.junctions()
+            && let Some(junctions) = cached.model.junctions()
         {
             *splitter = Splitter::Unjoinable(junctions);
         }
-        let stages = explain::stages(spec, plan.as_ref(), &back.model);
-        let mut front = Front::new(spec, plan)?;
-        front.needs_context = back.model.needs_context();
-        Ok(Self { front, back, stages })
+        let stages = explain::stages(spec, plan.as_ref(), &cached.model);
+        let mut finder = WordFinder::new(spec, plan)?;
+        finder.needs_context = cached.model.needs_context();
+        Ok(Self { finder, cached, stages })
     }
 
     /// Something to encode with. It holds a word cache to itself until it is dropped.
     #[inline]
     pub fn worker(&self) -> Worker<'_> {
-        Worker { front: &self.front, model: &self.back.model, scratch: self.back.shelves.borrow() }
+        Worker {
+            finder: &self.finder,
+            model: &self.cached.model,
+            scratch: self.cached.shelves.borrow(),
+        }
     }
 
     /// Each stage, and which way it runs.
@@ -103,13 +109,13 @@ impl Encoder {
 
     /// Places in `text`, in order, where it can be cut. So can any longer text that holds it.
     pub fn cuts(&self, text: &str) -> Vec<usize> {
-        Cutter(&self.front).all(text)
+        Cutter(&self.finder).all(text)
     }
 }
 
 /// An encoder with working memory, for one thread.
 pub struct Worker<'a> {
-    front: &'a Front,
+    finder: &'a WordFinder,
     model: &'a WordModel,
     scratch: Borrowed<'a>,
 }
@@ -118,7 +124,7 @@ impl Worker<'_> {
     /// Appends the ids of `text`.
     pub fn ids(&mut self, text: &str, specials: Specials, out: &mut Vec<u32>) -> Result<()> {
         let size = if let Specials::AsTextIn(_) = specials { text.len() } else { PART_BYTES };
-        Cutter(self.front).parts(text, size).try_for_each(|part| {
+        Cutter(self.finder).parts(text, size).try_for_each(|part| {
             self.part_ids(Job { continues: part.start > 0, input: &text[part], specials }, out)
         })
     }
@@ -140,7 +146,7 @@ impl Worker<'_> {
 
     fn joined_ids(&mut self, job: Job, seams: &[usize], sink: &mut Vec<u32>) -> Result<()> {
         let Scratch { split, lookup, .. } = &mut *self.scratch;
-        self.front.run_joined(job, seams, split, &mut Lookup::new(self.model, lookup, sink))
+        self.finder.run_joined(job, seams, split, &mut Lookup::new(self.model, lookup, sink))
     }
 
     fn joined_tokens<const FULL: bool>(
@@ -152,8 +158,8 @@ impl Worker<'_> {
     ) -> Result<()> {
         let Scratch { split, lookup, locator, .. } = &mut *self.scratch;
         locator.start(job.input, unit);
-        let plan = if let Route::Fast(plan) = &self.front.route { Some(plan) } else { None };
+        let plan = if let Route::Fast(plan) = &self.finder.route { Some(plan) } else { None };
         let sink = &mut Located::<FULL>::new(out, self.model, plan, locator);
-        self.front.run_joined(job, seams, split, &mut Lookup::new(self.model, lookup, sink))
+        self.finder.run_joined(job, seams, split, &mut Lookup::new(self.model, lookup, sink))
     }
 }

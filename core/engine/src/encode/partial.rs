@@ -1,7 +1,7 @@
 //! Encoding only as much of a text as truncation will keep.
 
 use super::cut::Cutter;
-use super::front::Job;
+use super::finder::Job;
 use super::{Specials, Worker};
 use crate::Result;
 use crate::spec::Direction;
@@ -10,23 +10,23 @@ use crate::spec::Direction;
 const BYTES_PER_TOKEN: usize = 5;
 
 impl Worker<'_> {
-    /// Appends the ids of `text`, but may leave out any at the end `cut_at` that are beyond
+    /// Appends the ids of `text`, but may leave out any at the end `side` that are beyond
     /// `enough`. Returns whether it took the whole text.
     pub(crate) fn enough_ids(
         &mut self,
         text: &str,
         specials: Specials,
-        (enough, cut_at): (usize, Direction),
+        (enough, side): (usize, Direction),
         out: &mut Vec<u32>,
     ) -> Result<bool> {
         let mut reach = enough.saturating_mul(BYTES_PER_TOKEN);
         let start = out.len();
         // Ranges refer to the whole text, so it cannot be taken in parts.
         while reach < text.len() / 2 && !matches!(specials, Specials::AsTextIn(_)) {
-            let part = match cut_at {
-                Direction::Right => Cutter(self.front).end_of_start(text, reach).map(|end| 0..end),
+            let part = match side {
+                Direction::Right => Cutter(self.finder).end_of_start(text, reach).map(|end| 0..end),
                 Direction::Left => {
-                    Cutter(self.front).cut(text, text.len() - reach).map(|at| at..text.len())
+                    Cutter(self.finder).cut(text, text.len() - reach).map(|at| at..text.len())
                 }
             };
             let Some(part) = part else { break };

@@ -17,7 +17,7 @@ use crate::cache::entry::{Entry, Place};
 use crate::cache::key::{Key, SHORT};
 use crate::cache::{Cache, LONGEST};
 use crate::machine::simd::{self, Block, Kernel};
-use crate::stages::model::{self, Piece, WordModel};
+use crate::stages::model::{self, Token, WordModel};
 use crate::stages::split::Words;
 
 /// A word cache, and the tokens of the last batch of words that went through it.
@@ -111,8 +111,8 @@ impl Resolver {
         misses.iter().filter_map(|miss| miss.claim).for_each(|key| cache.prefetch(key));
         for (number, &Miss { index, claim }) in misses.iter().enumerate() {
             let Some(key) = claim else { continue };
-            let pieces = outcome.is_ok().then(|| scratch.tokens.of(number));
-            let entry = pieces.and_then(|pieces| cache.store(spans.word(index), pieces, verbatim));
+            let tokens = outcome.is_ok().then(|| scratch.tokens.of(number));
+            let entry = tokens.and_then(|tokens| cache.store(spans.word(index), tokens, verbatim));
             cache.fill(key, entry.unwrap_or(Entry::FORGOTTEN));
             batch.entries[index] = entry.unwrap_or(Entry::missed(number));
         }
@@ -160,10 +160,10 @@ impl Resolver {
 
     /// Calls `each` with the tokens of one of the words that were found.
     #[inline(always)]
-    pub fn each_piece(&self, index: usize, each: impl FnMut(Piece)) {
+    pub fn each_token(&self, index: usize, each: impl FnMut(Token)) {
         let entry = &self.batch.entries[index];
         match entry.place() {
-            Place::Inline(tokens) => tokens.pieces().for_each(each),
+            Place::Inline(tokens) => tokens.tokens().for_each(each),
             Place::Record(record) => self.cache.read(record).for_each(each),
             Place::Missed(miss) => self.model.tokens.of(miss).iter().copied().for_each(each),
         }
@@ -173,11 +173,11 @@ impl Resolver {
     #[inline(always)]
     pub fn first_id(&self, index: usize) -> Option<u32> {
         let first = match self.batch.entries[index].place() {
-            Place::Inline(tokens) => tokens.pieces().next(),
+            Place::Inline(tokens) => tokens.tokens().next(),
             Place::Record(record) => self.cache.read(record).next(),
             Place::Missed(miss) => self.model.tokens.of(miss).first().copied(),
         };
-        first.map(|piece| piece.id)
+        first.map(|token| token.id)
     }
 
     /// Gives `sink` the tokens of some of the words that were found.

@@ -11,8 +11,8 @@ use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard, TryLockError};
 
+use super::finder::SplitScratch;
 use super::flat::Joined;
-use super::front::SplitScratch;
 use super::lookup::LookupScratch;
 use super::offsets::Locator;
 use crate::cache::Cache;

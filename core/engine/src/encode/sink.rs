@@ -2,14 +2,14 @@
 //! offsets.
 
 use super::Tokens;
-use super::front::Batch;
+use super::finder::Batch;
 use super::offsets::Locator;
 use super::plan::Plan;
 use crate::Result;
 use crate::cache::entry::{Entry, Inline};
 use crate::machine::allocation;
 use crate::machine::memory::Appender;
-use crate::stages::model::{Piece, Spelling, WordModel};
+use crate::stages::model::{Spelling, Token, WordModel};
 use crate::stages::normalize::Mark;
 
 /// Takes the tokens of one text, in order. A word's `start` is its place in the batch's text.
@@ -32,10 +32,10 @@ pub trait Sink {
     fn inline_words(&mut self, words: &[[u32; 2]], entries: &[Entry]) -> usize;
 
     /// Takes the tokens of any word.
-    fn word(&mut self, start: u32, word: &[u8], pieces: impl ExactSizeIterator<Item = Piece>);
+    fn word(&mut self, start: u32, word: &[u8], tokens: impl ExactSizeIterator<Item = Token>);
 
-    /// Takes a piece of a word that is only more of the last token.
-    fn extend_last(&mut self, _start: u32, _word: &[u8], _piece: &Piece) {}
+    /// Takes a token that is only more of the last token.
+    fn extend_last(&mut self, _start: u32, _word: &[u8], _piece: &Token) {}
 
     /// Takes an added token.
     fn mark(&mut self, batch: &Batch, mark: &Mark);
@@ -69,8 +69,8 @@ impl Sink for Vec<u32> {
     }
 
     #[inline(always)]
-    fn word(&mut self, _: u32, _: &[u8], pieces: impl ExactSizeIterator<Item = Piece>) {
-        self.extend(pieces.map(|piece| piece.id));
+    fn word(&mut self, _: u32, _: &[u8], tokens: impl ExactSizeIterator<Item = Token>) {
+        self.extend(tokens.map(|token| token.id));
     }
 
     #[inline(always)]
@@ -176,28 +176,28 @@ impl<const FULL: bool> Sink for Located<'_, FULL> {
         entries.iter().map_while(Entry::inline).zip(words).map(push).count()
     }
 
-    fn word(&mut self, start: u32, word: &[u8], pieces: impl ExactSizeIterator<Item = Piece>) {
+    fn word(&mut self, start: u32, word: &[u8], tokens: impl ExactSizeIterator<Item = Token>) {
         let Tokens { ids, offsets, words, spellings } = self.out;
-        for piece in pieces {
+        for token in tokens {
             if FULL {
                 words.push(self.word);
                 spellings.extend(
-                    self.model.verbatim(word, &piece).map(|text| (ids.len() as u32, text.into())),
+                    self.model.verbatim(word, &token).map(|text| (ids.len() as u32, text.into())),
                 );
             }
-            ids.push(piece.id);
-            offsets.push([start + piece.start, start + piece.end]);
+            ids.push(token.id);
+            offsets.push([start + token.start, start + token.end]);
         }
         self.word += self.word_step;
     }
 
-    fn extend_last(&mut self, start: u32, word: &[u8], piece: &Piece) {
+    fn extend_last(&mut self, start: u32, word: &[u8], token: &Token) {
         match self.out.offsets[self.unlocated..].last_mut() {
-            Some([_, end]) => *end = start + piece.end,
-            None => self.overhang = Some([start + piece.start, start + piece.end]),
+            Some([_, end]) => *end = start + token.end,
+            None => self.overhang = Some([start + token.start, start + token.end]),
         }
         if FULL
-            && let Some(more) = self.model.verbatim(word, piece)
+            && let Some(more) = self.model.verbatim(word, token)
             && let Some((_, text)) = self.out.spellings.last_mut()
         {
             *text = (String::from(std::mem::take(text)) + &more).into();

@@ -1,7 +1,7 @@
 //! What it takes to count the tokens of a slice from those of a longer text.
 
 use super::cut::Cutter;
-use super::front::Job;
+use super::finder::Job;
 use super::{Encoder, OffsetUnit, Specials, Tokens, Worker};
 use crate::Result;
 
@@ -9,12 +9,12 @@ impl Encoder {
     /// An early place where `text` can be cut with no effect on the tokens of either side. So can
     /// any longer text that holds it.
     pub(crate) fn first_cut(&self, text: &str) -> Option<usize> {
-        Cutter(&self.front).cut(text, 0)
+        Cutter(&self.finder).cut(text, 0)
     }
 
     /// Whether a token of `text` could have offsets on the wrong side of such a place.
     pub(crate) fn may_shift_offsets(&self, text: &str) -> bool {
-        Cutter(&self.front).may_shift_offsets(text)
+        Cutter(&self.finder).may_shift_offsets(text)
     }
 }
 

@@ -185,14 +185,14 @@ fn plain_twin(spec: &Spec) -> Encoder {
         bpe.dropout = (!bpe.ignore_merges).then_some(f32::MIN_POSITIVE);
     }
     let mut twin = Encoder::with_plan(&spec, None, None).unwrap();
-    Arc::get_mut(&mut twin.back).unwrap().model.keep_words_whole();
+    Arc::get_mut(&mut twin.cached).unwrap().model.keep_words_whole();
     twin
 }
 
 fn tokens(encoder: &Encoder, text: &str, specials: Specials, unit: OffsetUnit) -> Tokens {
     let mut tokens = Tokens::default();
     encoder.worker().tokens(text, specials, unit, &mut tokens).unwrap();
-    let vocab = encoder.back.model.vocab();
+    let vocab = encoder.cached.model.vocab();
     tokens.spellings.retain(|(at, text)| vocab.token(tokens.ids[*at as usize]) != Some(text));
     tokens
 }
@@ -202,7 +202,7 @@ fn the_fast_path_gives_what_the_general_path_gives() {
     for seed in 0..rounds(600) {
         let (spec, texts) = case(seed);
         let (fast, general) = (Encoder::compile(&spec, None).unwrap(), plain_twin(&spec));
-        assert!(matches!(fast.front.route, Route::Fast(_)), "{spec:?}");
+        assert!(matches!(fast.finder.route, Route::Fast(_)), "{spec:?}");
         for (index, text) in texts.iter().enumerate() {
             let typed = [(2, 9), (30, 50)]
                 .map(|(a, b)| text.floor_char_boundary(a)..text.floor_char_boundary(b));
@@ -230,7 +230,7 @@ fn a_text_gives_the_same_ids_in_parts() {
         let (spec, texts) = case(seed);
         let (encoder, text) = (Encoder::compile(&spec, None).unwrap(), texts.join("b aяb中文の"));
         let mut ids = Vec::new();
-        for part in Cutter(&encoder.front).parts(&text, 1) {
+        for part in Cutter(&encoder.finder).parts(&text, 1) {
             cuts += usize::from(part.start > 0);
             between_letters += usize::from(part.start > 0 && text.as_bytes()[part.start] != b' ');
             let job =
@@ -269,7 +269,7 @@ fn a_flat_batch_is_its_texts_end_to_end() {
 }
 
 #[test]
-fn a_unigram_word_in_chunks_rounds_as_it_does_whole() {
+fn a_unigram_word_in_atoms_rounds_as_it_does_whole() {
     // Each run of dashes has paths that tie but for rounding, which depends on what came before.
     let tokens = ["<unk>", "a", "b", "ab", "-", "--", "---", "."];
     let vocab = Arc::new(tokens.into_iter().zip(0..).collect());
@@ -285,7 +285,7 @@ fn a_unigram_word_in_chunks_rounds_as_it_does_whole() {
         sentencepiece: None,
     };
     let encoder = Encoder::compile(&Spec::new(Model::Unigram(model)), None).unwrap();
-    assert!(encoder.back.model.chunking().is_some());
+    assert!(encoder.cached.model.atom_model().is_some());
 
     let (random, mut endings) = (&mut Rng::with_seed(0), foldhash::HashSet::default());
     for _ in 0..rounds(3_000) {
@@ -294,7 +294,7 @@ fn a_unigram_word_in_chunks_rounds_as_it_does_whole() {
         word += ".---";
         let mut ids = Vec::new();
         encoder.worker().ids(&word, Specials::Match, &mut ids).unwrap();
-        let whole = encoder.back.model.tokenize(&word).unwrap();
+        let whole = encoder.cached.model.tokenize(&word).unwrap();
         assert!(ids.iter().eq(whole.iter().map(|token| &token.0)), "{word}");
         endings.insert(ids[ids.len() - 1]);
     }

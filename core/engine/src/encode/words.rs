@@ -1,7 +1,7 @@
 //! The words of a text, without a model: what a trainer counts.
 
 use super::cut::Cutter;
-use super::front::{Batch, Consumer, Front, Job, SplitScratch};
+use super::finder::{Batch, Consumer, Job, SplitScratch, WordFinder};
 use super::plan::Plan;
 use super::{OffsetUnit, Specials};
 use crate::spec::{AddedTokens, Metaspace, PreTokenizer, PrependScheme, Spec};
@@ -18,7 +18,7 @@ pub enum Found<'a> {
 
 /// A spec's added tokens, normalizer and pre-tokenizer.
 pub struct WordSplitter {
-    front: Front,
+    finder: WordFinder,
     added: AddedTokens,
     /// The last steps of the pre-tokenizer, when a grammar has only the first. They wait for
     /// [`spell`](Self::spell), so they run once for many occurrences of a word.
@@ -35,13 +35,13 @@ impl WordSplitter {
             let plan = Plan::new(&Spec { pre_tokenizer: sequence(&first), ..spec.clone() })?;
             if let Some(plan) = plan.filter(Plan::has_grammar) {
                 let rest = sequence(&last).as_ref().map(compat::PreTokenizer::new).transpose()?;
-                return Ok(Self { front: Front::new(spec, Some(plan))?, added, rest });
+                return Ok(Self { finder: WordFinder::new(spec, Some(plan))?, added, rest });
             }
             match first.pop() {
                 Some(step) if !first.is_empty() && !asks_for_place(step) => last.insert(0, step),
                 _ => {
                     return Ok(Self {
-                        front: Front::new(spec, Plan::new(spec)?)?,
+                        finder: WordFinder::new(spec, Plan::new(spec)?)?,
                         added,
                         rest: None,
                     });
@@ -63,12 +63,12 @@ impl WordSplitter {
     ) -> Result<()> {
         let job = |input, continues| Job { input, specials: Specials::Match, continues };
         let each = &mut Each { splitter: self, each };
-        if self.front.takes_seams() && !continues {
-            return self.front.run_joined(job(joined, false), seams, scratch, each);
+        if self.finder.takes_seams() && !continues {
+            return self.finder.run_joined(job(joined, false), seams, scratch, each);
         }
         let mut start = 0;
         for end in seams.iter().copied().chain([joined.len()]) {
-            self.front.run(job(&joined[start..end], continues && start == 0), scratch, each)?;
+            self.finder.run(job(&joined[start..end], continues && start == 0), scratch, each)?;
             start = end;
         }
         Ok(())
@@ -76,14 +76,14 @@ impl WordSplitter {
 
     /// The first place from `from` on where `text` can be cut without changing its words.
     pub fn cut(&self, text: &str, from: usize) -> Option<usize> {
-        Cutter(&self.front).cut(text, from)
+        Cutter(&self.finder).cut(text, from)
     }
 
     /// Calls `each` with a raw word as the model sees it, which may be as several words. Two raw
     /// words may be spelled alike.
     pub fn spell(&self, word: &[u8], room: &mut String, mut each: impl FnMut(&str)) -> Result<()> {
         room.clear();
-        self.front.spelling().spell_into(word, room);
+        self.finder.spelling().spell_into(word, room);
         match &self.rest {
             Some(rest) => rest.split(room, OffsetUnit::Bytes)?.iter().for_each(|(it, _)| each(it)),
             None => each(room),

@@ -5,7 +5,7 @@
 use super::stage::read_stage;
 use super::{ModelJson, parse_json, to_json};
 use crate::spec::{
-    Decoder, Model, Normalizer, Padding, Piece, PostProcessor, PreTokenizer, Truncation,
+    Decoder, Model, Normalizer, Padding, PostProcessor, PreTokenizer, TemplateItem, Truncation,
 };
 use crate::stages::compat;
 use crate::stages::normalize::SentencePiece;
@@ -62,8 +62,8 @@ impl Component for PostProcessor {
     fn validate(&self) -> Result<()> {
         for step in check_steps(&self.steps())? {
             if let Self::Template(template) = step {
-                let pieces = template.single.iter().chain(&template.pair);
-                for name in pieces.filter_map(Piece::special_name) {
+                let items = template.single.iter().chain(&template.pair);
+                for name in items.filter_map(TemplateItem::special_name) {
                     template.special(name)?;
                 }
             }

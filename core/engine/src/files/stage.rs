@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::json::{Fields, take, too_deep};
 use super::{Component, portable};
 use crate::limits::{self, MAX_NESTING};
-use crate::spec::{Decoder, Normalizer, Pattern, Piece, PostProcessor, PreTokenizer};
+use crate::spec::{Decoder, Normalizer, Pattern, PostProcessor, PreTokenizer, TemplateItem};
 use crate::{Error, Result};
 
 /// More fields than any component has. It bounds the search for the one at fault.
@@ -237,14 +237,14 @@ fn fill(fields: &mut Fields, key: &str, default: impl Into<Value>) {
     }
 }
 
-/// Expands a template, or its pieces, from the short form that people type.
+/// Expands a template, or its items, from the short form that people type.
 fn spell_out(template: &mut Value) -> Result<()> {
     if let Some(text) = template.as_str() {
         *template = text.split(' ').collect();
     }
-    for piece in template.as_array_mut().into_iter().flatten() {
-        if let Some(text) = piece.as_str() {
-            *piece = json!(text.parse::<Piece>()?);
+    for item in template.as_array_mut().into_iter().flatten() {
+        if let Some(text) = item.as_str() {
+            *item = json!(text.parse::<TemplateItem>()?);
         }
     }
     Ok(())

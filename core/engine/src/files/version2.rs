@@ -1,6 +1,6 @@
 //! The "2.0" files that tokenizers 1.0 saves, rewritten as "1.0".
 //!
-//! That library takes `Metaspace` and `ByteLevel` apart into a piece normalizer, a split and a flag
+//! That library takes `Metaspace` and `ByteLevel` apart into a normalizer, a split and a flag
 //! on the model, and keeps only the ids of a template. This module puts them together again.
 
 use serde::Deserialize;
@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use super::json::{Fields, take};
 use super::to_oniguruma;
 use crate::patterns::GPT2;
-use crate::spec::{Piece, PostProcessor, PrependScheme, Slot, Spec, SpecialToken, Template};
+use crate::spec::{PostProcessor, PrependScheme, Slot, Spec, SpecialToken, Template, TemplateItem};
 use crate::{Error, Result};
 
-/// Rewrites each piece of text between added tokens, ahead of the pre-tokenizer.
+/// Rewrites each stretch of text between added tokens, ahead of the pre-tokenizer.
 #[derive(Deserialize)]
 #[serde(tag = "type")]
-enum PieceNormalizer {
+enum StretchNormalizer {
     Metaspace { replacement: char, prepend: PrependScheme, whitespace_match: Whitespace },
     PrefixSpace,
 }
@@ -43,8 +43,8 @@ pub(super) fn rewrite_stages(sections: &mut Fields, model: &mut Fields) -> Resul
         step => vec![step],
     };
     let piece_normalizer = take(sections, "piece_normalizer")?;
-    let prefix_space = matches!(piece_normalizer, Some(PieceNormalizer::PrefixSpace));
-    if let Some(PieceNormalizer::Metaspace { replacement, prepend, whitespace_match }) =
+    let prefix_space = matches!(piece_normalizer, Some(StretchNormalizer::PrefixSpace));
+    if let Some(StretchNormalizer::Metaspace { replacement, prepend, whitespace_match }) =
         piece_normalizer
     {
         let at_marks = json!({ "String": replacement });
@@ -64,7 +64,7 @@ pub(super) fn rewrite_stages(sections: &mut Fields, model: &mut Fields) -> Resul
     let gpt2 = json!({ "Regex": GPT2 });
     let use_regex = byte_level && steps.pop_if(|step| splits(step, &gpt2, "Isolated")).is_some();
     if prefix_space && !(byte_level && steps.is_empty()) {
-        // This puts a space before each piece that lacks one, and changes nothing else.
+        // This puts a space before each stretch that lacks one, and changes nothing else.
         let prefix = json!({ "type": "Metaspace", "replacement": " ", "split": false });
         steps.insert(0, prefix);
     }
@@ -111,12 +111,12 @@ fn unwrap_regexes(value: &mut Value) -> Result<()> {
 
 #[derive(Deserialize)]
 struct IdTemplate {
-    single: Vec<IdPiece>,
-    pair: Vec<IdPiece>,
+    single: Vec<IdItem>,
+    pair: Vec<IdItem>,
 }
 
 #[derive(Deserialize)]
-struct IdPiece {
+struct IdItem {
     seq: Option<Slot>,
     #[serde(default)]
     ids: Vec<u32>,
@@ -131,17 +131,17 @@ pub(super) fn rewrite_template(sections: &mut Fields, spec: &Spec) -> Result<()>
     };
     let mut special_tokens = std::collections::BTreeMap::new();
     let [single, pair] = [single, pair].map(|id_pieces| {
-        let mut pieces = Vec::new();
-        for IdPiece { seq, ids, type_id } in id_pieces {
-            pieces.extend(seq.map(|id| Piece::Sequence { id, type_id }));
+        let mut items = Vec::new();
+        for IdItem { seq, ids, type_id } in id_pieces {
+            items.extend(seq.map(|id| TemplateItem::Sequence { id, type_id }));
             for id in ids {
                 let name = spec.token(id).map_or_else(|| format!("<{id}>"), str::to_owned);
                 let (ids, tokens) = (vec![id], vec![name.clone()]);
                 special_tokens.insert(name.clone(), SpecialToken { id: name.clone(), ids, tokens });
-                pieces.push(Piece::SpecialToken { id: name, type_id });
+                items.push(TemplateItem::SpecialToken { id: name, type_id });
             }
         }
-        pieces
+        items
     });
     let template = PostProcessor::Template(Template { single, pair, special_tokens });
     sections.insert("post_processor".to_owned(), json!(template));

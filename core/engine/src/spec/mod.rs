@@ -16,7 +16,7 @@ pub use added::{AddedToken, AddedTokens};
 pub use decoder::Decoder;
 pub use lengths::{Direction, Padding, PaddingStrategy, Truncation, TruncationStrategy};
 pub use model::{Bpe, Merge, Merges, Model, Unigram, WordLevel, WordPiece};
-pub use post_processor::{Piece, PostProcessor, Slot, SpecialToken, Template};
+pub use post_processor::{PostProcessor, Slot, SpecialToken, Template, TemplateItem};
 pub use sentencepiece::{PIECE_SPACE, PieceDecoder, PieceNormalizer, PieceRules};
 pub use stages::{
     ByteLevel, Metaspace, Normalizer, Pattern, PreTokenizer, PrependScheme, SplitBehavior,

@@ -52,7 +52,8 @@ impl PostProcessor {
                 processors.iter().map(|step| step.num_special_tokens(is_pair)).sum()
             }
             Self::Template(template) => {
-                let specials = template.pieces(is_pair).iter().filter_map(Piece::special_name);
+                let specials =
+                    template.items(is_pair).iter().filter_map(TemplateItem::special_name);
                 specials.filter_map(|name| Some(template.special_tokens.get(name)?.ids.len())).sum()
             }
         }
@@ -86,20 +87,20 @@ impl PostProcessor {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Template {
     /// For one sequence.
-    pub single: Vec<Piece>,
+    pub single: Vec<TemplateItem>,
     /// For a pair.
-    pub pair: Vec<Piece>,
-    /// What each name in the pieces stands for.
+    pub pair: Vec<TemplateItem>,
+    /// What each name in the items stands for.
     pub special_tokens: BTreeMap<String, SpecialToken>,
 }
 
 impl Template {
-    /// The pieces for one sequence, or for a pair.
-    pub fn pieces(&self, is_pair: bool) -> &[Piece] {
+    /// The items for one sequence, or for a pair.
+    pub fn items(&self, is_pair: bool) -> &[TemplateItem] {
         if is_pair { &self.pair } else { &self.single }
     }
 
-    /// The special token that a piece names.
+    /// The special token that an item names.
     pub(crate) fn special(&self, name: &str) -> Result<&SpecialToken> {
         self.special_tokens.get(name).ok_or_else(|| {
             Error::Format(format!(
@@ -111,8 +112,8 @@ impl Template {
 
 impl Default for Template {
     fn default() -> Self {
-        let first = Piece::Sequence { id: Slot::A, type_id: 0 };
-        let second = Piece::Sequence { id: Slot::B, type_id: 1 };
+        let first = TemplateItem::Sequence { id: Slot::A, type_id: 0 };
+        let second = TemplateItem::Sequence { id: Slot::B, type_id: 1 };
         let special_tokens = BTreeMap::new();
         Self { single: vec![first.clone()], pair: vec![first, second], special_tokens }
     }
@@ -121,12 +122,12 @@ impl Default for Template {
 /// One item of a template.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the file format names and defines these")]
-pub enum Piece {
+pub enum TemplateItem {
     Sequence { id: Slot, type_id: u32 },
     SpecialToken { id: String, type_id: u32 },
 }
 
-impl Piece {
+impl TemplateItem {
     /// The name of the special token, if this is one.
     pub(crate) fn special_name(&self) -> Option<&str> {
         match self {
@@ -152,7 +153,7 @@ impl Piece {
     }
 }
 
-impl FromStr for Piece {
+impl FromStr for TemplateItem {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -191,11 +192,14 @@ mod tests {
 
     #[test]
     fn pieces_parse_from_their_short_forms() {
-        let sequence = |id, type_id| Some(Piece::Sequence { id, type_id });
-        assert_eq!(Piece::parse("$"), sequence(Slot::A, 0));
-        assert_eq!(Piece::parse("$3"), sequence(Slot::A, 3));
-        assert_eq!(Piece::parse("$b:1"), sequence(Slot::B, 1));
-        assert_eq!(Piece::parse("X:2"), Some(Piece::SpecialToken { id: "X".into(), type_id: 2 }));
-        assert_eq!(["$C", "X:y", "X:1:1"].map(Piece::parse), [None, None, None]);
+        let sequence = |id, type_id| Some(TemplateItem::Sequence { id, type_id });
+        assert_eq!(TemplateItem::parse("$"), sequence(Slot::A, 0));
+        assert_eq!(TemplateItem::parse("$3"), sequence(Slot::A, 3));
+        assert_eq!(TemplateItem::parse("$b:1"), sequence(Slot::B, 1));
+        assert_eq!(
+            TemplateItem::parse("X:2"),
+            Some(TemplateItem::SpecialToken { id: "X".into(), type_id: 2 })
+        );
+        assert_eq!(["$C", "X:y", "X:1:1"].map(TemplateItem::parse), [None, None, None]);
     }
 }

@@ -154,19 +154,19 @@ pub struct ByteLevel {
 pub struct Metaspace {
     /// The character that spells a space.
     pub replacement: char,
-    /// Which pieces of text get one in front.
+    /// Which stretches of text get one in front.
     pub prepend_scheme: PrependScheme,
     /// Starts a word at each one.
     pub split: bool,
 }
 
-/// Which pieces of text Metaspace puts a space before.
+/// Which stretches of text Metaspace puts a space before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PrependScheme {
-    /// Each piece between added tokens.
+    /// Each stretch between added tokens.
     Always,
-    /// Only a piece at the very start of the input.
+    /// Only a stretch at the very start of the input.
     First,
     /// None.
     Never,

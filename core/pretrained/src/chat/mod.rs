@@ -131,7 +131,7 @@ impl<'a> Chat<'a> {
             }
         }
         Ok(match options.max_length {
-            Some(max_length) => encoding.cut(max_length, self.config.truncation_side),
+            Some(max_length) => encoding.truncated(max_length, self.config.truncation_side),
             None => encoding,
         })
     }

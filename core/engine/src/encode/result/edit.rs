@@ -1,4 +1,4 @@
-//! Cutting, joining and padding encodings.
+//! Truncating, joining and padding encodings.
 
 use std::mem::take;
 use std::ops::Range;
@@ -37,7 +37,7 @@ impl Encoding {
     }
 
     /// What [`Self::truncate`] keeps of one sequence, without the overflow windows.
-    pub fn cut(&self, max_length: usize, side: Direction) -> Self {
+    pub fn truncated(&self, max_length: usize, side: Direction) -> Self {
         self.slice(window(self.len(), max_length, 0, side))
     }
 

@@ -1,7 +1,7 @@
 //! The general path: any normalizer and any pre-tokenizer, around our own added tokens.
 //!
-//! Pieces are sliced from one `NormalizedString` of the whole input, never made afresh, because
-//! Metaspace's `first` scheme asks whether a piece starts at byte 0 of the input.
+//! Stretches are sliced from one `NormalizedString` of the whole input, never made afresh, because
+//! Metaspace's `first` scheme asks whether a stretch starts at byte 0 of the input.
 
 use std::ops::Range;
 
@@ -62,27 +62,27 @@ impl General {
         find: impl Fn(&Fragment) -> Result<Vec<Mark>>,
         mut each: impl FnMut(&Fragment, Option<u32>) -> Result<()>,
     ) -> Result<()> {
-        // Each piece may grow by a fixed amount, so the sum of them is checked too.
+        // Each stretch may grow by a fixed amount, so the sum of them is checked too.
         let (growth, mut size) = (Growth::of(text.len()), 0);
         let mut each = |fragment: &NormalizedString, id: Option<u32>| {
             size += if id.is_none() { fragment.len() } else { 0 };
             growth.check(size)?;
             each(&Fragment(fragment), id)
         };
-        carve(text.into(), raw, |mut piece, id| {
+        carve(text.into(), raw, |mut stretch, id| {
             if id.is_some() {
-                return each(&piece, id);
+                return each(&stretch, id);
             }
-            let growth = Growth::of(piece.len());
-            self.normalizer.iter().try_for_each(|normalizer| normalizer.apply(&mut piece))?;
-            let marks = find(&Fragment(&piece))?;
-            carve(piece, &marks, |piece, id| match &self.pre_tokenizer {
+            let growth = Growth::of(stretch.len());
+            self.normalizer.iter().try_for_each(|normalizer| normalizer.apply(&mut stretch))?;
+            let marks = find(&Fragment(&stretch))?;
+            carve(stretch, &marks, |stretch, id| match &self.pre_tokenizer {
                 Some(pre_tokenizer) if id.is_none() => {
-                    let (len, mut words) = (piece.len(), PreTokenizedString::from(piece));
+                    let (len, mut words) = (stretch.len(), PreTokenizedString::from(stretch));
                     pre_tokenizer.apply(&mut words, len, growth)?;
                     drain(words, |word| each(word, None))
                 }
-                _ => each(&piece, id),
+                _ => each(&stretch, id),
             })
         })
     }

@@ -32,10 +32,10 @@ impl Step {
     fn apply(&self, text: &mut PreTokenizedString) -> Result<()> {
         let mut failure = None;
         let outcome = guard(Error::Encode, "the pre-tokenizer failed", || match *self {
-            Self::Split { ref regex, behavior, invert } => text.split(|_, piece| {
+            Self::Split { ref regex, behavior, invert } => text.split(|_, stretch| {
                 let runs =
-                    regex.runs(piece.get(), invert).map_err(|it| failure.insert(it).to_string());
-                piece.split(runs?, behavior)
+                    regex.runs(stretch.get(), invert).map_err(|it| failure.insert(it).to_string());
+                stretch.split(runs?, behavior)
             }),
             Self::Other(ref step) => tokenizers::PreTokenizer::pre_tokenize(step, text),
         });

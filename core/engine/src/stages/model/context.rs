@@ -51,8 +51,7 @@ impl WordModel {
         } else {
             self.encode(std::iter::once(word), scratch)?;
         }
-        let (Some(first), Some(last)) =
-            (scratch.tokens.pieces.first(), scratch.tokens.pieces.last())
+        let (Some(first), Some(last)) = (scratch.tokens.all.first(), scratch.tokens.all.last())
         else {
             return Ok(false);
         };

@@ -1,7 +1,7 @@
 //! The four models, compiled: each turns words into tokens.
 
+mod atoms;
 mod bpe;
-mod chunking;
 mod context;
 mod sentencepiece;
 mod spelling;
@@ -10,8 +10,8 @@ mod wordpiece;
 
 use std::sync::Arc;
 
+pub(crate) use atoms::AtomModel;
 pub(crate) use bpe::{Junctions, has_affixes};
-pub(crate) use chunking::Chunking;
 pub(crate) use sentencepiece::Carry;
 use sentencepiece::Symbols;
 use spelling::Letter;
@@ -23,7 +23,7 @@ use crate::{Error, Result};
 /// A token, and the bytes of its word that it covers. An empty span stands for something that was
 /// put before the character at that place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Piece {
+pub(crate) struct Token {
     pub id: u32,
     pub start: u32,
     pub end: u32,
@@ -32,26 +32,26 @@ pub(crate) struct Piece {
 /// The tokens of some words, end to end.
 #[derive(Default)]
 pub(crate) struct WordTokens {
-    pub pieces: Vec<Piece>,
+    pub all: Vec<Token>,
     ends: Vec<usize>,
 }
 
 impl WordTokens {
     pub fn clear(&mut self) {
-        self.pieces.clear();
+        self.all.clear();
         self.ends.clear();
     }
 
-    /// Makes a word of the pieces that were pushed since the last.
+    /// Makes a word of the tokens that were pushed since the last.
     #[inline(always)]
     pub fn end_word(&mut self) {
-        self.ends.push(self.pieces.len());
+        self.ends.push(self.all.len());
     }
 
     /// The tokens of one of the words.
     #[inline(always)]
-    pub fn of(&self, word: usize) -> &[Piece] {
-        &self.pieces[word.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[word]]
+    pub fn of(&self, word: usize) -> &[Token] {
+        &self.all[word.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[word]]
     }
 }
 
@@ -65,7 +65,7 @@ pub(crate) struct Scratch {
     bpe: bpe::Scratch,
     lattice: unigram::Lattice,
     /// Tokens whose spans count letters.
-    path: Vec<Piece>,
+    path: Vec<Token>,
     symbols: sentencepiece::Scratch,
 }
 
@@ -92,7 +92,7 @@ pub struct WordModel {
     spec: Arc<spec::Model>,
     spelling: Spelling,
     algorithm: Algorithm,
-    chunking: Option<Box<Chunking>>,
+    atom_model: Option<Box<AtomModel>>,
 }
 
 impl WordModel {
@@ -121,23 +121,23 @@ impl WordModel {
                 Algorithm::Unigram(unigram::Unigram::new(model, spelling)?.into())
             }
         };
-        let chunking = match &algorithm {
-            Algorithm::Unigram(model) => Chunking::new(spec, model, spelling).map(Box::new),
+        let atom_model = match &algorithm {
+            Algorithm::Unigram(model) => AtomModel::new(spec, model, spelling).map(Box::new),
             _ => None,
         };
-        Ok(Self { spec: Arc::clone(spec), spelling, algorithm, chunking })
+        Ok(Self { spec: Arc::clone(spec), spelling, algorithm, atom_model })
     }
 
     /// The id, the text and the span in bytes of each token of `word`.
     pub fn tokenize(&self, word: &str) -> Result<Vec<(u32, String, [u32; 2])>> {
         let mut scratch = Scratch::default();
         self.encode_after(word.as_bytes(), &mut Carry::default(), &mut scratch)?;
-        let token = |piece: &Piece| {
-            let text = self.verbatim(word.as_bytes(), piece);
-            let text = text.or_else(|| self.vocab().token(piece.id).map(str::to_owned));
-            (piece.id, text.unwrap_or_default(), [piece.start, piece.end])
+        let spell = |token: &Token| {
+            let text = self.verbatim(word.as_bytes(), token);
+            let text = text.or_else(|| self.vocab().token(token.id).map(str::to_owned));
+            (token.id, text.unwrap_or_default(), [token.start, token.end])
         };
-        Ok(scratch.tokens.pieces.iter().map(token).collect())
+        Ok(scratch.tokens.all.iter().map(spell).collect())
     }
 
     /// Leaves the tokens of `words` in the scratch. Many words at once take less time each.
@@ -153,7 +153,7 @@ impl WordModel {
             Algorithm::Symbols(model) => model.encode(words, scratch),
             Algorithm::WordPiece(model) => words.try_for_each(|word| {
                 self.spelling.letters(word, &mut scratch.letters);
-                model.encode(&scratch.letters, &mut scratch.tokens.pieces)?;
+                model.encode(&scratch.letters, &mut scratch.tokens.all)?;
                 scratch.tokens.end_word();
                 Ok(())
             }),
@@ -163,7 +163,7 @@ impl WordModel {
                         Some(position) => vocab.entry(position).1,
                         None => unknown_id(vocab, unk_token)?,
                     };
-                    scratch.tokens.pieces.push(Piece { id, start: 0, end: word.len() as u32 });
+                    scratch.tokens.all.push(Token { id, start: 0, end: word.len() as u32 });
                     scratch.tokens.end_word();
                     Ok(())
                 })
@@ -175,13 +175,13 @@ impl WordModel {
         Arc::ptr_eq(&self.spec, spec) && self.spelling == spelling
     }
 
-    pub(crate) fn chunking(&self) -> Option<&Chunking> {
-        self.chunking.as_deref()
+    pub(crate) fn atom_model(&self) -> Option<&AtomModel> {
+        self.atom_model.as_deref()
     }
 
     #[cfg(test)]
     pub(crate) fn keep_words_whole(&mut self) {
-        self.chunking = None;
+        self.atom_model = None;
     }
 
     pub(crate) fn spec(&self) -> &spec::Model {
@@ -223,15 +223,15 @@ impl WordModel {
         if let spec::Model::Unigram(model) = &*self.spec { model.unk_id } else { None }
     }
 
-    /// The name of `piece`, if it has the [`verbatim_id`](Self::verbatim_id). Its word must not
+    /// The name of `token`, if it has the [`verbatim_id`](Self::verbatim_id). Its word must not
     /// need a prefix that the vocabulary lacks.
-    pub(crate) fn verbatim(&self, word: &[u8], piece: &Piece) -> Option<String> {
+    pub(crate) fn verbatim(&self, word: &[u8], token: &Token) -> Option<String> {
         let spelling = match self.spelling {
             Spelling::Prefixed(_) => Spelling::Plain,
             other => other,
         };
-        let text = || spelling.spell(&word[piece.start as usize..piece.end as usize]);
-        (self.verbatim_id() == Some(piece.id)).then(text)
+        let text = || spelling.spell(&word[token.start as usize..token.end as usize]);
+        (self.verbatim_id() == Some(token.id)).then(text)
     }
 }
 

@@ -1,7 +1,7 @@
 //! WordPiece: the longest token at each step, or the unknown token for the whole word.
 
 use super::spelling::{Letter, letter_start};
-use super::{Piece, unknown_id};
+use super::{Token, unknown_id};
 use crate::text::trie::{Cursor, LongKeys, LongMatches, Trie};
 use crate::{Result, spec};
 
@@ -28,18 +28,18 @@ impl WordPiece {
         Ok(Self { spec: spec.clone(), trie, continuation, long_continuations })
     }
 
-    pub fn encode(&self, letters: &[Letter], pieces: &mut Vec<Piece>) -> Result<()> {
-        let first = pieces.len();
+    pub fn encode(&self, letters: &[Letter], tokens: &mut Vec<Token>) -> Result<()> {
+        let first = tokens.len();
         let fits = letters.len() <= self.spec.max_input_chars_per_word;
-        if !fits || self.spell_out(letters, pieces).is_none() {
+        if !fits || self.spell_out(letters, tokens).is_none() {
             let id = unknown_id(&self.spec.vocab, &self.spec.unk_token)?;
-            pieces.truncate(first);
-            pieces.push(Piece { id, start: 0, end: letter_start(letters, letters.len()) });
+            tokens.truncate(first);
+            tokens.push(Token { id, start: 0, end: letter_start(letters, letters.len()) });
         }
         Ok(())
     }
 
-    fn spell_out(&self, letters: &[Letter], pieces: &mut Vec<Piece>) -> Option<()> {
+    fn spell_out(&self, letters: &[Letter], tokens: &mut Vec<Token>) -> Option<()> {
         let (mut at, known) = (0, &mut LongMatches::default());
         while at < letters.len() {
             let rest = letters[at..].iter().map(|letter| letter.c.into());
@@ -47,7 +47,7 @@ impl WordPiece {
                 0 => self.trie.longest(self.trie.root(), rest),
                 _ => self.long_continuations.longest(&self.trie, self.continuation?, rest, known),
             }?;
-            pieces.push(Piece {
+            tokens.push(Token {
                 id,
                 start: letter_start(letters, at),
                 end: letters[at + len - 1].end,

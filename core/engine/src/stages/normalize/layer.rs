@@ -228,11 +228,11 @@ impl<'a> Rewriter<'a> {
         } else if fold == AsciiFold::default() {
             self.layer.text.extend_from_slice(run);
         } else {
-            // Whole chunks, even past the run's end, leave the compiler no remainder to loop over.
+            // Whole blocks, even past the run's end, leave the compiler no remainder to loop over.
             let (len, text) = (self.layer.text.len() + run.len(), &mut self.layer.text);
             for at in (self.copied..end).step_by(32) {
                 match self.source[at..].first_chunk::<32>() {
-                    Some(chunk) => text.extend(chunk.iter().map(|&byte| fold.apply(byte))),
+                    Some(block) => text.extend(block.iter().map(|&byte| fold.apply(byte))),
                     None => text.extend(self.source[at..].iter().map(|&byte| fold.apply(byte))),
                 }
             }

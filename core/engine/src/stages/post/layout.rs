@@ -1,7 +1,7 @@
 //! A post-processor, run once on placeholders for the sequences.
 //!
 //! In the reference each processor maps a list of encodings to another, and the last list is merged.
-//! Here a [`Part`] stands for each encoding in the list, so that any `Sequence` of processors comes
+//! Here a [`Group`] stands for each encoding in the list, so that any `Sequence` of processors comes
 //! down to a flat row of special tokens and sequences.
 //!
 //! ```text
@@ -14,15 +14,15 @@ use std::sync::Arc;
 
 use super::trim::Trim;
 use crate::limits::{self, MAX_LAYOUT_ITEMS, MAX_LAYOUT_SEQUENCES};
-use crate::spec::{ByteLevel, Piece, PostProcessor, Slot, Spec, Template};
+use crate::spec::{ByteLevel, PostProcessor, Slot, Spec, Template, TemplateItem};
 use crate::{Error, Result};
 
 /// Where everything goes, for one or two sequences, with or without special tokens.
 #[derive(Debug)]
 pub(crate) struct Layout {
-    pub(crate) parts: Vec<Part>,
-    /// The same parts as overflow windows get them. The reference leaves some steps out for these.
-    pub(crate) window_parts: Vec<Part>,
+    pub(crate) groups: Vec<Group>,
+    /// The same groups as overflow windows get them. The reference leaves some steps out for these.
+    pub(crate) window_groups: Vec<Group>,
     /// The room that truncation keeps for special tokens.
     pub(crate) reserved: usize,
     pub(crate) is_pair: bool,
@@ -43,7 +43,7 @@ pub(crate) struct Frame {
 
 /// Special tokens, and at most one sequence.
 #[derive(Clone, Debug)]
-pub(crate) struct Part {
+pub(crate) struct Group {
     pub(crate) items: Vec<Item>,
     /// The items that each sequence id is given to. A later entry overrides an earlier one.
     pub(crate) sequences: Vec<(u32, Range<usize>)>,
@@ -94,23 +94,23 @@ impl Layout {
         is_pair: bool,
         add_special_tokens: bool,
     ) -> Result<Self> {
-        let [parts, window_parts] = [false, true].map(|for_windows| {
+        let [groups, window_groups] = [false, true].map(|for_windows| {
             let spec = spec.map(Arc::as_ref);
             Tracer { spec, add_special_tokens, for_windows }.run(processor, is_pair)
         });
-        let (parts, window_parts) = (parts?, window_parts?);
-        let uses = |slot| parts.iter().filter_map(Part::body).filter(|b| b.slot == slot).count();
+        let (groups, window_groups) = (groups?, window_groups?);
+        let uses = |slot| groups.iter().filter_map(Group::body).filter(|b| b.slot == slot).count();
         let what = "the post-processor's number of sequences";
         limits::check(what, uses(0) + uses(1), MAX_LAYOUT_SEQUENCES, "repeat them less often")?;
         let adding = processor.filter(|_| add_special_tokens);
         Ok(Self {
             reserved: adding.map_or(0, |processor| processor.num_special_tokens(is_pair)),
             repeats_a_sequence: uses(0) > 1 || uses(1) > 1,
-            frame: (!is_pair && uses(0) == 1).then(|| Frame::around_body(&parts)),
+            frame: (!is_pair && uses(0) == 1).then(|| Frame::around_body(&groups)),
             spec: spec.cloned(),
             is_pair,
-            parts,
-            window_parts,
+            groups,
+            window_groups,
         })
     }
 
@@ -119,7 +119,7 @@ impl Layout {
         &'a self,
         ids: [&'a [u32]; 2],
     ) -> impl Iterator<Item = (&'a [u32], u32)> {
-        self.parts.iter().flat_map(|part| &part.items).map(move |item| match item {
+        self.groups.iter().flat_map(|group| &group.items).map(move |item| match item {
             Item::Token(id, role) => (std::slice::from_ref(id), role.type_id),
             Item::Body(body) => (ids[body.slot], body.type_id.unwrap_or(body.slot as u32)),
         })
@@ -127,9 +127,9 @@ impl Layout {
 }
 
 impl Frame {
-    fn around_body(parts: &[Part]) -> Self {
+    fn around_body(groups: &[Group]) -> Self {
         let mut frame = Self { before: Vec::new(), after: Vec::new(), trims_offsets: false };
-        for item in parts.iter().flat_map(|part| &part.items) {
+        for item in groups.iter().flat_map(|group| &group.items) {
             match item {
                 Item::Token(id, _) => frame.after.push(*id),
                 Item::Body(body) => {
@@ -142,7 +142,7 @@ impl Frame {
     }
 }
 
-impl Part {
+impl Group {
     pub(crate) fn body_index(&self) -> Option<usize> {
         self.items.iter().position(|item| matches!(item, Item::Body(_)))
     }
@@ -175,7 +175,7 @@ impl Part {
         }
     }
 
-    /// Puts tokens around the part at `index`. All that it held now counts as its sequence.
+    /// Puts tokens around the group at `index`. All that it held now counts as its sequence.
     fn wrap(&mut self, index: usize, before: Option<Item>, after: Item) {
         for item in &mut self.items {
             match item {
@@ -190,13 +190,13 @@ impl Part {
     }
 }
 
-/// Fails if `parts` and `more` items would be too many.
-fn check_room(parts: &[Part], more: usize) -> Result<()> {
-    let items = parts.iter().map(|part| part.items.len().max(1)).sum::<usize>() + more;
+/// Fails if `groups` and `more` items would be too many.
+fn check_room(groups: &[Group], more: usize) -> Result<()> {
+    let items = groups.iter().map(|group| group.items.len().max(1)).sum::<usize>() + more;
     limits::check("the post-processor's number of items", items, MAX_LAYOUT_ITEMS, "use fewer")
 }
 
-/// Follows the processors' steps on parts.
+/// Follows the processors' steps on groups.
 struct Tracer<'a> {
     spec: Option<&'a Spec>,
     add_special_tokens: bool,
@@ -204,93 +204,93 @@ struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
-    fn run(&self, processor: Option<&PostProcessor>, is_pair: bool) -> Result<Vec<Part>> {
+    fn run(&self, processor: Option<&PostProcessor>, is_pair: bool) -> Result<Vec<Group>> {
         let input = |slot: usize| {
             let type_id = (processor.is_some() && !self.for_windows).then_some(slot as u32);
             let body = Body { slot, type_id, resets_masks: false, trims: Vec::new() };
-            let mut part = Part { items: vec![Item::Body(body)], sequences: Vec::new() };
+            let mut group = Group { items: vec![Item::Body(body)], sequences: Vec::new() };
             if processor.is_some() || is_pair && !self.for_windows {
-                part.set_sequence_id(slot);
+                group.set_sequence_id(slot);
             }
-            part
+            group
         };
-        let parts = (0..=usize::from(is_pair)).map(input).collect();
-        processor.into_iter().try_fold(parts, |parts, processor| self.step(parts, processor))
+        let groups = (0..=usize::from(is_pair)).map(input).collect();
+        processor.into_iter().try_fold(groups, |groups, processor| self.step(groups, processor))
     }
 
-    fn step(&self, mut parts: Vec<Part>, processor: &PostProcessor) -> Result<Vec<Part>> {
+    fn step(&self, mut groups: Vec<Group>, processor: &PostProcessor) -> Result<Vec<Group>> {
         let token = |(text, id): &(String, u32), type_id| self.token(*id, text, type_id);
         match processor {
             PostProcessor::Sequence { processors } => {
-                return processors.iter().try_fold(parts, |parts, step| self.step(parts, step));
+                return processors.iter().try_fold(groups, |groups, step| self.step(groups, step));
             }
-            PostProcessor::Template(template) => return self.template(template, parts),
+            PostProcessor::Template(template) => return self.template(template, groups),
             PostProcessor::Bert { .. } if !self.add_special_tokens => {}
             PostProcessor::Bert { sep, cls } => {
-                for (index, part) in parts.iter_mut().enumerate() {
+                for (index, group) in groups.iter_mut().enumerate() {
                     let before = (index == 0).then(|| token(cls, 0));
-                    part.wrap(index, before, token(sep, u32::from(index > 0)));
+                    group.wrap(index, before, token(sep, u32::from(index > 0)));
                 }
             }
             PostProcessor::Roberta { sep, cls, trim_offsets, add_prefix_space } => {
-                for (index, part) in parts.iter_mut().enumerate() {
+                for (index, group) in groups.iter_mut().enumerate() {
                     if *trim_offsets {
-                        part.trim(*add_prefix_space);
+                        group.trim(*add_prefix_space);
                     }
                     if self.add_special_tokens || !self.for_windows {
-                        part.set_type_id(0);
+                        group.set_type_id(0);
                     }
                     if self.add_special_tokens {
                         let before = token(if index == 0 { cls } else { sep }, 0);
-                        part.wrap(index, Some(before), token(sep, 0));
+                        group.wrap(index, Some(before), token(sep, 0));
                     }
                 }
             }
             PostProcessor::ByteLevel(ByteLevel { add_prefix_space, trim_offsets, .. }) => {
-                for (index, part) in parts.iter_mut().enumerate() {
+                for (index, group) in groups.iter_mut().enumerate() {
                     if *trim_offsets {
-                        part.trim(*add_prefix_space);
+                        group.trim(*add_prefix_space);
                     }
                     if !self.for_windows {
-                        part.set_sequence_id(index);
+                        group.set_sequence_id(index);
                     }
                 }
             }
         }
-        check_room(&parts, 0).map(|()| parts)
+        check_room(&groups, 0).map(|()| groups)
     }
 
-    fn template(&self, template: &Template, mut inputs: Vec<Part>) -> Result<Vec<Part>> {
+    fn template(&self, template: &Template, mut inputs: Vec<Group>) -> Result<Vec<Group>> {
         let fault = |fault: &str| Error::Format(format!("post_processor: {fault}"));
         if !matches!(inputs.len(), 1 | 2) {
             return Err(fault("a template cannot follow one that adds tokens; join the two"));
         }
-        let mut parts = Vec::new();
-        for piece in template.pieces(inputs.len() == 2) {
-            match piece {
-                Piece::Sequence { id, type_id } => {
+        let mut groups = Vec::new();
+        for item in template.items(inputs.len() == 2) {
+            match item {
+                TemplateItem::Sequence { id, type_id } => {
                     let index = usize::from(*id == Slot::B);
                     let no_second = || fault("the template for a single sequence names $B");
-                    let part = inputs.get_mut(index).ok_or_else(no_second)?;
+                    let group = inputs.get_mut(index).ok_or_else(no_second)?;
                     if !self.for_windows {
-                        part.set_type_id(*type_id);
-                        part.set_sequence_id(index);
+                        group.set_type_id(*type_id);
+                        group.set_sequence_id(index);
                     }
-                    check_room(&parts, part.items.len())?;
-                    parts.push(part.clone());
+                    check_room(&groups, group.items.len())?;
+                    groups.push(group.clone());
                 }
-                Piece::SpecialToken { id: name, type_id } if self.add_special_tokens => {
+                TemplateItem::SpecialToken { id: name, type_id } if self.add_special_tokens => {
                     let special = template.special(name)?;
-                    check_room(&parts, special.ids.len())?;
+                    check_room(&groups, special.ids.len())?;
                     let texts = special.tokens.iter().chain(std::iter::repeat(name));
                     let tokens = special.ids.iter().zip(texts);
                     let items = tokens.map(|(&id, text)| self.token(id, text, *type_id)).collect();
-                    parts.push(Part { items, sequences: Vec::new() });
+                    groups.push(Group { items, sequences: Vec::new() });
                 }
-                Piece::SpecialToken { .. } => {}
+                TemplateItem::SpecialToken { .. } => {}
             }
         }
-        Ok(parts)
+        Ok(groups)
     }
 
     fn token(&self, id: u32, text: &str, type_id: u32) -> Item {

@@ -8,14 +8,14 @@ use crate::{Error, Result};
 
 /// The tokens that are kept, and how the rest is to be divided.
 #[derive(Clone, Debug)]
-pub(crate) struct Cut {
-    pub(crate) kept: [Range<usize>; 2],
+pub(crate) struct Kept {
+    pub(crate) ranges: [Range<usize>; 2],
     pub(crate) stride: usize,
     pub(crate) direction: Direction,
 }
 
-impl Cut {
-    /// Cuts sequences of these lengths so that they fit, with the layout's special tokens.
+impl Kept {
+    /// Truncates sequences of these lengths so that they fit, with the layout's special tokens.
     pub(crate) fn new(
         lens: [usize; 2],
         layout: &Layout,
@@ -23,7 +23,7 @@ impl Cut {
     ) -> Result<Self> {
         let Some(Truncation { direction, max_length, strategy, stride }) = truncation else {
             return Ok(Self {
-                kept: lens.map(|len| 0..len),
+                ranges: lens.map(|len| 0..len),
                 stride: 0,
                 direction: Direction::Right,
             });
@@ -37,8 +37,8 @@ impl Cut {
         })?;
         let widths = share(room, lens, layout.is_pair, strategy)?;
         (0..2).try_for_each(|slot| check_stride(lens[slot], widths[slot], stride))?;
-        let kept = [0, 1].map(|slot| window(lens[slot], widths[slot], 0, direction));
-        Ok(Self { kept, stride, direction })
+        let ranges = [0, 1].map(|slot| window(lens[slot], widths[slot], 0, direction));
+        Ok(Self { ranges, stride, direction })
     }
 }
 

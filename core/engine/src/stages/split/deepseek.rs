@@ -1,5 +1,5 @@
 //! DeepSeek's three patterns in one pass. Digits are split off, then kana and ideographs, and the
-//! last pattern runs inside each piece, leaving what it does not match as words too.
+//! last pattern runs inside each stretch, leaving what it does not match as words too.
 
 use super::class::{CJK, Classes, LETTER, MARK, NUMBER, SPACE, SYMBOL};
 use super::clauses::{
@@ -48,8 +48,8 @@ impl Grammar for DeepSeek {
         if let Some(end) = digits(text, 3, classes) {
             return First::Word(end);
         }
-        let piece = classes.of(char_at(text, 0).0) & CJK;
-        let is_outside = |c| classes.of(c) & (CJK | NUMBER) != piece;
+        let stretch = classes.of(char_at(text, 0).0) & CJK;
+        let is_outside = |c| classes.of(c) & (CJK | NUMBER) != stretch;
         let matched = |text: &[u8]| match_at_start(text, classes, is_outside);
         let unmatched = || {
             let mut at = char_at(text, 0).1;
@@ -65,7 +65,7 @@ impl Grammar for DeepSeek {
     }
 }
 
-/// The last pattern, in a piece that ends at the first character that `is_outside`.
+/// The last pattern, in a stretch that ends at the first character that `is_outside`.
 fn match_at_start(
     text: &[u8],
     classes: Classes,

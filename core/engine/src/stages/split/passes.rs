@@ -1,6 +1,6 @@
 //! Any sequence of steps that only split, for those that no grammar stands for.
 //!
-//! Each pass divides the pieces of the pass before, and hands each of its own on as soon as it is
+//! Each pass divides the stretches of the pass before, and hands each of its own on as soon as it is
 //! complete. That is slower than a grammar's masks. But unlike the general path it copies nothing,
 //! and holds nothing for each byte.
 
@@ -42,7 +42,7 @@ enum Delimiter {
     /// Each character of this class.
     Class(Class),
     Char(char),
-    /// What a grammar drops. Its words are pieces each.
+    /// What a grammar drops. Each of its words is a stretch.
     Dropped(Box<PlainTwin>),
 }
 
@@ -60,7 +60,7 @@ impl Passes {
             Delimiter::Pattern { regex, .. } => Some(regex),
             _ => None,
         }));
-        // Once one pass has cut, the rest see the same pieces either way.
+        // Once one pass has cut, the rest see the same stretches either way.
         let mut at_space = passes.iter().map(Pass::at_space);
         let cut_at_spaces =
             at_space.find(|&it| it != AtSpace::Independent) == Some(AtSpace::Splits);
@@ -86,25 +86,26 @@ impl Passes {
         span: Range<usize>,
         mut each: impl FnMut(Range<usize>) -> Result<()>,
     ) -> Result<()> {
-        let piece = simdutf8::basic::from_utf8(&text[span.clone()]).expect("it is part of a text");
+        let stretch =
+            simdutf8::basic::from_utf8(&text[span.clone()]).expect("it is part of a text");
         let Some((last, others)) = self.passes.split_last() else { return each(span) };
         // The last pass meets every word, so it is compiled together with `each`.
-        run(others, piece, 0, &mut |part| {
+        run(others, stretch, 0, &mut |part| {
             let base = span.start + part.start;
-            last.split(&piece[part], |word| {
+            last.split(&stretch[part], |word| {
                 if word.is_empty() { Ok(()) } else { each(base + word.start..base + word.end) }
             })
         })
     }
 }
 
-/// Runs `passes` on a piece that starts at `base` of the whole text.
-fn run(passes: &[Pass], piece: &str, base: usize, each: Each) -> Result<()> {
+/// Runs `passes` on a stretch that starts at `base` of the whole text.
+fn run(passes: &[Pass], stretch: &str, base: usize, each: Each) -> Result<()> {
     match passes {
-        _ if piece.is_empty() => Ok(()),
-        [] => each(base..base + piece.len()),
+        _ if stretch.is_empty() => Ok(()),
+        [] => each(base..base + stretch.len()),
         [pass, rest @ ..] => {
-            pass.split(piece, |span| run(rest, &piece[span.clone()], base + span.start, each))
+            pass.split(stretch, |span| run(rest, &stretch[span.clone()], base + span.start, each))
         }
     }
 }
@@ -151,15 +152,15 @@ impl Pass {
         }
     }
 
-    /// Gives `each` the pieces of `text`, of which some may be empty.
+    /// Gives `each` the stretches of `text`, of which some may be empty.
     fn split(&self, text: &str, mut each: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
-        // The usual case has a loop of its own, which keeps no piece open.
+        // The usual case has a loop of its own, which keeps no stretch open.
         if let (Delimiter::Pattern { regex, .. }, SplitBehavior::Isolated) =
             (&self.delimiter, self.behavior)
         {
             return regex.each_run(text, |run, _| each(run));
         }
-        // The piece that is open, and whether its latest run is a delimiter.
+        // The stretch that is open, and whether its latest run is a delimiter.
         let (mut open, mut was_delimiter) = (0..0, false);
         self.delimiter.each_run(text, |run, is_delimiter| {
             let joins = match self.behavior {

@@ -21,7 +21,7 @@ impl Grammar for Metaspace {
 }
 
 /// For BPE with no pre-tokenizer, where a whole text is one word. It is cut wherever the kind of
-/// character changes and no merge can join the two, so the tokens stay the same and the pieces
+/// character changes and no merge can join the two, so the tokens stay the same and the stretches
 /// are short enough to cache.
 #[derive(Clone, Copy)]
 pub struct Unjoinable<'a>(pub &'a Junctions);

@@ -10,7 +10,7 @@ use crate::encode::{Flat, FlatOptions, Specials, Worker};
 use crate::machine::allocation;
 use crate::spec::Direction;
 use crate::spec::TruncationStrategy::{OnlyFirst, OnlySecond};
-use crate::stages::post::Cut;
+use crate::stages::post::Kept;
 
 /// From this size on, one text is worth sharing between threads.
 const LONG_TEXT: usize = 1 << 18;
@@ -64,7 +64,8 @@ impl Pipeline {
             (sequence, _) if options.truncation.is_some() => {
                 let worker = &mut encoder.worker();
                 sequence.ids_to_truncate(worker, options.specials, options.truncation, out)?;
-                let [kept, _] = Cut::new([out.len() - start, 0], layout, options.truncation)?.kept;
+                let [kept, _] =
+                    Kept::new([out.len() - start, 0], layout, options.truncation)?.ranges;
                 out.truncate(start + kept.end);
                 out.drain(start..start + kept.start);
             }
@@ -109,7 +110,7 @@ impl Pipeline {
         let start = ids.len();
         let lens = encode_both(worker, input, options, ids)?;
         let middle = start + lens[0];
-        let [first, second] = Cut::new(lens, layout, options.truncation)?.kept;
+        let [first, second] = Kept::new(lens, layout, options.truncation)?.ranges;
         // Close the gaps, so that a batch of long texts holds only what it keeps.
         let kept_middle = start + first.len();
         let end = kept_middle + second.len();
@@ -158,7 +159,7 @@ fn encode_both(
         *len = ids.len() - before;
     }
     // Where both are cut, the longer one gets the odd token, and only the whole tells which it is.
-    if !whole && options.truncation.is_some_and(|cut| lens[0].min(lens[1]) > cut.max_length) {
+    if !whole && options.truncation.is_some_and(|it| lens[0].min(lens[1]) > it.max_length) {
         ids.truncate(start);
         return encode_both(worker, input, &EncodeOptions { truncation: None, ..*options }, ids);
     }

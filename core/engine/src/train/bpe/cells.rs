@@ -133,12 +133,12 @@ impl Cells {
     }
 
     /// All the cells, in up to `count` stretches of whole words.
-    pub fn parts(&self, count: usize) -> Vec<Range<u32>> {
+    pub fn shares(&self, count: usize) -> Vec<Range<u32>> {
         let size = self.len().div_ceil(count as u32);
         let gap = |from| (from..self.len()).find(|&at| self.get(at) == GAP).unwrap_or(self.len());
-        let part =
+        let share =
             |start: u32| (start < self.len()).then(|| start..gap(start.saturating_add(size)));
-        std::iter::successors(part(0), |last| part(last.end)).collect()
+        std::iter::successors(share(0), |last| share(last.end)).collect()
     }
 
     /// Calls `each` with every pair of neighbours that starts in `span`, and with where it does.

@@ -33,18 +33,18 @@ pub(super) fn take(
     admits: impl Fn(Couple, u64) -> bool,
     tick: impl Fn(u32) -> Result<()> + Sync,
 ) -> Result<Vec<(Couple, Pair)>> {
-    let parts = cells.parts(pool::threads().min(MAX_THREADS));
-    let sum = |(): &mut (), part| {
+    let shares = cells.shares(pool::threads().min(MAX_THREADS));
+    let sum = |(): &mut (), share| {
         let mut sums = Sums::default();
         let add = |couple, at| {
             let (count, hits) = sums.entry(couple).or_default();
             *count += cells.weight(at);
             *hits += 1;
         };
-        scan(cells, part, &tick, add).map(|()| sums)
+        scan(cells, share, &tick, add).map(|()| sums)
     };
     let sums: Vec<Sums> =
-        pool::map(parts.clone(), || (), sum).into_iter().collect::<Result<_>>()?;
+        pool::map(shares.clone(), || (), sum).into_iter().collect::<Result<_>>()?;
 
     let mut pairs = admitted(&sums, admits);
     let mut rooms: Vec<_> = sums.iter().map(|_| HashMap::default()).collect();
@@ -57,21 +57,21 @@ pub(super) fn take(
     }
     drop(sums);
     type Rooms<'a> = HashMap<Couple, std::slice::IterMut<'a, u32>>;
-    let fill = |(): &mut (), (part, mut rooms): (Range<u32>, Rooms)| {
-        scan(cells, part, &tick, |couple, at| {
+    let fill = |(): &mut (), (share, mut rooms): (Range<u32>, Rooms)| {
+        scan(cells, share, &tick, |couple, at| {
             if let Some(place) = rooms.get_mut(&couple).and_then(Iterator::next) {
                 *place = at;
             }
         })
     };
-    pool::map(parts.into_iter().zip(rooms), || (), fill).into_iter().collect::<Result<()>>()?;
+    pool::map(shares.into_iter().zip(rooms), || (), fill).into_iter().collect::<Result<()>>()?;
     Ok(pairs)
 }
 
 /// The wanted pairs with their whole counts, and room for their places.
-fn admitted(parts: &[Sums], admits: impl Fn(Couple, u64) -> bool) -> Vec<(Couple, Pair)> {
+fn admitted(shares: &[Sums], admits: impl Fn(Couple, u64) -> bool) -> Vec<(Couple, Pair)> {
     let mut totals = Sums::default();
-    for (&couple, (count, hits)) in parts.iter().flatten() {
+    for (&couple, (count, hits)) in shares.iter().flatten() {
         let total = totals.entry(couple).or_default();
         *total = (total.0 + count, total.1 + hits);
     }

@@ -95,7 +95,7 @@ pub(super) fn tokenize(
         token.chars().count() as u32
     });
     let cells = std::sync::Mutex::new(Cells::new(counts, lengths)?);
-    watch.share(&mut vec![(); pool::threads()], counts.parts(), |(), words| {
+    watch.share(&mut vec![(); pool::threads()], counts.by_shard(), |(), words| {
         let mut encoded = Vec::with_capacity(words.len());
         for (word, count) in words {
             watch.check()?;

@@ -58,7 +58,7 @@ pub(super) fn learn(old: &Bpe, counts: Arc<WordCounts>, learner: &mut Learner) -
         extend::tokenize(&draft, old, &counts, learner.watch)?
     } else {
         let mut cells = Cells::new(&counts, std::iter::repeat_n(1, draft.vocab.len()))?;
-        for words in counts.parts() {
+        for words in counts.by_shard() {
             learner.watch.check()?;
             learner.watch.advance(words.len());
             for (word, count) in words {

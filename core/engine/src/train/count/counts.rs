@@ -135,11 +135,11 @@ impl WordCounts {
 
     /// Each word with its count, in no particular order.
     pub(in crate::train) fn iter(&self) -> impl Iterator<Item = (&str, u64)> {
-        self.parts().flatten()
+        self.by_shard().flatten()
     }
 
-    /// The same, in parts of about equal size.
-    pub(in crate::train) fn parts(
+    /// The same, in shards of about equal size.
+    pub(in crate::train) fn by_shard(
         &self,
     ) -> impl Iterator<Item = impl ExactSizeIterator<Item = (&str, u64)>> + Send {
         self.shards.iter().map(|Shard { text, entries }| {

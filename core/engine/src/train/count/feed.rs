@@ -46,8 +46,8 @@ impl Feed {
         let first_line = lines.last_line();
         self.size += text.len();
         while !text.is_empty() {
-            let (piece, rest) = text.split_at(text.floor_char_boundary(BLOCK));
-            lines.text.push_str(piece);
+            let (stretch, rest) = text.split_at(text.floor_char_boundary(BLOCK));
+            lines.text.push_str(stretch);
             self.blocks.extend(lines.block(&self.splitter)?);
             text = rest;
         }

@@ -12,17 +12,17 @@ use super::parser::{Condition, Node, Tree};
 struct Subset {
     /// States of the NFA in order of preference, before their forks and checks are followed.
     states: Vec<u32>,
-    answers: Answers,
+    answers: KnownConditions,
 }
 
 /// A bit for each condition: whether it is known at the present place, and whether it holds.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-struct Answers {
+struct KnownConditions {
     known: u32,
     holding: u32,
 }
 
-impl Answers {
+impl KnownConditions {
     fn with(self, condition: usize, holds: bool) -> Self {
         let holding = self.holding | u32::from(holds) << condition;
         Self { known: self.known | 1 << condition, holding }
@@ -52,7 +52,7 @@ pub struct Builder<'a> {
     is_scan: bool,
     effort: &'a mut Effort,
     /// For each symbol, what having just read it settles.
-    settled: Vec<Answers>,
+    settled: Vec<KnownConditions>,
     rows: HashMap<Subset, usize>,
     subsets: Vec<Subset>,
     questions: Vec<Question>,
@@ -69,7 +69,7 @@ impl<'a> Builder<'a> {
         is_scan: bool,
         effort: &'a mut Effort,
     ) -> Self {
-        let mut settled = vec![Answers::default(); alphabet.len()];
+        let mut settled = vec![KnownConditions::default(); alphabet.len()];
         for &state in &nfa.states {
             if let State::Check { condition, .. } = state
                 && let Condition::Look(side, Node::Set(set)) = tree.conditions[condition]
@@ -100,7 +100,7 @@ impl<'a> Builder<'a> {
 
     /// `None` if it takes too much effort.
     pub fn build(mut self) -> Option<Table> {
-        let answers = if self.is_scan { self.settled[END] } else { Answers::default() };
+        let answers = if self.is_scan { self.settled[END] } else { KnownConditions::default() };
         self.row(Subset::default());
         self.row(Subset { states: vec![self.nfa.start], answers });
         let (mut cells, mut done) = (Vec::new(), 0);
@@ -122,7 +122,7 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn cell(&mut self, states: &[u32], answers: Answers, symbol: usize) -> Option<Cell> {
+    fn cell(&mut self, states: &[u32], answers: KnownConditions, symbol: usize) -> Option<Cell> {
         match self.step(states, answers, symbol)? {
             Step::To { states, matches } if states.is_empty() => Cell::to(DEAD, matches),
             Step::To { states, matches } => {
@@ -140,7 +140,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn step(&mut self, from: &[u32], answers: Answers, symbol: usize) -> Option<Step> {
+    fn step(&mut self, from: &[u32], answers: KnownConditions, symbol: usize) -> Option<Step> {
         self.steps += 1;
         self.effort.spend(1 + from.len())?;
         let has = |set: usize| self.alphabet.is_in(symbol, &self.tree.sets[set]);

@@ -20,7 +20,7 @@ use rows::{ASK, CUT, Rows};
 use wholes::{Question, Wholes};
 
 use super::spelling::{Letter, letter_start};
-use super::{Piece, Spelling, fallback_positions, unknown_id, whole_word};
+use super::{Spelling, Token, fallback_positions, unknown_id, whole_word};
 use crate::Result;
 use crate::spec::{self, Merge};
 
@@ -113,15 +113,15 @@ impl Bpe {
         let super::Scratch { tokens, letters, bpe: Scratch { rows, laid, .. }, .. } = scratch;
         rows.merge(&self.ranks, self.spec.dropout.unwrap_or(0.0));
         for (word, Laid { cells, is_spelled }) in words.zip(laid) {
-            let pieces = &mut tokens.pieces;
-            let (first, mut start) = (pieces.len(), 0);
+            let all = &mut tokens.all;
+            let (first, mut start) = (all.len(), 0);
             for (symbol, end) in rows.symbols(cells.clone()) {
                 let id = if self.dense { symbol } else { self.spec.vocab.entry(symbol).1 };
-                pieces.push(Piece { id, start: std::mem::replace(&mut start, end), end });
+                all.push(Token { id, start: std::mem::replace(&mut start, end), end });
             }
-            if *is_spelled && pieces.len() > first {
+            if *is_spelled && all.len() > first {
                 self.spelling.letters(word, letters);
-                unspell_spans(letters, &mut pieces[first..]);
+                unspell_spans(letters, &mut all[first..]);
             }
             tokens.end_word();
         }
@@ -201,7 +201,7 @@ pub fn has_affixes(spec: &spec::Bpe) -> bool {
 }
 
 /// Turns spans of the spelled word into spans of the word, widened to whole letters.
-fn unspell_spans(letters: &[Letter], pieces: &mut [Piece]) {
+fn unspell_spans(letters: &[Letter], tokens: &mut [Token]) {
     let (mut index, mut spelled_end) = (0, letters[0].c.len_utf8() as u32);
     let mut letter_at = |position: u32| {
         while spelled_end <= position && index + 1 < letters.len() {
@@ -210,8 +210,8 @@ fn unspell_spans(letters: &[Letter], pieces: &mut [Piece]) {
         }
         index
     };
-    for piece in pieces {
-        piece.start = letter_start(letters, letter_at(piece.start));
-        piece.end = letters[letter_at(piece.end - 1)].end;
+    for token in tokens {
+        token.start = letter_start(letters, letter_at(token.start));
+        token.end = letters[letter_at(token.end - 1)].end;
     }
 }

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::stages::model::Piece;
+use crate::stages::model::Token;
 use crate::text::trie::NO_ID;
 
 /// The symbol that starts at some letter.
@@ -74,7 +74,7 @@ impl Row {
     }
 
     /// Adds each symbol to `path`. One that has no `id` is taken apart again, or else is unknown.
-    pub fn read(&self, id: impl Fn(u32, u32) -> Option<u32>, path: &mut Vec<Piece>) {
+    pub fn read(&self, id: impl Fn(u32, u32) -> Option<u32>, path: &mut Vec<Token>) {
         let mut rest = Vec::new();
         for start in starts(&self.cells) {
             let mut next = Some([start, self.cells[start as usize].end]);
@@ -85,7 +85,7 @@ impl Row {
                     rest.push([joint, end]);
                     next = Some([start, joint]);
                 } else {
-                    path.push(Piece { id: id.unwrap_or(NO_ID), start, end });
+                    path.push(Token { id: id.unwrap_or(NO_ID), start, end });
                     next = rest.pop();
                 }
             }

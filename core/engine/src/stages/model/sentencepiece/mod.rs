@@ -10,7 +10,7 @@ mod symbols;
 pub use symbols::{Scratch, Symbols};
 
 use super::spelling::{Letter, letter_start};
-use super::{Piece, fallback_positions};
+use super::{Token, fallback_positions};
 use crate::spec::{PieceRules, Vocab};
 use crate::text::trie::NO_ID;
 use crate::{Error, Result};
@@ -83,19 +83,19 @@ impl Unknown {
     pub fn resolve(
         &self,
         letters: &[Letter],
-        path: impl Iterator<Item = Piece>,
-        pieces: &mut Vec<Piece>,
+        path: impl Iterator<Item = Token>,
+        tokens: &mut Vec<Token>,
     ) -> Result<()> {
-        let (first, place) = (pieces.len(), |index: u32| letter_start(letters, index as usize));
-        for Piece { id, start: from, end: to } in path {
+        let (first, place) = (tokens.len(), |index: u32| letter_start(letters, index as usize));
+        for Token { id, start: from, end: to } in path {
             let (start, end) = (place(from), place(to));
             match (&self.bytes, self.id) {
-                _ if id != NO_ID => pieces.push(Piece { id, start, end }),
+                _ if id != NO_ID => tokens.push(Token { id, start, end }),
                 (Some(bytes), _) => (from..to)
-                    .for_each(|at| push_bytes(letters[at as usize], place(at), bytes, pieces)),
-                (None, Some(id)) => match pieces[first..].last_mut() {
+                    .for_each(|at| push_bytes(letters[at as usize], place(at), bytes, tokens)),
+                (None, Some(id)) => match tokens[first..].last_mut() {
                     Some(last) if last.id == id => last.end = end,
-                    _ => pieces.push(Piece { id, start, end }),
+                    _ => tokens.push(Token { id, start, end }),
                 },
                 (None, None) => {
                     let fault = "the text needs the unknown token, and the model has none";
@@ -108,10 +108,10 @@ impl Unknown {
 }
 
 /// Adds a token for each byte of `letter`, which is at `start` in its word.
-fn push_bytes(Letter { c, end }: Letter, start: u32, ids: &[u32], pieces: &mut Vec<Piece>) {
+fn push_bytes(Letter { c, end }: Letter, start: u32, ids: &[u32], tokens: &mut Vec<Token>) {
     let is_as_written = (end - start) as usize == c.len_utf8();
     for (byte, at) in c.encode_utf8(&mut [0; 4]).bytes().zip(start..) {
         let (start, end) = if is_as_written { (at, at + 1) } else { (start, end) };
-        pieces.push(Piece { id: ids[usize::from(byte)], start, end });
+        tokens.push(Token { id: ids[usize::from(byte)], start, end });
     }
 }

@@ -142,7 +142,7 @@ impl Symbols {
         let mut merged = 0;
         for (index, word) in words.enumerate() {
             if own.is_regular[index] {
-                scratch.tokens.pieces.extend_from_slice(own.merged.of(merged));
+                scratch.tokens.all.extend_from_slice(own.merged.of(merged));
                 merged += 1;
             } else {
                 self.encode_plainly(word, &mut own, scratch)?;
@@ -197,7 +197,7 @@ impl Symbols {
             |start, end| find(start, end).filter(|&id| self.kinds.of(id) != Kind::Unused),
             path,
         );
-        self.unknown.resolve(letters, path.iter().copied(), &mut tokens.pieces)
+        self.unknown.resolve(letters, path.iter().copied(), &mut tokens.all)
     }
 }
 

@@ -1,8 +1,8 @@
-//! Where a word can be taken apart, so that its chunks can be cached on their own.
+//! Where a word can be taken apart, so that its atoms can be cached on their own.
 //!
 //! Every path goes through a place that no token spans. But the sums after it start from another
 //! number than they would in a word of their own, so they round otherwise, and that decides ties.
-//! So a chunk's tokens count only if they win by more than rounding could change.
+//! So an atom's tokens count only if they win by more than rounding could change.
 
 use crate::spec;
 use crate::stages::model::Spelling;

@@ -10,13 +10,13 @@ mod sample;
 
 use std::sync::Arc;
 
-pub use cuts::{Cuts, LONGEST as LONGEST_CHUNKED};
+pub use cuts::{Cuts, LONGEST as LONGEST_IN_ATOMS};
 pub use lattice::Lattice;
 use lattice::{Best, CLOSE};
 use running::Running;
 
 use super::spelling::{Letter, letter_start};
-use super::{Piece, Scratch, Spelling, fallback_positions};
+use super::{Scratch, Spelling, Token, fallback_positions};
 use crate::text::trie::{NO_ID, Trie};
 use crate::{Error, Result, spec};
 
@@ -49,8 +49,8 @@ impl Unigram {
         })
     }
 
-    /// Where words can be cut, and the model for their chunks.
-    pub fn for_chunks(&self, spelling: Spelling) -> Option<(Cuts, Self)> {
+    /// Where words can be cut, and the model for their atoms.
+    pub fn for_atoms(&self, spelling: Spelling) -> Option<(Cuts, Self)> {
         let takes = |id| self.running.as_ref().is_none_or(|running| running.takes(id));
         Some((
             Cuts::new(&self.spec, spelling, takes)?,
@@ -80,7 +80,7 @@ impl Unigram {
         for word in &lattice.words {
             let (letters, best) = (&lattice.letters[word.clone()], &mut lattice.best[word.start..]);
             alpha.into_iter().for_each(|alpha| sample::sample(self, letters, alpha, best));
-            self.read_back(letters, best, spelled, &mut tokens.pieces)?;
+            self.read_back(letters, best, spelled, &mut tokens.all)?;
             tokens.end_word();
         }
         Ok(())
@@ -103,10 +103,10 @@ impl Unigram {
         letters: &[Letter],
         best: &[Best],
         spelled: &mut String,
-        pieces: &mut Vec<Piece>,
+        tokens: &mut Vec<Token>,
     ) -> Result<()> {
         let unknown = self.unknown_id();
-        let (first, mut end) = (pieces.len(), letters.len());
+        let (first, mut end) = (tokens.len(), letters.len());
         let mut flags = 0;
         let mut step_back = |at: usize| {
             let [len, _] = best[at].last;
@@ -119,9 +119,9 @@ impl Unigram {
                 while start > 0 && best[start].last[1] == unknown {
                     start = step_back(start);
                 }
-                self.push_unknown(letters, start, end, spelled, pieces)?;
+                self.push_unknown(letters, start, end, spelled, tokens)?;
             } else {
-                pieces.push(Piece {
+                tokens.push(Token {
                     id,
                     start: letter_start(letters, start),
                     end: letters[end - 1].end,
@@ -129,9 +129,9 @@ impl Unigram {
             }
             end = start;
         }
-        pieces[first..].reverse();
+        tokens[first..].reverse();
         if self.margin.is_some() && flags & CLOSE != 0 {
-            pieces.truncate(first);
+            tokens.truncate(first);
         }
         Ok(())
     }
@@ -144,18 +144,18 @@ impl Unigram {
         start: usize,
         end: usize,
         text: &mut String,
-        pieces: &mut Vec<Piece>,
+        tokens: &mut Vec<Token>,
     ) -> Result<()> {
         text.clear();
         text.extend(letters[start..end].iter().map(|letter| letter.c));
-        let piece =
-            |id| Piece { id, start: letter_start(letters, start), end: letters[end - 1].end };
+        let token =
+            |id| Token { id, start: letter_start(letters, start), end: letters[end - 1].end };
         let bytes = text.bytes().rev().map(|byte| self.fallback[usize::from(byte)]);
         match self.spec.vocab.id(text) {
             None if bytes.clone().all(|id| id.is_some()) => {
-                pieces.extend(bytes.flatten().map(piece))
+                tokens.extend(bytes.flatten().map(token))
             }
-            known => pieces.push(piece(known.or(self.spec.unk_id).ok_or_else(no_unknown_id)?)),
+            known => tokens.push(token(known.or(self.spec.unk_id).ok_or_else(no_unknown_id)?)),
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::Result;
 use crate::spec::{self, PieceRules};
 use crate::stages::model::sentencepiece::{Kind, Kinds, Unknown};
 use crate::stages::model::spelling::letter_start;
-use crate::stages::model::{Piece, Scratch, Spelling};
+use crate::stages::model::{Scratch, Spelling, Token};
 use crate::text::trie::{NO_ID, Trie};
 use crate::text::utf8::is_continuation;
 
@@ -105,23 +105,23 @@ impl Unigram {
         lattice.weigh(self);
         for word in &lattice.words {
             let (letters, best) = (&lattice.letters[word.clone()], &lattice.best[word.start..]);
-            let (first, mut end) = (tokens.pieces.len(), letters.len());
+            let (first, mut end) = (tokens.all.len(), letters.len());
             while end > 0 {
                 let [len, id] = best[end].last;
                 // Each unknown letter adds to the sum, so its id tells that only if it stands alone.
                 let is_uncounted = id == self.unknown_id()
                     && (running.unknown.run_id().is_none()
-                        || tokens.pieces[first..].last().is_some_and(|next| next.id == id));
+                        || tokens.all[first..].last().is_some_and(|next| next.id == id));
                 if len & CLOSE != 0 || is_uncounted || letters.len() > MOST_LETTERS {
-                    tokens.pieces.truncate(first);
+                    tokens.all.truncate(first);
                     break;
                 }
                 let start = end - len as usize;
                 let span = [start, end].map(|index| letter_start(letters, index));
-                tokens.pieces.push(Piece { id, start: span[0], end: span[1] });
+                tokens.all.push(Token { id, start: span[0], end: span[1] });
                 end = start;
             }
-            tokens.pieces[first..].reverse();
+            tokens.all[first..].reverse();
             tokens.end_word();
         }
     }
@@ -146,14 +146,10 @@ impl Unigram {
         while end > 0 {
             let [len, id] = lattice.best[end].last;
             let id = if id == self.unknown_id() { NO_ID } else { id };
-            path.push(Piece { id, start: end as u32 - len, end: end as u32 });
+            path.push(Token { id, start: end as u32 - len, end: end as u32 });
             end -= len as usize;
         }
-        running.unknown.resolve(
-            &lattice.letters,
-            path.iter().rev().copied(),
-            &mut tokens.pieces,
-        )?;
+        running.unknown.resolve(&lattice.letters, path.iter().rev().copied(), &mut tokens.all)?;
         tokens.end_word();
         Ok(())
     }

@@ -31,7 +31,8 @@ impl Route {
     }
 }
 
-pub struct Front {
+/// Finds the added tokens and the words of a text.
+pub struct WordFinder {
     pub route: Route,
     pub raw: Option<Matcher>,
     pub normalized: Option<Matcher>,
@@ -101,7 +102,7 @@ pub trait Consumer {
     fn fragment(&mut self, fragment: &Fragment, added: Option<u32>) -> Result<()>;
 }
 
-impl Front {
+impl WordFinder {
     /// Takes the general route if there is no `plan`.
     pub fn new(spec: &Spec, plan: Option<Plan>) -> Result<Self> {
         static SERIALS: AtomicU64 = AtomicU64::new(1);

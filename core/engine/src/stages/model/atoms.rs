@@ -1,4 +1,4 @@
-//! What it takes to encode a word from its chunks: where to cut it, and a model for them.
+//! What it takes to encode a word from its atoms: where to cut it, and a model for them.
 
 use std::sync::Arc;
 
@@ -7,17 +7,17 @@ use crate::spec;
 use crate::text::utf8::char_at;
 
 /// How a model's words can be taken apart.
-pub(crate) struct Chunking {
+pub(crate) struct AtomModel {
     pub cuts: unigram::Cuts,
-    /// For the chunks. It gives no tokens for one that depends on what comes before it.
+    /// For the atoms. It gives no tokens for one that depends on what comes before it.
     pub model: WordModel,
-    /// The marker that a word is to start with. A chunk has a space for it.
+    /// The marker that a word is to start with. An atom has a space for it.
     prefix: Option<char>,
 }
 
-impl Chunking {
+impl AtomModel {
     /// The longest word that may be taken apart, in bytes.
-    pub const LONGEST: usize = unigram::LONGEST_CHUNKED;
+    pub const LONGEST: usize = unigram::LONGEST_IN_ATOMS;
 
     pub(super) fn new(
         spec: &Arc<spec::Model>,
@@ -28,9 +28,13 @@ impl Chunking {
             Spelling::Prefixed(marker) => (Spelling::Spaces(marker), Some(marker)),
             other => (other, None),
         };
-        let (cuts, for_chunks) = whole.for_chunks(spelling)?;
-        let (spec, algorithm) = (Arc::clone(spec), Algorithm::Unigram(for_chunks.into()));
-        Some(Self { cuts, model: WordModel { spec, spelling, algorithm, chunking: None }, prefix })
+        let (cuts, for_atoms) = whole.for_atoms(spelling)?;
+        let (spec, algorithm) = (Arc::clone(spec), Algorithm::Unigram(for_atoms.into()));
+        Some(Self {
+            cuts,
+            model: WordModel { spec, spelling, algorithm, atom_model: None },
+            prefix,
+        })
     }
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! Encodes words from the tokens of their chunks, which have a cache of their own.
+//! Encodes words from the tokens of their atoms, which have a cache of their own.
 //!
 //! Unigram models split at white space alone, so `f(x,y);` is one word, and such words seldom come
 //! twice. Their *atoms* do: the stretches between the places that no token spans.
@@ -6,7 +6,7 @@
 use super::resolver::{OnMiss, Resolver, Spans};
 use crate::Result;
 use crate::cache::Cache;
-use crate::stages::model::{self, Chunking, Piece, WordModel, WordTokens};
+use crate::stages::model::{self, AtomModel, Token, WordModel, WordTokens};
 use crate::stages::split::Words;
 
 /// Gives each word to the model as it is.
@@ -26,9 +26,9 @@ impl OnMiss for Whole {
 
 /// Takes words apart first, if the model allows that.
 #[derive(Default)]
-pub struct ByChunks(Option<Box<Chunks>>);
+pub struct ByAtoms(Option<Box<Atoms>>);
 
-impl OnMiss for ByChunks {
+impl OnMiss for ByAtoms {
     #[inline(always)]
     fn encode<'a>(
         &mut self,
@@ -36,37 +36,37 @@ impl OnMiss for ByChunks {
         model: &WordModel,
         scratch: &mut model::Scratch,
     ) -> Result<()> {
-        let Some(chunking) = model.chunking() else { return model.encode(words, scratch) };
-        self.0.get_or_insert_default().encode(words, (model, chunking), &mut scratch.tokens)
+        let Some(atom_model) = model.atom_model() else { return model.encode(words, scratch) };
+        self.0.get_or_insert_default().encode(words, (model, atom_model), &mut scratch.tokens)
     }
 }
 
-impl ByChunks {
+impl ByAtoms {
     /// About how much memory the longest word so far has left it with.
     pub fn bytes(&self) -> usize {
-        self.0.as_ref().map_or(0, |chunks| chunks.wholes.bytes())
+        self.0.as_ref().map_or(0, |atoms| atoms.wholes.bytes())
     }
 
     /// Gives that memory back.
     pub fn shrink(&mut self) {
-        self.0.iter_mut().for_each(|chunks| chunks.wholes = model::Scratch::default());
+        self.0.iter_mut().for_each(|atoms| atoms.wholes = model::Scratch::default());
     }
 }
 
-/// The cache of chunks, and room to put words together from them.
-struct Chunks {
+/// The cache of atoms, and room to put words together from them.
+struct Atoms {
     resolver: Resolver,
-    /// The chunks of some words, end to end.
+    /// The atoms of some words, end to end.
     text: Vec<u8>,
     spans: Box<[[u32; 2]; Words::CAPACITY]>,
-    /// For each of those words, the number of chunks up to its last, and the length of its prefix.
+    /// For each of those words, the number of atoms up to its last, and the length of its prefix.
     words: Vec<(usize, u32)>,
-    /// The tokens of the words that have no chunks, and of one whose chunks were not certain.
+    /// The tokens of the words that have no atoms, and of one whose atoms were not certain.
     wholes: model::Scratch,
     uncertain: model::Scratch,
 }
 
-impl Default for Chunks {
+impl Default for Atoms {
     fn default() -> Self {
         let (text, words, wholes, uncertain) = Default::default();
         Self {
@@ -80,74 +80,74 @@ impl Default for Chunks {
     }
 }
 
-impl Chunks {
+impl Atoms {
     /// As [`WordModel::encode`].
     fn encode<'a>(
         &mut self,
         mut words: impl Iterator<Item = &'a [u8]> + Clone,
-        (model, chunking): (&WordModel, &Chunking),
+        (model, atom_model): (&WordModel, &AtomModel),
         out: &mut WordTokens,
     ) -> Result<()> {
         out.clear();
         loop {
-            let count = self.take_apart(words.clone(), chunking);
+            let count = self.take_apart(words.clone(), atom_model);
             if self.words.is_empty() {
                 return Ok(());
             }
             let spans = Spans { text: &self.text, words: &self.spans[..count] };
-            self.resolver.find(spans, &chunking.model, &mut Whole)?;
+            self.resolver.find(spans, &atom_model.model, &mut Whole)?;
             let ends = self.words.iter().map(|&(end, _)| end);
             let ranges =
                 std::iter::once(0).chain(ends.clone()).zip(ends).map(|(start, end)| start..end);
-            let wholes = ranges.clone().zip(words.clone()).filter(|(chunks, _)| chunks.is_empty());
+            let wholes = ranges.clone().zip(words.clone()).filter(|(atoms, _)| atoms.is_empty());
             model.encode(wholes.map(|(_, word)| word), &mut self.wholes)?;
 
             let mut wholes = (0..).map(|index| self.wholes.tokens.of(index));
-            for ((mut chunks, &(_, prefix)), word) in ranges.zip(&self.words).zip(&mut words) {
-                if chunks.is_empty() {
-                    out.pieces.extend_from_slice(wholes.next().unwrap_or_default());
+            for ((mut atoms, &(_, prefix)), word) in ranges.zip(&self.words).zip(&mut words) {
+                if atoms.is_empty() {
+                    out.all.extend_from_slice(wholes.next().unwrap_or_default());
                     out.end_word();
                     continue;
                 }
-                let (first, base) = (out.pieces.len(), spans.words[chunks.start][0]);
-                let is_certain = chunks.all(|chunk| {
-                    let (before, shift) = (out.pieces.len(), spans.words[chunk][0] - base);
+                let (first, base) = (out.all.len(), spans.words[atoms.start][0]);
+                let is_certain = atoms.all(|atom| {
+                    let (before, shift) = (out.all.len(), spans.words[atom][0] - base);
                     let place = |at: u32| (at + shift).saturating_sub(prefix);
-                    self.resolver.each_piece(chunk, |Piece { id, start, end }| {
-                        out.pieces.push(Piece { id, start: place(start), end: place(end) });
+                    self.resolver.each_token(atom, |Token { id, start, end }| {
+                        out.all.push(Token { id, start: place(start), end: place(end) });
                     });
-                    out.pieces.len() > before
+                    out.all.len() > before
                 });
                 if !is_certain {
-                    out.pieces.truncate(first);
+                    out.all.truncate(first);
                     model.encode(std::iter::once(word), &mut self.uncertain)?;
-                    out.pieces.extend_from_slice(self.uncertain.tokens.of(0));
+                    out.all.extend_from_slice(self.uncertain.tokens.of(0));
                 }
                 out.end_word();
             }
         }
     }
 
-    /// Takes apart as many of `words` as make one batch, and gives the number of chunks.
+    /// Takes apart as many of `words` as make one batch, and gives the number of atoms.
     fn take_apart<'a>(
         &mut self,
         words: impl Iterator<Item = &'a [u8]>,
-        chunking: &Chunking,
+        atom_model: &AtomModel,
     ) -> usize {
         self.text.clear();
         self.words.clear();
         let mut count = 0;
         for word in words {
             let (first, base) = (count, self.text.len() as u32);
-            let prefix = u32::from(chunking.needs_prefix(word));
-            if count + Chunking::LONGEST > Words::CAPACITY {
+            let prefix = u32::from(atom_model.needs_prefix(word));
+            if count + AtomModel::LONGEST > Words::CAPACITY {
                 break;
             }
             // Words in other scripts are mostly letters, and would not repay the search.
-            if word.len() <= Chunking::LONGEST && word.is_ascii() {
+            if word.len() <= AtomModel::LONGEST && word.is_ascii() {
                 let mut start = base;
                 for (pair, end) in word.windows(2).zip(base + prefix + 1..) {
-                    let is_cut = chunking.cuts.is_between(pair[0], pair[1]);
+                    let is_cut = atom_model.cuts.is_between(pair[0], pair[1]);
                     self.spans[count % Words::CAPACITY] = [start, end];
                     count += usize::from(is_cut);
                     start = std::hint::select_unpredictable(is_cut, end, start);
