@@ -58,18 +58,18 @@ pub const MAX_OVERFLOW_DEPTH: usize = 32;
 /// The tokens in all the overflow windows of one encoding.
 pub const MAX_OVERFLOW_TOKENS: usize = 1 << 26;
 
-/// Tells the message of [`check`] from others, after serde has made mere text of it.
-pub(crate) const PAST_THE_LIMIT: &str = "past the limit of";
+/// The advice for a size that no real file has.
+pub const WRONG_FILE: &str = "check that this is the right file";
 
 /// Fails if `what`, whose size is `value`, is past its limit.
 #[inline]
-pub(crate) fn check(what: &str, value: usize, limit: usize, advice: &str) -> Result<()> {
+pub fn check(what: &str, value: usize, limit: usize, advice: &str) -> Result<()> {
     if value > limit { Err(past(what, value, limit, advice)) } else { Ok(()) }
 }
 
 #[cold]
 fn past(what: &str, value: usize, limit: usize, advice: &str) -> Error {
-    Error::Limit(format!("{what} is {value}, {PAST_THE_LIMIT} {limit}; {advice}"))
+    Error::Limit(format!("{what} is {value}, past the limit of {limit}; {advice}"))
 }
 
 /// The size that some steps may make of a text. Each step may feed on the output of the last, so
@@ -128,5 +128,5 @@ pub(crate) fn check_steps(steps: usize) -> Result<()> {
 /// Fails if a vocabulary, or its list of merges, has too many entries.
 #[inline]
 pub(crate) fn check_vocabulary(entries: usize) -> Result<()> {
-    check("the number of entries", entries, MAX_VOCABULARY, "check that this is the right file")
+    check("the number of entries", entries, MAX_VOCABULARY, WRONG_FILE)
 }

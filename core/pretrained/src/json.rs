@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use serde::de::DeserializeOwned;
-use tokenloom_engine::files;
+use tokenloom_engine::{files, limits};
 
-use crate::{Error, Result};
+use crate::Result;
 
 const MAX_BYTES: usize = 64 << 20;
 /// Room for 250,000 added tokens. Each value takes a hundred bytes or more, however short its text.
@@ -13,11 +13,7 @@ const MAX_VALUES: usize = 1 << 21;
 
 /// Parses `json`. `Infinity` and `NaN`, which JSON does not have, become null.
 pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
-    let past =
-        |limit, what| Error::limit(format!("the config is past the limit of {limit} {what}"));
-    if json.len() > MAX_BYTES {
-        return Err(past(MAX_BYTES, "bytes"));
-    }
+    limits::check("the config's size in bytes", json.len(), MAX_BYTES, limits::WRONG_FILE)?;
     let (mut standard, mut is_string, mut values) = (String::with_capacity(json.len()), false, 0);
     for part in json.split_inclusive('"') {
         if is_string {
@@ -34,8 +30,6 @@ pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
             is_string = true;
         }
     }
-    if values > MAX_VALUES {
-        return Err(past(MAX_VALUES, "values"));
-    }
+    limits::check("the config's number of values", values, MAX_VALUES, limits::WRONG_FILE)?;
     Ok(files::parse_json(&standard)?)
 }

@@ -1,5 +1,6 @@
 //! JSON in and out, with errors that give the path to the fault.
 
+use std::cell::Cell;
 use std::io::{self, Write};
 
 use serde::de::{self, DeserializeOwned, DeserializeSeed};
@@ -9,15 +10,27 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::text::{BYTE_ORDER_MARK, check_size, empty_file, first_bytes, reject_impostor};
-use crate::limits::{self, MAX_NESTING, MAX_SETTINGS_BYTES, PAST_THE_LIMIT};
+use crate::limits::{self, MAX_NESTING, MAX_SETTINGS_BYTES, WRONG_FILE};
 use crate::machine::allocation;
 use crate::{Error, Result};
 
 /// The fields of a JSON object.
 pub(super) type Fields = Map<String, Value>;
 
+thread_local! {
+    /// Whether a limit stopped this thread's last parse. A serde error carries only text.
+    static IS_PAST_A_LIMIT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// A limit's error as serde's, which [`parse_json`] turns back.
+pub(super) fn past_a_limit<E: de::Error>(error: Error) -> E {
+    IS_PAST_A_LIMIT.set(true);
+    E::custom(error)
+}
+
 /// Parses a whole JSON text, which may start with a byte-order mark.
 pub fn parse_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
+    IS_PAST_A_LIMIT.set(false);
     check_size(text.len())?;
     allocation::check(3 * text.len())?;
     let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
@@ -40,8 +53,7 @@ fn describe(text: &str, error: &serde_json::Error, path: &str) -> Error {
         let section = path.split(['.', '[']).next().unwrap_or_default();
         return too_deep().at(section);
     }
-    let kind =
-        if error.to_string().contains(PAST_THE_LIMIT) { Error::Limit } else { Error::Format };
+    let kind = if IS_PAST_A_LIMIT.get() { Error::Limit } else { Error::Format };
     let error = kind(match error.classify() {
         Category::Eof => format!("the file is cut short: {error}; download it again {begins}"),
         Category::Syntax | Category::Io => format!("not valid JSON: {error} {begins}"),
@@ -64,9 +76,8 @@ impl<'de> DeserializeSeed<'de> for Setting<'_> {
         let text = <&RawValue>::deserialize(json)?.get();
         // However short it is, a field takes about as much memory as a list of four numbers.
         *self.0 += text.len().max(8);
-        let (what, advice) =
-            ("the size in bytes of the settings", "check that this is the right file");
-        limits::check(what, *self.0, MAX_SETTINGS_BYTES, advice).map_err(de::Error::custom)?;
+        let what = "the size in bytes of the settings";
+        limits::check(what, *self.0, MAX_SETTINGS_BYTES, WRONG_FILE).map_err(past_a_limit)?;
         serde_json::from_str(text).map_err(de::Error::custom)
     }
 }

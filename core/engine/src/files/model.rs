@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::json::{Fields, Setting, take};
+use super::json::{Fields, Setting, past_a_limit, take};
 use super::{Component, portable};
 use crate::spec::{Bpe, Merges, Model, PieceRules, Unigram, Vocab, WordLevel, WordPiece};
 use crate::{Error, Result, limits};
@@ -154,7 +154,7 @@ pub(super) struct VocabJson {
 impl VocabJson {
     fn push<E: de::Error>(&mut self, token: &str, id: u32) -> Result<(), E> {
         self.vocab.push(token, id);
-        limits::check_vocabulary(self.vocab.len()).map_err(E::custom)
+        limits::check_vocabulary(self.vocab.len()).map_err(past_a_limit)
     }
 }
 
@@ -248,7 +248,7 @@ impl<'de> Visitor<'de> for Pairs {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut merges: A) -> Result<Self, A::Error> {
         while merges.next_element_seed(NextPair(&mut self))?.is_some() {
-            limits::check_vocabulary(self.ends.len()).map_err(de::Error::custom)?;
+            limits::check_vocabulary(self.ends.len()).map_err(past_a_limit)?;
         }
         Ok(self)
     }

@@ -3,13 +3,11 @@
 //! Each is written as a `Sequence` of the reference's nearest steps, with its own settings under a
 //! key that the reference ignores. If someone has since edited those steps, they are what counts.
 
-use std::cmp::Reverse;
-
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::json::Fields;
-use crate::spec::{Decoder, Normalizer, PIECE_SPACE, Pattern, PieceDecoder, PieceNormalizer};
+use crate::spec::{self, Decoder, Normalizer, PIECE_SPACE, Pattern, PieceDecoder, PieceNormalizer};
 use crate::stages::normalize::SentencePiece;
 
 /// The key for the settings, here and in a model.
@@ -84,21 +82,15 @@ fn normalizer_steps(own: &PieceNormalizer) -> Vec<Normalizer> {
     steps
 }
 
-/// The user-defined symbols that the map would change, such as a newline, each with a character for
-/// private use that stands in for it meanwhile.
 fn stand_ins(own: &PieceNormalizer) -> Vec<(&str, String)> {
     let symbols = &own.user_defined_symbols;
     let precompiled_charsmap = own.precompiled_charsmap.clone().filter(|_| !symbols.is_empty());
     let map = SentencePiece::new(&PieceNormalizer { precompiled_charsmap, ..Default::default() });
     let Ok(map) = map else { return Vec::new() };
-    let is_changed = |symbol: &&String| {
-        let spaced = symbol.replace(PIECE_SPACE, " ");
-        map.trace(&spaced, true).is_ok_and(|chars| !chars.iter().map(|it| it.0).eq(spaced.chars()))
+    let changes = |text: &str| {
+        Ok(map.trace(text, true).is_ok_and(|chars| !chars.iter().map(|it| it.0).eq(text.chars())))
     };
-    let mut changed: Vec<_> = symbols.iter().filter(is_changed).take(MOST_STAND_INS).collect();
-    changed.sort_by_key(|symbol| Reverse(symbol.len()));
-    let marks = ('\u{F0000}'..=char::MAX).rev().map(String::from);
-    changed.into_iter().map(String::as_str).zip(marks).collect()
+    spec::stand_ins(symbols.iter(), MOST_STAND_INS, changes).unwrap_or_default()
 }
 
 fn decoder_steps(own: &PieceDecoder) -> Vec<Decoder> {

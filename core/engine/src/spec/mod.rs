@@ -17,7 +17,7 @@ pub use decoder::Decoder;
 pub use lengths::{Direction, Padding, PaddingStrategy, Truncation, TruncationStrategy};
 pub use model::{Bpe, Merge, Merges, Model, Unigram, WordLevel, WordPiece};
 pub use post_processor::{PostProcessor, Slot, SpecialToken, Template, TemplateItem};
-pub use sentencepiece::{PIECE_SPACE, PieceDecoder, PieceNormalizer, PieceRules};
+pub use sentencepiece::{PIECE_SPACE, PieceDecoder, PieceNormalizer, PieceRules, stand_ins};
 pub use stages::{
     ByteLevel, Metaspace, Normalizer, Pattern, PreTokenizer, PrependScheme, SplitBehavior,
 };

@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 
 use super::{Pattern, PreTokenizer, SplitBehavior, Vocab};
+use crate::Result;
 use crate::limits::MAX_PATTERN_BYTES;
 
 /// How pieces spell a space.
@@ -84,4 +85,22 @@ impl PieceRules {
             invert: false,
         })
     }
+}
+
+/// SentencePiece does not normalize a user-defined symbol, and the reference has no such rule. So
+/// each symbol that the character map `changes`, such as a newline, gets a character for private use
+/// to stand in for it meanwhile. The first `most` of them are given, longest first.
+pub fn stand_ins<'a>(
+    symbols: impl Iterator<Item = &'a String>,
+    most: usize,
+    changes: impl Fn(&str) -> Result<bool>,
+) -> Result<Vec<(&'a str, String)>> {
+    let mut changed = Vec::new();
+    for symbol in symbols {
+        if changed.len() < most && changes(&symbol.replace(PIECE_SPACE, " "))? {
+            changed.push(symbol.as_str());
+        }
+    }
+    changed.sort_by_key(|symbol| Reverse(symbol.len()));
+    Ok(changed.into_iter().zip(('\u{F0000}'..=char::MAX).rev().map(String::from)).collect())
 }

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use minijinja::Value;
 use minijinja::value::ValueKind;
 use serde_json::value::RawValue;
+use tokenloom_engine::limits;
 
 use crate::jinja::{self, MAX_DEPTH, Origin};
 use crate::{Error, Result};
@@ -22,11 +23,7 @@ fn read<'a, T: serde::Deserialize<'a>>(json: &'a str) -> Result<T> {
 }
 
 fn value(raw: &RawValue, depth: usize) -> Result<Value> {
-    if depth > MAX_DEPTH {
-        return Err(Error::limit(format!(
-            "the chat is nested past the limit of {MAX_DEPTH} levels"
-        )));
-    }
+    limits::check("the depth to which the chat is nested", depth, MAX_DEPTH, "flatten it")?;
     let json = raw.get();
     let inner = |raw: &RawValue| value(raw, depth + 1);
     Ok(match json.as_bytes().first() {

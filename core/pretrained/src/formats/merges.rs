@@ -6,9 +6,10 @@
 
 use std::cmp::Reverse;
 
+use tokenloom_engine::limits;
 use tokenloom_engine::spec::{Merges, Vocab};
 
-use crate::{Error, Result};
+use crate::Result;
 
 /// Far above any real token. The search below is quadratic in a token's length.
 const MAX_TOKEN_CHARS: usize = 1024;
@@ -24,11 +25,13 @@ pub fn recover(vocab: &Vocab, rank_of: impl Fn(u32) -> Option<u32>) -> Result<Me
         let Some(own_rank) = rank_of(id) else { continue };
         starts.clear();
         starts.extend(token.char_indices().map(|(at, _)| at).chain([token.len()]));
-        if starts.len() > MAX_TOKEN_CHARS + 1 {
-            return Err(Error::limit(format!(
-                "token {id} is longer than the limit of {MAX_TOKEN_CHARS} characters"
-            )));
-        }
+        limits::check(
+            "its length in characters",
+            starts.len() - 1,
+            MAX_TOKEN_CHARS,
+            limits::WRONG_FILE,
+        )
+        .map_err(|error| error.at(format_args!("token {id}")))?;
         // `ranks[i]` is the rank of parts `i` and `i + 1` together.
         let joined = |starts: &[usize], i: usize| rank(&token[starts[i]..starts[i + 2]]);
         ranks.clear();

@@ -1,12 +1,11 @@
 //! A SentencePiece model in the reference's own components, as a GGUF file or a model's folder has it.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use tokenloom_engine::spec::{
-    AddedToken, Bpe, Decoder, Merges, Metaspace, Model, Normalizer, PIECE_SPACE, Pattern,
+    self, AddedToken, Bpe, Decoder, Merges, Metaspace, Model, Normalizer, PIECE_SPACE, Pattern,
     PieceRules, PreTokenizer, PrependScheme, Spec, Unigram, Vocab,
 };
 use tokenloom_engine::stages::compat;
@@ -158,8 +157,10 @@ impl PieceModel {
             let map =
                 Normalizer::Precompiled { precompiled_charsmap: STANDARD.encode(&self.charsmap) };
             let compiled = compat::Normalizer::new(&map)?;
-            stand_ins = self.stand_ins(&compiled)?;
-            normalizers.extend(stand_ins.iter().map(|[piece, mark]| swap(piece, mark)));
+            let kept = self.of_kind(Kind::UserDefined).filter(|_| !self.cuts_user_pieces_first);
+            let changes = |text: &str| Ok(compiled.normalize(text)? != text);
+            stand_ins = spec::stand_ins(kept.map(|piece| &piece.text), usize::MAX, changes)?;
+            normalizers.extend(stand_ins.iter().map(|(piece, mark)| swap(piece, mark)));
             let mapped = compiled.normalize("\t.\n.\r.\u{C}.\u{A0}.\u{2028}.\u{3000}")?;
             has_only_spaces = mapped.chars().all(|c| c == ' ' || c == '.');
             normalizers.push(map);
@@ -175,7 +176,7 @@ impl PieceModel {
             });
             normalizers.push(replace(regex(" {2,}"), &space));
         }
-        normalizers.extend(stand_ins.iter().map(|[piece, mark]| swap(mark, piece)));
+        normalizers.extend(stand_ins.iter().map(|(piece, mark)| swap(mark, piece)));
         let metaspace = |prepend_scheme, split| {
             vec![PreTokenizer::Metaspace(Metaspace { replacement: SPACE, prepend_scheme, split })]
         };
@@ -193,21 +194,6 @@ impl PieceModel {
             }
         };
         Ok((normalizers, pre_tokenizers))
-    }
-
-    /// SentencePiece does not normalize a user-defined piece. So each that `map` would change, such
-    /// as a newline, gets a character for private use to stand in for it meanwhile.
-    fn stand_ins(&self, map: &compat::Normalizer) -> Result<Vec<[String; 2]>> {
-        let mut changed = Vec::new();
-        for piece in self.of_kind(Kind::UserDefined).filter(|_| !self.cuts_user_pieces_first) {
-            let spaced = piece.text.replace(SPACE, " ");
-            if map.normalize(&spaced)? != spaced {
-                changed.push(&piece.text);
-            }
-        }
-        changed.sort_by_key(|text| Reverse(text.len()));
-        let marks = ('\u{F0000}'..=char::MAX).rev();
-        Ok(changed.into_iter().zip(marks).map(|(text, mark)| [text.clone(), mark.into()]).collect())
     }
 
     /// Whether no piece reaches across a space.

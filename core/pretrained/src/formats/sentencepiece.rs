@@ -5,6 +5,7 @@ use std::path::Path;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use prost::Message;
+use tokenloom_engine::limits;
 use tokenloom_engine::spec::{
     AddedToken, Decoder, Metaspace, Model, Normalizer, PieceDecoder, PieceNormalizer, PreTokenizer,
     PrependScheme, Spec, WordLevel,
@@ -97,12 +98,8 @@ pub fn read(path: &Path) -> Result<ModelFile> {
 }
 
 fn parse(bytes: &[u8]) -> Result<ModelFile> {
-    if bytes.len() > MAX_BYTES {
-        let size = bytes.len();
-        return Err(Error::limit(format!(
-            "the file has {size} bytes, past the limit of {MAX_BYTES} for a SentencePiece model"
-        )));
-    }
+    let what = "the size in bytes of the SentencePiece model";
+    limits::check(what, bytes.len(), MAX_BYTES, limits::WRONG_FILE)?;
     // The pieces come first and the rest after, so a file that is cut anywhere lacks something.
     let Ok(ModelProto {
         pieces,

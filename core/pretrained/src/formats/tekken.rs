@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::json;
+use tokenloom_engine::limits;
 use tokenloom_engine::spec::{Spec, Vocab};
 use tokenloom_engine::{Tokenizer, files};
 
@@ -18,7 +19,7 @@ const OLD_SPECIAL_TOKENS: &str = "<unk> <s> </s> [INST] [/INST] [AVAILABLE_TOOLS
 const OLD_VERSIONS: [&str; 4] = ["v1", "v2", "v3", "v7"];
 
 /// Real files have 1,000.
-const MAX_SPECIAL_TOKENS: u32 = 1 << 16;
+const MAX_SPECIAL_TOKENS: usize = 1 << 16;
 
 #[derive(Deserialize)]
 #[serde(expecting = "a tekken.json")]
@@ -108,11 +109,8 @@ fn convert(text: &str) -> Result<Spec> {
 /// The listed special tokens, and a filler for each other id that is set aside for them.
 fn specials(config: &Header, listed: Option<Vec<SpecialToken>>) -> Result<Vec<(String, u32)>> {
     let (count, version) = (config.default_num_special_tokens, config.version.as_str());
-    if count > MAX_SPECIAL_TOKENS {
-        return Err(Error::limit(format!(
-            "default_num_special_tokens is {count}, past the limit of {MAX_SPECIAL_TOKENS}"
-        )));
-    }
+    let what = "default_num_special_tokens";
+    limits::check(what, count as usize, MAX_SPECIAL_TOKENS, limits::WRONG_FILE)?;
     let mut tokens: Vec<(String, u32)> = match listed {
         Some(listed) => listed.into_iter().map(|token| (token.token_str, token.rank)).collect(),
         None if OLD_VERSIONS.contains(&version) => {

@@ -8,12 +8,13 @@ mod prefix_space;
 mod whisper;
 
 use tokenloom_engine::Tokenizer;
+use tokenloom_engine::limits;
 use tokenloom_engine::patterns::TEKKEN;
 use tokenloom_engine::spec::{AddedToken, ByteLevel, Normalizer, PostProcessor, PreTokenizer};
 
 use crate::formats::{grammar, in_sequence};
 use crate::registry::Reading;
-use crate::{Config, Error, Result, Settings, frame, tokens};
+use crate::{Config, Result, Settings, frame, tokens};
 
 /// Every such key, in the order in which they are applied.
 pub const NAMES: [&str; 14] = [
@@ -34,7 +35,7 @@ pub const NAMES: [&str; 14] = [
 ];
 
 /// T5 has 100 sentinels.
-const MAX_SENTINELS: u32 = 1 << 16;
+const MAX_SENTINELS: usize = 1 << 16;
 
 /// Fails if one of these keys has a value that no tokenizer takes.
 pub fn check(settings: &Settings) -> Result<()> {
@@ -123,12 +124,9 @@ fn switch(
 
 /// What `extra_ids` says.
 pub fn sentinel_count(settings: &Settings) -> Result<u32> {
-    match settings.get("extra_ids")?.unwrap_or(0) {
-        count @ ..=MAX_SENTINELS => Ok(count),
-        count => {
-            Err(Error::limit(format!("extra_ids is {count}, past the limit of {MAX_SENTINELS}")))
-        }
-    }
+    let count: u32 = settings.get("extra_ids")?.unwrap_or(0);
+    limits::check("extra_ids", count as usize, MAX_SENTINELS, "ask for fewer")?;
+    Ok(count)
 }
 
 /// The token that stands for the masked span with this number.
