@@ -24,10 +24,9 @@ mod tokenizer;
 pub mod train;
 
 pub use decode::{DecodeOptions, DecodeStream, DecodeWarning, UnknownIds, decode_tokens};
-pub use encode::result::Encoding;
+pub use encode::result::{Encoding, post_process};
 pub use error::{Error, Result};
 pub use fit::{Chunk, Excerpt, Keep};
-pub use stages::post::post_process;
 pub use stages::split::patterns;
 pub use tokenizer::Tokenizer;
 pub use tokenizer::pipeline::{AlignedArrays, Arrays, EncodeOptions, Input, Pipeline, Sequence};

@@ -182,7 +182,7 @@ pub unsafe extern "C" fn tl_stream_new_with_stops(
             let stops = stops.map(|stop| text(stop.data, stop.len, "a stop string"));
             let stops = stops.collect::<Result<Vec<_>>>()?;
             object(tokenizer, "tokenizer")?.with_pipeline(|pipeline| {
-                let stream = DecodeStream::new(pipeline, options(flags)?).with_stops(&stops)?;
+                let stream = pipeline.decode_stream(options(flags)?).with_stops(&stops)?;
                 Ok(Stream { state: stream.into(), flags })
             })
         })

@@ -5,7 +5,7 @@ use libfuzzer_sys::arbitrary::Unstructured;
 use serde_json::{Value, json};
 use tokenloom_engine::files::Component;
 use tokenloom_engine::spec::Decoder;
-use tokenloom_engine::{DecodeOptions, DecodeStream, Tokenizer, decode_tokens};
+use tokenloom_engine::{DecodeOptions, Tokenizer, decode_tokens};
 use tokenloom_fuzz::{allow_caught_panics, pick};
 
 #[rustfmt::skip]
@@ -46,7 +46,7 @@ fn check(input: &mut Unstructured) -> tokenloom_engine::Result<()> {
     let tokens: Vec<_> = ids.iter().filter_map(|&id| TOKENS.get(usize::from(id))).collect();
     let expected = decode_tokens(&Decoder::from_json(&decoder.to_string())?, &tokens)?;
 
-    let (mut stream, mut text) = (DecodeStream::new(&pipeline, options), String::new());
+    let (mut stream, mut text) = (pipeline.decode_stream(options), String::new());
     for &id in &ids {
         text += stream.step(&[id], &mut Vec::new())?;
     }

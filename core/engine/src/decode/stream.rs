@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::stop::Stops;
 use super::{Cursor, DecodeOptions, DecodeWarning, Decoding, Unknown, UnknownIds};
-use crate::{Error, Pipeline, Result};
+use crate::{Error, Result};
 
 /// Gives text as soon as it is certain. The texts, with that of [`finish`](Self::finish), join to
 /// what decoding all the ids at once gives, up to the first stop string.
@@ -23,9 +23,7 @@ pub struct DecodeStream {
 }
 
 impl DecodeStream {
-    /// A stream at the start of a text.
-    pub fn new(pipeline: &Pipeline, options: DecodeOptions) -> Self {
-        let decoding = pipeline.decoding().clone();
+    pub(crate) fn new(decoding: Arc<Decoding>, options: DecodeOptions) -> Self {
         let (cursor, output, stops, stop_ids, stopped) = Default::default();
         Self { decoding, options, cursor, output, stops, stop_ids, stopped, is_finished: false }
     }

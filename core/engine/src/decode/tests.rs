@@ -81,7 +81,7 @@ fn added_tokens_are_text_and_the_models_are_bytes() {
 
 #[test]
 fn a_stream_holds_half_a_character_and_does_not_repeat_its_prompt() {
-    let mut stream = DecodeStream::new(&byte_fallback().pipeline().unwrap(), Default::default());
+    let mut stream = byte_fallback().pipeline().unwrap().decode_stream(Default::default());
     let warnings = &mut Vec::new();
     stream.prime(&[0, 2], warnings).unwrap();
     let texts = [3, 4, 5, 0, 5].map(|id| stream.step(&[id], warnings).unwrap().to_owned());
@@ -94,7 +94,7 @@ fn a_stream_does_not_wait_for_a_regex_that_only_looks_back() {
     let strip = json!({ "pattern": { "Regex": "(?<!\\n)^x" }, "content": "" });
     let steps = json!([{ "type": "ByteFallback" }, { "type": "Fuse" }, strip]);
     let tokenizer = words(&TOKENS, json!({ "decoder": { "type": "Sequence", "decoders": steps } }));
-    let mut stream = DecodeStream::new(&tokenizer.pipeline().unwrap(), Default::default());
+    let mut stream = tokenizer.pipeline().unwrap().decode_stream(Default::default());
     let texts = [0, 21, 0, 1, 0].map(|id| stream.step(&[id], &mut Vec::new()).unwrap().to_owned());
     assert_eq!(texts, ["", TOKENS[21], "x", "\n", "x"]);
 }
@@ -184,7 +184,7 @@ proptest! {
         let plain = pipeline.decode(&ids, options, warnings)?;
         prop_assert!(pipeline.decoding().table.get().is_none());
 
-        let (mut stream, mut streamed) = (DecodeStream::new(&pipeline, options), String::new());
+        let (mut stream, mut streamed) = (pipeline.decode_stream(options), String::new());
         for &id in &ids {
             streamed += stream.step(&[id], warnings)?;
         }

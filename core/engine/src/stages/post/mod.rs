@@ -6,7 +6,3 @@ mod truncation;
 
 pub(crate) use layout::{Body, Group, Item, Layout, Role};
 pub(crate) use truncation::{Kept, check_stride, check_truncation, window};
-
-pub(crate) use crate::encode::result::assemble;
-pub use crate::encode::result::post_process;
-pub(crate) use Kept as Cut;

@@ -22,12 +22,12 @@ pub use input::{EncodeOptions, Input, Sequence};
 
 use serde::{Deserialize, Serialize};
 
-use crate::decode::{DecodeOptions, DecodeWarning, Decoding};
-use crate::encode::{Encoder, OffsetUnit, Specials, Stage, Tokens, Worker};
+use crate::decode::{DecodeOptions, DecodeStream, DecodeWarning, Decoding};
+use crate::encode::{Encoder, OffsetUnit, Specials, Stage, Tokens, Worker, result};
 use crate::machine::allocation;
 use crate::machine::lazy::GetOrMake;
 use crate::spec::{Padding, Spec, Truncation};
-use crate::stages::post::{self, Cut, Layout};
+use crate::stages::post::{Kept, Layout};
 use crate::{Encoding, Error, Result};
 
 /// The names that vocabularies give their padding.
@@ -124,7 +124,7 @@ impl Pipeline {
         let (stored, from_file) = (self.options(), self.from_file);
         let truncation = stored.truncation.filter(|_| !from_file.truncation);
         EncodeOptions {
-            truncation: truncation.map(|cut| Truncation { stride: 0, ..cut }),
+            truncation: truncation.map(|it| Truncation { stride: 0, ..it }),
             padding: stored.padding.filter(|_| !from_file.padding),
             ..stored
         }
@@ -138,7 +138,7 @@ impl Pipeline {
             .truncation
             .iter_mut()
             .filter(|_| self.from_file.truncation)
-            .for_each(|cut| cut.stride = 0);
+            .for_each(|it| it.stride = 0);
         stored
     }
 
@@ -218,6 +218,11 @@ impl Pipeline {
         self.decoding().decode(ids, options, warnings)
     }
 
+    /// A stream at the start of a text.
+    pub fn decode_stream(&self, options: DecodeOptions) -> DecodeStream {
+        DecodeStream::new(self.decoding().clone(), options)
+    }
+
     /// The bytes that a token stands for in the middle of a text. They may be part of a character.
     pub fn token_bytes(&self, id: i64) -> Result<Vec<u8>> {
         self.decoding().token_bytes(id)
@@ -254,8 +259,8 @@ impl Pipeline {
         let layout = self.layout(second.is_some(), options)?;
         let bodies = [first, second.unwrap_or_default()];
         bodies.iter().try_for_each(Encoding::check_room_to_copy)?;
-        let cut = Cut::new(bodies.each_ref().map(Encoding::len), layout, options.truncation)?;
-        Ok(post::assemble(layout, bodies, cut))
+        let kept = Kept::new(bodies.each_ref().map(Encoding::len), layout, options.truncation)?;
+        Ok(result::assemble(layout, bodies, kept))
     }
 }
 
