@@ -61,7 +61,7 @@ test-arm: compilers ## Run the differential tests on the NEON kernels, under emu
 	$(call need,test -d "$$(rustc --print target-libdir --target $(ARM))",Rust for ARM. Run: rustup target add $(ARM))
 	cargo test --locked --package tokenloom-engine --lib --profile emulated --target $(ARM) -- machine::simd:: stages::split:: encode::tests
 
-lint: build ## Run rustfmt, clippy, ruff, mypy and import-linter
+lint: build ## Run rustfmt, clippy, ruff, mypy, and the checks of which way imports point
 	$(call need,cargo fmt --version,rustfmt. Run: rustup component add rustfmt)
 	$(call need,cargo clippy --version,clippy. Run: rustup component add clippy)
 	cargo fmt --all --check
@@ -72,6 +72,7 @@ lint: build ## Run rustfmt, clippy, ruff, mypy and import-linter
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python core/engine/check_imports.py
 
 docs: build .venv/.docs ## Build the manual and the API reference as a site, in target/site
 	$(BIN)/mkdocs build
