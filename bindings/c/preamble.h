@@ -6,7 +6,7 @@
  *            A call that uses a tokenizer may fail with TL_STATUS_FORMAT if its parts do not fit
  *            together, and a bug in the library is TL_STATUS_INTERNAL.
  * Text       UTF-8, as a pointer and a length in bytes. It may hold NUL, and it is validated.
- *            An array or text of length zero may be null. Paths end with NUL.
+ *            An array or text of length zero may be null. Paths and names end with NUL.
  * Ownership  Arguments are borrowed until the call returns. An object that a function makes is
  *            the caller's, outlives its tokenizer, and goes to its own tl_*_free, which takes
  *            null too.

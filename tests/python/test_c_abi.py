@@ -34,7 +34,7 @@ def test_every_function_survives_null_pointers(name):
     function = getattr(lib, name)
     signature = ffi.typeof(function)
     pointers = [kind.kind == "pointer" for kind in signature.args]
-    result = function(*(ffi.NULL if is_pointer else 0 for is_pointer in pointers))
+    result = function(*(ffi.NULL if is_pointer else 1 for is_pointer in pointers))
     if signature.result.kind == "enum" and any(pointers):
         assert (result, lib.tl_error_code()) == (lib.TL_STATUS_ARGUMENT,) * 2
         assert "is null" in message()

@@ -1,5 +1,6 @@
 """The installed C library, as a user's programs meet it."""
 
+import json
 import os
 import re
 import shlex
@@ -12,10 +13,11 @@ import data
 import pages
 import tiny
 from benchmarks.programs import STRICT
-from tokenloom import Tokenizer
+from tokenloom import AutoTokenizer, Tokenizer, __version__
 
 EXAMPLE = data.ROOT / "examples/c/example.c"
 CORPUS = data.ROOT / "LICENSE"
+CHAT_MODEL = "SmolLM2-135M-Instruct"
 C, CPLUSPLUS = ["cc", "-std=c99"], ["c++", "-std=c++11", "-x", "c++"]
 AROUND_TRAINING = """
 #include <string.h>
@@ -97,8 +99,61 @@ def test_the_example_is_clean_under_valgrind(example, tmp_path):
     assert (result.returncode, result.stderr) == (0, "")
 
 
+def cmake(prefix, source, build):
+    data.need(shutil.which("cmake"), "cmake is not installed")
+    settings = {
+        "PREFIX_PATH": prefix,
+        "CXX_FLAGS": shlex.join(STRICT),
+        "EXE_LINKER_FLAGS": "-Wl,-S",
+    }
+    return run(
+        "cmake", "-S", source, "-B", build, *(f"-DCMAKE_{k}={v}" for k, v in settings.items())
+    )
+
+
+def test_cmake_builds_a_cplusplus_program_both_ways(prefix, tmp_path):
+    source = shutil.copytree(EXAMPLE.parent, tmp_path / "source")
+    configured, built = cmake(prefix, source, tmp_path), run("cmake", "--build", tmp_path)
+    assert (configured.stderr, built.stderr, built.returncode) == ("", "", 0)
+    folder, messages = (
+        data.tokenizer_folder(CHAT_MODEL),
+        [{"role": "user", "content": "<|im_end|>"}],
+    )
+    ids = AutoTokenizer.from_pretrained(folder).apply_chat_template(
+        messages, add_generation_prompt=True
+    )
+    for name, is_static in (("chat", False), ("chat-static", True)):
+        output = run(program := tmp_path / name, folder, json.dumps(messages)).stdout
+        assert output == f"prompt: {' '.join(map(str, ids))}\nreply:the cat sat\n"
+        assert (b"libtokenloom." not in program.read_bytes()) == is_static
+    assert run(program, folder, "[").stderr.startswith("`messages` is not JSON")
+    # The linker has left out what the program never calls.
+    symbols = run("nm", program, check=True).stdout
+    assert ("tl_chat_encode" in symbols, "tl_training_new" in symbols) == (True, False)
+    program.unlink()
+
+
+@pytest.mark.parametrize(
+    ("wanted", "is_found"),
+    [("", True), ("{} EXACT", True), ("0.0.1...{}", True), ("0.0.1...<{}", False), ("99", False)],
+)
+def test_cmake_checks_the_version(prefix, tmp_path, wanted, is_found):
+    find = f"find_package(tokenloom {wanted.format(__version__)} REQUIRED)\n"
+    start = "cmake_minimum_required(VERSION 3.19)\nproject(app NONE)\n"
+    (tmp_path / "CMakeLists.txt").write_text(start + find * 2)
+    assert (cmake(prefix, tmp_path, tmp_path / "build").returncode == 0) == is_found
+
+
+def test_the_manual_of_chats(prefix, tmp_path):
+    _, sample = pages.blocks(data.ROOT / "docs/c.md", "c")
+    (source := tmp_path / "manual.c").write_text(sample)
+    program = build(prefix, C, source, tmp_path / "manual")
+    output = run(program, cwd=data.tokenizer_folder(CHAT_MODEL).parent).stdout
+    assert output == re.search(r"// (.*\n)", sample)[1]
+
+
 def test_the_manual(prefix, tmp_path):
-    (sample,) = pages.blocks(data.ROOT / "docs/c.md", "c")
+    sample, _ = pages.blocks(data.ROOT / "docs/c.md", "c")
     (source := tmp_path / "manual.c").write_text(sample)
     program = build(prefix, C, source, tmp_path / "manual")
     output = run(program, cwd=data.tokenizer_folder("gpt2")).stdout

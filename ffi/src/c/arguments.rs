@@ -19,6 +19,14 @@ pub struct Str {
     pub len: usize,
 }
 
+impl Str {
+    /// Validated text, where an empty one stands for none.
+    pub(super) unsafe fn optional<'a>(self, name: &str) -> Result<Option<&'a str>> {
+        // SAFETY: the caller's contract.
+        Ok(Some(unsafe { text(self.data, self.len, name) }?).filter(|text| !text.is_empty()))
+    }
+}
+
 /// The error for an argument that breaks the interface's rules.
 #[cold]
 pub fn misuse(name: impl Display, fault: impl Display) -> Error {
@@ -84,6 +92,13 @@ pub unsafe fn path(path: *const c_char) -> Result<PathBuf> {
     check(path, "path")?;
     // SAFETY: it is not null, so the caller vouches for it.
     Ok(crate::path_from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()))
+}
+
+/// A name that ends with NUL.
+pub unsafe fn name<'a>(name: *const c_char) -> Result<&'a str> {
+    check(name, "name")?;
+    // SAFETY: it is not null, so the caller vouches for it.
+    unsafe { text(name, CStr::from_ptr(name).count_bytes(), "the name") }
 }
 
 /// A struct that may grow: its first field is its size as the caller compiled it.

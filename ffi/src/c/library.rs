@@ -66,8 +66,9 @@ pub extern "C" fn tl_error_os_code() -> i32 {
 }
 
 /// After `TL_STATUS_WARNING`, what a `line` of the message is about, counting from zero:
-/// `TL_STATUS_UNKNOWN_ID` for ids that were skipped, or `TL_STATUS_FORMAT` for a decoder that does
-/// not suit the tokenizer. Past the last line it is `TL_STATUS_OK`.
+/// `TL_STATUS_UNKNOWN_ID` for ids that were skipped, `TL_STATUS_FORMAT` for a decoder that does
+/// not suit the tokenizer, or `TL_STATUS_TEMPLATE` for a chat. Past the last line it is
+/// `TL_STATUS_OK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn tl_warning_code(line: usize) -> Status {
     let code = WARNING_CODES.try_with(|codes| codes.borrow().get(line).copied());

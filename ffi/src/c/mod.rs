@@ -7,6 +7,7 @@
 pub(crate) mod arguments;
 mod batch;
 mod buffers;
+mod chat;
 mod checksums;
 mod decode;
 mod encode;
@@ -16,6 +17,7 @@ mod flat;
 mod gather;
 mod json_lines;
 mod library;
+mod pretrained;
 mod settings;
 mod strings;
 mod tokenizer;

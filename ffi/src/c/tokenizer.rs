@@ -23,7 +23,10 @@ pub const TL_TOKEN_LSTRIP: u32 = 8;
 pub const TL_TOKEN_RSTRIP: u32 = 16;
 
 /// Stores a new tokenizer in `out`, or null after a failure.
-unsafe fn give(out: *mut *mut Tokenizer, make: impl FnOnce() -> Result<Arc<Tokenizer>>) -> Status {
+pub(super) unsafe fn give(
+    out: *mut *mut Tokenizer,
+    make: impl FnOnce() -> Result<Arc<Tokenizer>>,
+) -> Status {
     guard(|| {
         // SAFETY: the caller's contract.
         let out = unsafe { output(out, "out") }?.write(std::ptr::null_mut());
@@ -53,6 +56,49 @@ pub unsafe extern "C" fn tl_tokenizer_from_json(
 ) -> Status {
     // SAFETY: the shared contract.
     unsafe { give(out, || Tokenizer::from_json(slice(json.cast(), len, "json")?)) }
+}
+
+/// Loads a SentencePiece model, whatever its name. It adds no BOS or EOS token.
+/// Otherwise as `tl_tokenizer_from_file`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_tokenizer_from_sentencepiece(
+    path: *const c_char,
+    out: *mut *mut Tokenizer,
+) -> Status {
+    // SAFETY: the shared contract.
+    unsafe { give(out, || Tokenizer::from_sentencepiece(arguments::path(path)?)) }
+}
+
+/// What a tiktoken rank file leaves unsaid. Null stands for all zeros.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TiktokenOptions {
+    /// `sizeof(tl_tiktoken_options)`.
+    size: usize,
+    /// The regular expression that splits text, or the name of a known encoding, which brings its
+    /// special tokens. If it is empty, the file's contents or name tell the encoding.
+    pattern: Str,
+    /// If not empty, a JSON object that maps special tokens to their ids.
+    special_tokens: Str,
+}
+
+/// Loads a tiktoken rank file. Fails with `TL_STATUS_OPTION` if it needs a pattern and has none.
+/// Otherwise as `tl_tokenizer_from_file`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_tokenizer_from_tiktoken(
+    path: *const c_char,
+    options: *const TiktokenOptions,
+    out: *mut *mut Tokenizer,
+) -> Status {
+    // SAFETY: the shared contract.
+    unsafe {
+        give(out, || {
+            let TiktokenOptions { pattern, special_tokens, .. } = arguments::options(options)?;
+            let pattern = pattern.optional("pattern")?.map(str::to_owned);
+            let special_tokens = special_tokens.optional("special_tokens")?.unwrap_or("{}");
+            Tokenizer::from_tiktoken(arguments::path(path)?, pattern, special_tokens)
+        })
+    }
 }
 
 /// Makes a cheap copy, which is edited on its own. The caller frees `*out`.

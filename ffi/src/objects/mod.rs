@@ -2,8 +2,9 @@
 
 mod commands;
 pub(crate) mod components;
-mod formats;
+pub(crate) mod formats;
 pub(crate) mod model;
-mod pretrained;
+/// cbindgen:ignore
+pub(crate) mod pretrained;
 mod tokenizer;
 pub(crate) mod train;

@@ -209,7 +209,8 @@ fn find_class(
             return Err(Error::Unsupported(format!(
                 "the tokenizer class {name} is not known, and may do things in code that its files \
                  do not describe. To load it from its files alone, pass strict=False (in Swift, \
-                 strict: false), or first call AutoTokenizer.register({name:?})"
+                 strict: false; in C, TL_LOAD_ANY_CLASS), or first call \
+                 AutoTokenizer.register({name:?})"
             )));
         }
     }
