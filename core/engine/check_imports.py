@@ -28,12 +28,12 @@ ROWS: dict[ModulePath, list[str]] = {
     ],
     ("train",): [
         "training",
-        "learn",
+        "doubts learn origins word_pattern",
         "bpe unigram",
         "alphabet",
         "learner",
         "apply count options",
-        "watch",
+        "scripts watch",
     ],
 }
 

@@ -1,5 +1,7 @@
 //! What a `tokenizer_config.json` says about using a tokenizer.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -218,6 +220,19 @@ impl Config {
         }
         *tokenizer = edited;
         Ok(config)
+    }
+
+    /// This config, for a tokenizer whose added tokens got these new `names`. Templates stay.
+    pub fn renamed(&self, names: &BTreeMap<String, String>) -> Self {
+        let mut config = self.clone();
+        let listed =
+            config.extra_tokens.iter_mut().chain(config.chat_control_tokens.iter_mut().flatten());
+        for token in config.named_tokens.values_mut().chain(listed) {
+            if let Some(new) = names.get(token) {
+                token.clone_from(new);
+            }
+        }
+        config
     }
 
     /// Whether `tokenizer` puts the BOS token before a sequence, and the EOS token after it.

@@ -253,6 +253,16 @@ impl Config {
         Ok(Self(tokenizer.edit(|tokenizer| Ok(self.0.edited(tokenizer, &changes)))??))
     }
 
+    /// The config for a tokenizer after `rename_tokens` with the same `names`.
+    pub fn renamed(&self, names: &str) -> Result<Self> {
+        Ok(Self(self.0.renamed(&files::parse_json(names)?)))
+    }
+
+    /// Fails if a chat template cannot run. Returns warnings of what does not suit `tokenizer`.
+    pub fn check_chat_templates(&self, tokenizer: &Tokenizer) -> Result<Vec<String>> {
+        Ok(self.0.check_chat_templates(&tokenizer.read(|it| it.spec().clone()))?)
+    }
+
     /// Whether `tokenizer` puts the BOS token before a sequence, and then whether it puts the EOS
     /// token after it.
     pub fn adds_ends(&self, tokenizer: &Tokenizer) -> Vec<bool> {

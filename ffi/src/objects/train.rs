@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use tokenloom_engine::files::{self, Component};
 use tokenloom_engine::{self as engine, train};
 
 use crate::{Error, Result, Status, Tokenizer};
@@ -19,6 +20,28 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[uniffi::export]
 pub fn encoding_name(label: &str) -> Option<String> {
     train::encoding_name(label).map(str::to_owned)
+}
+
+/// The JSON of a pre-tokenizer that splits by `pattern`, and spells each word in bytes. `pattern`
+/// is a name or a regular expression. With a name, `digits` is the most that a word has.
+#[uniffi::export]
+pub fn byte_level_words(pattern: Option<String>, digits: Option<u32>) -> Result<String> {
+    Ok(train::byte_level_words(pattern.as_deref(), digits)?.to_json())
+}
+
+#[uniffi::export]
+impl Tokenizer {
+    /// A JSON object from the id of each token that `base` lacks, to the ids that spell it there.
+    pub fn origins(&self, base: &Self) -> Result<String> {
+        let origins = self.read(Clone::clone).origins(&base.read(Clone::clone))?;
+        Ok(serde_json::json!(origins).to_string())
+    }
+
+    /// Renames added tokens, by a JSON object from old names to new ones. Every id stays.
+    pub fn rename_tokens(&self, names: &str) -> Result<()> {
+        let names = files::parse_json(names)?;
+        self.edit(|tokenizer| tokenizer.rename_tokens(&names))
+    }
 }
 
 /// How far training has come.
@@ -51,9 +74,9 @@ impl Training {
     /// Starts a run for `tokenizer`, with a JSON object of the trainer's options.
     #[uniffi::constructor]
     pub fn new(tokenizer: &Tokenizer, options: &str) -> Result<Self> {
-        let spec = tokenizer.read(|tokenizer| tokenizer.spec().clone());
-        let trainer = train::Trainer::from_json(options, &spec.model)?;
-        Ok(Self(train::Training::new(&spec, trainer)?.into()))
+        let tokenizer = tokenizer.read(Clone::clone);
+        let trainer = train::Trainer::from_json(options, &tokenizer.spec().model)?;
+        Ok(Self(tokenizer.training(trainer)?.into()))
     }
 
     /// Where the object is, as a `tl_training` for the C ABI. It holds no reference.
@@ -159,6 +182,22 @@ impl WordCounts {
     #[uniffi::constructor]
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         Ok(Self::wrap(train::WordCounts::read(bytes, Path::new("word counts"))?))
+    }
+
+    /// Takes a JSON array of `[word, count]`. With a `tokenizer`, each is a text for it to split.
+    #[uniffi::constructor]
+    pub fn from_entries(entries: &str, tokenizer: Option<Arc<Tokenizer>>) -> Result<Self> {
+        let entries: Vec<_> = files::parse_json(entries)?;
+        let spec = tokenizer.map(|tokenizer| tokenizer.read(|it| it.spec().clone()));
+        Ok(Self::wrap(match spec {
+            Some(spec) => train::WordCounts::of_texts(&spec, &entries)?,
+            None => train::WordCounts::of_words(&entries),
+        }))
+    }
+
+    /// The counts of a corpus that is `weight` times the size.
+    pub fn scaled(&self, weight: f64) -> Result<Self> {
+        Ok(Self::wrap(self.snapshot().scaled(weight)?))
     }
 
     /// Writes a file, whole or not at all.

@@ -5,6 +5,8 @@
 
 pub(crate) mod lengths;
 pub(crate) mod pipeline;
+mod renaming;
+mod training;
 
 use std::borrow::Cow;
 use std::io::Write;

@@ -1,10 +1,15 @@
 //! The options of the four trainers, and their JSON form, which every binding uses.
 
+use foldhash::HashSet;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use crate::spec::{AddedToken, Model};
-use crate::{Error, Result};
+use super::scripts::Scripts;
+use crate::spec::{AddedToken, Model, Spec};
+use crate::{Error, Result, limits};
+
+/// Gemma 3 reserves about 6,000.
+const MAX_RESERVED_TOKENS: usize = 1 << 20;
 
 /// What to learn. The tokenizer's model decides the algorithm, and so which options apply.
 #[derive(Clone, Debug, Deserialize)]
@@ -12,9 +17,14 @@ use crate::{Error, Result};
 pub struct Trainer {
     /// The most tokens to have, special tokens and the alphabet included.
     pub vocab_size: usize,
+    /// Whether `vocab_size` was asked for, so that falling short of it deserves a warning.
+    #[serde(skip)]
+    pub warn_if_short: bool,
     /// Tokens that take the first ids, and are cut out of the corpus.
     #[serde(deserialize_with = "special_tokens")]
     pub special_tokens: Vec<AddedToken>,
+    /// How many more special tokens follow those: `<|reserved_0|>` and so on.
+    pub reserved_tokens: usize,
     /// The fewest times that a pair, or for WordLevel a word, must occur.
     pub min_frequency: u64,
     /// Characters to have even if the corpus lacks them. Unset, a byte-level pipeline gets all 256.
@@ -29,6 +39,8 @@ pub struct Trainer {
     pub max_token_length: Option<usize>,
     /// BPE: keeps the model's tokens, ids and merges, and learns more.
     pub extend: bool,
+    /// With `extend`: learns only tokens that have a letter of these Unicode scripts.
+    pub scripts: Option<Vec<String>>,
     /// Unigram: the unknown token.
     pub unk_token: Option<String>,
     /// Unigram: the share of pieces that survives each round.
@@ -45,7 +57,9 @@ impl Default for Trainer {
     fn default() -> Self {
         Self {
             vocab_size: 30_000,
+            warn_if_short: false,
             special_tokens: Vec::new(),
+            reserved_tokens: 0,
             min_frequency: 0,
             initial_alphabet: None,
             limit_alphabet: None,
@@ -53,6 +67,7 @@ impl Default for Trainer {
             end_of_word_suffix: None,
             max_token_length: None,
             extend: false,
+            scripts: None,
             unk_token: None,
             shrinking_factor: 0.75,
             max_piece_length: 16,
@@ -83,6 +98,7 @@ impl Trainer {
         if let Some(option) = options.keys().find(|option| !applies(option, model)) {
             return Err(invalid(format!("a {name} model has no option `{option}`")));
         }
+        let warn_if_short = options.contains_key("vocab_size");
         match model {
             Model::WordPiece(_) => {
                 options.entry("continuing_subword_prefix").or_insert("##".into());
@@ -91,6 +107,7 @@ impl Trainer {
             Model::Bpe(_) | Model::WordLevel(_) => {}
         }
         serde_path_to_error::deserialize(Value::Object(options))
+            .map(|trainer| Self { warn_if_short, ..trainer })
             .map_err(|error| invalid(error.to_string()))
     }
 
@@ -104,17 +121,41 @@ impl Trainer {
             "max_piece_length must be at least 1, not 0".to_owned()
         } else if self.extend && !matches!(model, Model::Bpe(_)) {
             format!("only a BPE model can be extended, and this tokenizer's is {}", model.name())
+        } else if self.scripts.is_some() && !self.extend {
+            "scripts limits what an extension learns, so it needs extend".to_owned()
         } else {
-            return Ok(());
+            return self.scripts().map(drop);
         };
         Err(Error::Option(fault))
+    }
+
+    pub(super) fn scripts(&self) -> Result<Option<Scripts>> {
+        self.scripts.as_deref().map(Scripts::named).transpose()
+    }
+
+    /// Turns the reserved tokens into special ones, under the first names that are free.
+    pub(super) fn name_reserved_tokens(&mut self, spec: &Spec) -> Result<()> {
+        let count = std::mem::take(&mut self.reserved_tokens);
+        limits::check(
+            "the number of reserved tokens",
+            count,
+            MAX_RESERVED_TOKENS,
+            "ask for fewer",
+        )?;
+        let special: HashSet<_> = self.special_tokens.iter().map(|token| &token.content).collect();
+        let is_taken =
+            |name: &String| special.contains(name) || (self.extend && spec.id(name).is_some());
+        let names = (0_usize..).map(|number| format!("<|reserved_{number}|>"));
+        let free: Vec<_> = names.filter(|name| !is_taken(name)).take(count).collect();
+        self.special_tokens.extend(free.into_iter().map(|name| AddedToken::new(name, true)));
+        Ok(())
     }
 }
 
 fn applies(option: &str, model: &Model) -> bool {
     use Model::{Bpe, Unigram, WordLevel, WordPiece};
     match option {
-        "vocab_size" | "special_tokens" | "extend" => true,
+        "vocab_size" | "special_tokens" | "reserved_tokens" | "extend" | "scripts" => true,
         "min_frequency" => !matches!(model, Unigram(_)),
         "initial_alphabet" => !matches!(model, WordLevel(_)),
         "limit_alphabet" | "continuing_subword_prefix" | "end_of_word_suffix" => {

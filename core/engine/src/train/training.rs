@@ -13,7 +13,7 @@ use super::count::{self, Batch, Block, Charset, Counter, Feed};
 use super::learn::learn;
 use super::learner::Learner;
 use super::watch::{Phase, Progress, Watch};
-use super::{Trainer, WordCounts, apply, bpe};
+use super::{Trainer, WordCounts, apply, bpe, doubts};
 use crate::machine::allocation;
 use crate::spec::{Model, Spec};
 use crate::{Error, Result};
@@ -22,6 +22,9 @@ use crate::{Error, Result};
 const STEP: Duration = Duration::from_millis(50);
 /// The memory that a new thread takes.
 const THREAD_STACK: usize = 2 << 20;
+
+/// Tries a trained spec out, and may give a warning.
+pub(crate) type Review = Box<dyn Fn(&Spec) -> Option<String> + Send>;
 
 /// Counts a corpus and learns a model from it. [`apply`] gives the trained spec.
 ///
@@ -58,6 +61,7 @@ enum State {
 struct Work {
     spec: Spec,
     trainer: Trainer,
+    review: Review,
     counter: Counter,
     counts: Arc<WordCounts>,
     distinct_words: usize,
@@ -67,8 +71,9 @@ struct Work {
 
 impl Training {
     /// Starts a run for a tokenizer as `spec` describes it now.
-    pub fn new(spec: &Spec, trainer: Trainer) -> Result<Self> {
+    pub(crate) fn new(spec: &Spec, mut trainer: Trainer, review: Review) -> Result<Self> {
         trainer.check(&spec.model)?;
+        trainer.name_reserved_tokens(spec)?;
         if trainer.extend {
             bpe::check_extension(spec, &trainer)?;
         }
@@ -79,11 +84,12 @@ impl Training {
         let work = Work {
             spec: spec.clone(),
             trainer,
+            review,
             counter: Counter::new(&splitting)?,
             counts: WordCounts::new(spec).into(),
             distinct_words: 0,
             model: None,
-            warnings: Vec::new(),
+            warnings: doubts::literal_patterns(spec),
         };
         let feed = work.counter.feed();
         let state = State::Idle(work.into());
@@ -132,10 +138,10 @@ impl Training {
     /// Starts adding counts that were made with the same normalizer and pre-tokenizer.
     pub fn add_counts(&mut self, counts: Arc<WordCounts>) -> Result<()> {
         self.check_counting()?;
-        self.wait()?.counts.check_stages(&counts)?;
+        self.wait()?.counts.check_fit(&counts)?;
         self.start(move |work, _| {
             work.flush()?;
-            if work.counts.is_empty() {
+            if work.counts.is_empty() && work.counts.has_stages_of(&counts) {
                 work.counts = counts;
                 return Ok(());
             }
@@ -166,9 +172,12 @@ impl Training {
             work.flush()?;
             let counts = std::mem::replace(&mut work.counts, WordCounts::new(&work.spec).into());
             work.distinct_words = counts.len();
-            let Work { spec, trainer, warnings, .. } = work;
-            work.model =
-                Some(learn(counts, &mut Learner { spec, trainer, watch, warnings })?.into());
+            let Work { spec, trainer, review, warnings, .. } = work;
+            let model = learn(counts, &mut Learner { spec, trainer, watch, warnings })?.into();
+            let trained = apply::with_model(spec, Arc::clone(&model), &trainer.special_tokens);
+            warnings.extend(doubts::shortfall(&trained, trainer));
+            warnings.extend(review(&trained));
+            work.model = Some(model);
             Ok(())
         })
     }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::machine::pool;
 use crate::{Error, Result};
@@ -21,6 +21,7 @@ impl Phase {
     pub(super) const TOKENIZE: Self = Self { name: "Tokenize words", unit: "words" };
     pub(super) const PAIRS: Self = Self { name: "Count pairs", unit: "symbols" };
     pub(super) const MERGE: Self = Self { name: "Compute merges", unit: "tokens" };
+    pub(super) const REPLACE: Self = Self { name: "Replace unused", unit: "tokens" };
     pub(super) const RANK: Self = Self { name: "Rank words", unit: "words" };
     pub(super) const SEED: Self = Self { name: "Find pieces", unit: "characters" };
     pub(super) const PRUNE: Self = Self { name: "Prune pieces", unit: "words" };
@@ -42,7 +43,7 @@ pub struct Progress {
 /// Progress, and the flag that stops work.
 #[derive(Default)]
 pub(super) struct Watch {
-    cancelled: AtomicBool,
+    cancelled: Arc<AtomicBool>,
     /// The current phase is last. Those before it ended before the host saw them end.
     phases: Mutex<VecDeque<Progress>>,
 }
@@ -54,6 +55,11 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Watch {
     pub fn cancel(&self) {
         self.cancelled.store(true, Relaxed);
+    }
+
+    /// A watch that stops with this one, and whose phases the host never sees.
+    pub fn unseen(&self) -> Self {
+        Self { cancelled: Arc::clone(&self.cancelled), phases: Mutex::default() }
     }
 
     /// Fails once the host has asked to stop.

@@ -1,5 +1,6 @@
 //! Chats: from messages to the text and the ids that a model was trained on.
 
+mod check;
 mod control;
 mod conversation;
 mod data;

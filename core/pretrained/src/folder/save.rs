@@ -17,6 +17,7 @@ const CLASS: &str = "PreTrainedTokenizerFast";
 /// that would be loaded in their place or beside them are removed, and the folder's other files are
 /// left alone. After a failure, every file is as it was.
 pub fn save(tokenizer: &Tokenizer, config: &Config, folder: &Path) -> Result<Vec<PathBuf>> {
+    config.check_template_syntax()?;
     let mut texts = vec![
         (folder.join(TOKENIZER), tokenizer.to_json(true)),
         (folder.join(CONFIG), format!("{:#}\n", config_json(tokenizer, config))),

@@ -115,6 +115,19 @@ impl Cells {
         self.shapes[symbol as usize]
     }
 
+    /// For each token of the vocabulary, whether a word has it. No merge may have been made yet.
+    pub fn tokens_in_use(&self) -> Vec<bool> {
+        let mut is_used = vec![false; self.shapes.len()];
+        self.cells.iter().for_each(|&symbol| is_used[symbol as usize] = true);
+        is_used.split_off(symbol_of(0) as usize)
+    }
+
+    /// Follows the tokens of the vocabulary to their new `positions`.
+    pub fn move_tokens(&mut self, positions: &[u32]) {
+        let shapes = self.shapes[symbol_of(0) as usize..].iter_mut();
+        shapes.zip(positions).for_each(|(shape, &position)| shape.token = position);
+    }
+
     /// Makes the symbol for `left` followed by `right`.
     pub fn define(&mut self, (left, right): Couple, token: u32) -> Symbol {
         let (left, right) = (self.shape(left), self.shape(right));

@@ -9,9 +9,13 @@ use super::cells::{Cells, GAP, Symbol, symbol_of};
 use crate::machine::pool;
 use crate::spec::{AddedTokens, Bpe, Model, Spec};
 use crate::stages::model::WordModel;
-use crate::train::watch::{Watch, lock};
+use crate::train::learner::{Learner, Room};
+use crate::train::watch::{Phase, Watch, lock};
 use crate::train::{Trainer, WordCounts};
 use crate::{Error, Result};
+
+/// How often unused tokens give their places to others. Each round leaves a small share of them.
+const MOST_ROUNDS: usize = 16;
 
 /// Finds what stops `trainer` from extending the spec's model, before the corpus is read.
 pub(in crate::train) fn check(spec: &Spec, trainer: &Trainer) -> Result<()> {
@@ -69,17 +73,40 @@ pub(super) fn draft(old: &Bpe, added: &AddedTokens) -> Draft {
         prefix: old.continuing_subword_prefix.clone(),
         suffix: old.end_of_word_suffix.clone(),
         opaque: special.chain(&old.unk_token).filter_map(|token| vocab.position(token)).collect(),
+        scripts: None,
         vocab,
     }
 }
 
-/// The counted words, as the draft encodes them.
-pub(super) fn tokenize(
-    draft: &Draft,
+/// Fills the `room` with new tokens, each of which the words use or a merge needs.
+pub(super) fn grow(
+    draft: &mut Draft,
     old: &Bpe,
     counts: &WordCounts,
-    watch: &Watch,
-) -> Result<Cells> {
+    room: &mut Room,
+    learner: &Learner,
+) -> Result<()> {
+    let (first, first_merge, watch) = (draft.vocab.len(), draft.merges.len(), learner.watch);
+    draft.merge(tokenize(draft, old, counts, watch)?, room, learner, watch)?;
+
+    watch.begin(Phase::REPLACE, 0);
+    let unseen = watch.unseen();
+    for round in 0..=MOST_ROUNDS {
+        let (mut cells, learned) = (tokenize(draft, old, counts, &unseen)?, draft.vocab.len());
+        let positions = draft.prune(first, first_merge, cells.tokens_in_use());
+        if draft.vocab.len() == learned || round == MOST_ROUNDS {
+            break;
+        }
+        watch.advance(learned - draft.vocab.len());
+        cells.move_tokens(&positions);
+        draft.merge(cells, room, learner, &unseen)?;
+    }
+    watch.expect(0);
+    Ok(())
+}
+
+/// The counted words, as the draft encodes them.
+fn tokenize(draft: &Draft, old: &Bpe, counts: &WordCounts, watch: &Watch) -> Result<Cells> {
     // One unknown token stands in for a character's byte tokens: either way it is a gap.
     let stand_in = draft.opaque.iter().min().map(|&token| draft.token(token).to_owned());
     let unk_token = stand_in.filter(|_| old.byte_fallback || old.unk_token.is_some());

@@ -7,6 +7,7 @@ mod cells;
 mod census;
 mod extend;
 mod pairs;
+mod prune;
 #[cfg(test)]
 mod tests;
 
@@ -19,7 +20,8 @@ use self::pairs::Pairs;
 use super::WordCounts;
 use super::alphabet::{self, ByChar, LAST, NOT_FIRST, ROLES, Usage};
 use super::learner::{Learner, Room, byte_tokens, intern};
-use super::watch::Phase;
+use super::scripts::Scripts;
+use super::watch::{Phase, Watch};
 use crate::Result;
 use crate::spec::{Bpe, Merges, Vocab};
 
@@ -34,6 +36,8 @@ struct Draft {
     suffix: Option<String>,
     /// Tokens that mean something other than their spelling, so that no merge may make or use one.
     opaque: HashSet<u32>,
+    /// What a new token must have a letter of.
+    scripts: Option<Scripts>,
 }
 
 /// Learns a model with the settings of `old`.
@@ -41,7 +45,7 @@ pub(super) fn learn(old: &Bpe, counts: Arc<WordCounts>, learner: &mut Learner) -
     let trainer = learner.trainer;
     learner.watch.begin(Phase::TOKENIZE, counts.len() as u64);
     let mut draft = if trainer.extend {
-        extend::draft(old, &learner.spec.added_tokens)
+        Draft { scripts: trainer.scripts()?, ..extend::draft(old, &learner.spec.added_tokens) }
     } else {
         let prefix = trainer.continuing_subword_prefix.clone();
         Draft { prefix, suffix: trainer.end_of_word_suffix.clone(), ..Draft::default() }
@@ -51,26 +55,30 @@ pub(super) fn learn(old: &Bpe, counts: Arc<WordCounts>, learner: &mut Learner) -
         draft.opaque.extend(byte_tokens().filter_map(|token| draft.vocab.position(&token)));
     }
     let reserved = draft.vocab.len();
-    let letters = draft.add_alphabet(&alphabet::survey(counts.iter(), learner));
-    let room = learner.room(&draft.vocab, draft.vocab.len() - reserved)?;
+    let mut letters = alphabet::survey(counts.iter(), learner);
+    if let Some(scripts) = &draft.scripts {
+        let is_byte_level = learner.spec.is_byte_level();
+        letters.retain(|&(c, usage)| usage.count > 0 && scripts.may_need(c, is_byte_level));
+    }
+    let letters = draft.add_alphabet(&letters);
+    let mut room = learner.room(&draft.vocab, draft.vocab.len() - reserved)?;
+    if trainer.extend {
+        extend::grow(&mut draft, old, &counts, &mut room, learner)?;
+        return draft.model(old);
+    }
 
-    let cells = if trainer.extend {
-        extend::tokenize(&draft, old, &counts, learner.watch)?
-    } else {
-        let mut cells = Cells::new(&counts, std::iter::repeat_n(1, draft.vocab.len()))?;
-        for words in counts.by_shard() {
-            learner.watch.check()?;
-            learner.watch.advance(words.len());
-            for (word, count) in words {
-                // As in the reference, the neighbours of a dropped character become a pair.
-                let symbols = alphabet::roles(word).filter_map(|(c, role)| letters.get(c)[role]);
-                cells.push(count, symbols);
-            }
+    let mut cells = Cells::new(&counts, std::iter::repeat_n(1, draft.vocab.len()))?;
+    for words in counts.by_shard() {
+        learner.watch.check()?;
+        learner.watch.advance(words.len());
+        for (word, count) in words {
+            // As in the reference, the neighbours of a dropped character become a pair.
+            let symbols = alphabet::roles(word).filter_map(|(c, role)| letters.get(c)[role]);
+            cells.push(count, symbols);
         }
-        cells
-    };
+    }
     drop(counts);
-    draft.merge(cells, room, learner)?;
+    draft.merge(cells, &mut room, learner, learner.watch)?;
     draft.model(old)
 }
 
@@ -94,16 +102,26 @@ impl Draft {
         symbols
     }
 
-    fn merge(&mut self, cells: Cells, mut room: Room, learner: &Learner) -> Result<()> {
-        let (Learner { trainer, watch, .. }, mut made) = (learner, HashSet::default());
+    fn merge(
+        &mut self,
+        cells: Cells,
+        room: &mut Room,
+        learner: &Learner,
+        watch: &Watch,
+    ) -> Result<()> {
+        let (trainer, is_byte_level) = (learner.trainer, learner.spec.is_byte_level());
+        let mut made = HashSet::default();
         let wanted = trainer.vocab_size - self.vocab.len();
         let mut pairs = Pairs::new(cells, wanted, trainer, watch)?;
         watch.begin(Phase::MERGE, (room.for_model() - self.vocab.len()) as u64);
         while self.vocab.len() < room.for_model()
             && let Some(best) = pairs.take_best(watch)?
         {
-            let [left, right] = best.tokens.map(|token| self.token(token));
-            let joined = [left, right.strip_prefix(self.prefix()).unwrap_or(right)].concat();
+            let parts = self.parts(best.tokens);
+            if self.scripts.as_ref().is_some_and(|it| !it.admits(parts, is_byte_level)) {
+                continue;
+            }
+            let joined = parts.concat();
             let known = self.vocab.len();
             let token = room.intern(&mut self.vocab, &joined);
             if self.opaque.contains(&token) {
@@ -118,6 +136,12 @@ impl Draft {
         }
         watch.expect(0);
         Ok(())
+    }
+
+    /// The two texts that, joined, are the token that merging `pair` makes.
+    fn parts(&self, pair: [u32; 2]) -> [&str; 2] {
+        let [left, right] = pair.map(|token| self.token(token));
+        [left, right.strip_prefix(self.prefix()).unwrap_or(right)]
     }
 
     fn token(&self, position: u32) -> &str {

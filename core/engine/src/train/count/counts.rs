@@ -7,23 +7,16 @@ use std::sync::Mutex;
 
 use foldhash::quality::RandomState;
 use hashbrown::HashTable;
-use serde::{Deserialize, Serialize};
 
+use super::stages::Stages;
+use crate::Result;
 use crate::machine::memory;
-use crate::spec::{Normalizer, PreTokenizer, Spec};
+use crate::spec::Spec;
 use crate::train::watch::lock;
-use crate::{Error, Result};
 
 const SHARDS: usize = 64;
 /// The bytes that wait for one shard before its lock is taken.
 const QUEUE_BYTES: usize = 1 << 13;
-
-/// The stages that made the words. Counts from other stages are counts of other things.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Stages {
-    normalizer: Option<Normalizer>,
-    pre_tokenizer: Option<PreTokenizer>,
-}
 
 /// A word's place in an arena, and its count.
 #[derive(Clone)]
@@ -68,8 +61,7 @@ pub struct WordCounts {
 impl WordCounts {
     /// No words yet, for text that is split as `spec` splits it.
     pub fn new(spec: &Spec) -> Self {
-        let (normalizer, pre_tokenizer) = (spec.normalizer.clone(), spec.pre_tokenizer.clone());
-        Self::with_stages(Stages { normalizer, pre_tokenizer })
+        Self::with_stages(Stages::of(spec))
     }
 
     pub(super) fn with_stages(stages: Stages) -> Self {
@@ -111,21 +103,26 @@ impl WordCounts {
 
     /// Adds the counts of `other`, which must come from the same normalizer and pre-tokenizer.
     pub fn add(&mut self, other: &Self) -> Result<()> {
-        self.check_stages(other)?;
+        self.check_fit(other)?;
+        if self.stages.are_unknown() {
+            self.stages = other.stages.clone();
+        }
         other.iter().for_each(|(word, count)| self.insert(word, count));
         Ok(())
     }
 
-    pub(in crate::train) fn check_stages(&self, other: &Self) -> Result<()> {
-        let (ours, theirs) = (&self.stages, &other.stages);
-        if ours == theirs {
-            return Ok(());
+    /// Fails unless the same stages can have made these words and those of `other`.
+    pub(in crate::train) fn check_fit(&self, other: &Self) -> Result<()> {
+        for (one, other) in [(self, other), (other, self)] {
+            if one.stages.are_unknown() {
+                return other.stages.check_spelling(one.iter().map(|(word, _)| word));
+            }
         }
-        let stage =
-            if ours.normalizer == theirs.normalizer { "pre-tokenizer" } else { "normalizer" };
-        Err(Error::Training(format!(
-            "these words were counted with another {stage}: count and train with the same one"
-        )))
+        self.stages.check_same(&other.stages)
+    }
+
+    pub(in crate::train) fn has_stages_of(&self, other: &Self) -> bool {
+        self.stages == other.stages
     }
 
     pub(in crate::train) fn insert(&mut self, word: &str, count: u64) {

@@ -11,7 +11,9 @@ mod feed;
 mod lines;
 mod reader;
 mod saved;
+mod stages;
 mod tally;
+mod weights;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -14,7 +14,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::WordCounts;
-use super::counts::Stages;
+use super::stages::Stages;
 use crate::{Error, Result, files};
 
 const FORMAT: &str = "tokenloom-word-counts";
