@@ -38,6 +38,7 @@ from ._tokenizer.input_types import PreTokenizedEncodeInput as PreTokenizedEncod
 from ._tokenizer.input_types import PreTokenizedInputSequence as PreTokenizedInputSequence
 from ._tokenizer.input_types import TextEncodeInput as TextEncodeInput
 from ._tokenizer.input_types import TextInputSequence as TextInputSequence
+from ._tokenizer.recipes import recipe as recipe
 from ._tokenizer.tiktoken_encoding import TiktokenEncoding as TiktokenEncoding
 from ._tokenizer.tokenizer import Tokenizer as Tokenizer
 from .errors import *  # noqa: F403

@@ -18,18 +18,20 @@ from ._reader.documents import chunks
 from ._reader.files import Inputs, absolute
 from ._reader.records import LineCounter, Reading, Span, missing_field
 from ._tokenizer.tokenizer import Tokenizer
+from ._tokenizer.train import Scripts
+from ._tokenizer.training_input import by_weight
 from .corpus import BadRecord, _chunk_encoder, find_files
+from .trainers import Trainer, WordCounts
 
 if TYPE_CHECKING:
     from .implementations import BaseTokenizer
-    from .trainers import Trainer, WordCounts
 
 __all__ = ["Encode", "count_words", "train"]
 
 
 def count_words(
     tokenizer: Tokenizer | BaseTokenizer,
-    inputs: Inputs,
+    inputs: Inputs | Mapping[Any, float],
     trainer: Trainer | None = None,
     *,
     address: str | None = None,
@@ -51,21 +53,26 @@ def count_words(
     tokenizer = _chunk_encoder.unwrap(tokenizer)
     # The lines must be those that `Tokenizer.train` sees.
     reading = Reading(field, input_format, "line_feed" if split == "line" else split, encoding)
-    files = find_files(inputs, input_format)
-    spans = [Span(index, absolute(path)) for index, path in enumerate(files)]
+    if isinstance(inputs, Mapping):
+        groups = by_weight(inputs, input_format)
+    else:
+        groups = {1: find_files(inputs, input_format)}
     quiet = copy.copy(tokenizer.model.get_trainer() if trainer is None else trainer)
     quiet.show_progress = False
-    total, lines = tokenizer.count_words_from_iterator([], quiet), LineCounter(on_bad)
-    with (
-        connected(address) as cluster,
-        contextlib.closing(cluster.stream(_count, spans, reading, tokenizer, quiet)) as results,
-    ):
-        for counts, chunks_read in map(ray.get, results):
-            for span, size, line_count, faults in chunks_read:
-                lines.advance(span, line_count, faults)
-                if progress:
-                    progress(size)
-            total += counts
+    total = tokenizer.count_words_from_iterator([], quiet)
+    with connected(address) as cluster:
+        for weight, files in groups.items():
+            spans = [Span(index, absolute(path)) for index, path in enumerate(files)]
+            part, lines = WordCounts({}), LineCounter(on_bad)
+            results = cluster.stream(_count, spans, reading, tokenizer, quiet)
+            with contextlib.closing(results):
+                for counts, chunks_read in map(ray.get, results):
+                    for span, size, line_count, faults in chunks_read:
+                        lines.advance(span, line_count, faults)
+                        if progress:
+                            progress(size)
+                    part += counts
+            total += part if weight == 1 else part * weight
     return total
 
 
@@ -85,18 +92,22 @@ def _count(
 
 def train(
     tokenizer: Tokenizer | BaseTokenizer,
-    inputs: Inputs,
+    inputs: Inputs | Mapping[Any, float],
     trainer: Trainer | None = None,
     *,
     extend: bool = False,
+    scripts: Scripts = None,
     **options: Any,
 ) -> None:
     """Count words in Ray tasks and learn here, with the same result as training on one machine.
 
-    `extend` is as for `Tokenizer.train`, and the other options are those of `count_words`.
+    Weights, `extend` and `scripts` are as for `Tokenizer.train`, and the other options are those
+    of `count_words`.
     """
     counts = count_words(tokenizer, inputs, trainer, **options)
-    _chunk_encoder.unwrap(tokenizer).train_from_counts(counts, trainer, extend=extend)
+    _chunk_encoder.unwrap(tokenizer).train_from_counts(
+        counts, trainer, extend=extend, scripts=scripts
+    )
 
 
 class Encode:

@@ -39,6 +39,13 @@ _FORMATS = {"indicatif": "Indicatif", "json": "JsonLines", "silent": "Silent"}
 _EMPTY_ALPHABET = "empty_alphabet"
 
 
+class _DefaultSize(int):
+    """A `vocab_size` that nobody asked for, so that falling short of it needs no warning."""
+
+
+_USUAL_SIZE, _USUAL_UNIGRAM_SIZE = _DefaultSize(30000), _DefaultSize(8000)
+
+
 class _Option(Generic[_T]):
     """A constructor argument that is also an attribute, and is checked whenever it is set."""
 
@@ -64,6 +71,10 @@ class _ListOption(_Option[list[_T]]):
 
     def __get__(self, trainer: Any, owner: type) -> Any:
         return self if trainer is None else list(trainer._values[self.name] or ())
+
+
+def _vocab_size(value: object, name: str) -> int:
+    return value if isinstance(value, _DefaultSize) else values.size(value, name)
 
 
 def _tokens(value: Any, name: str) -> list[AddedToken]:
@@ -98,9 +109,14 @@ class Trainer:
     _values: dict[str, Any]
     _word_count = 0
 
-    vocab_size = _Option(values.size, "The most tokens to have, all kinds included.")
+    vocab_size = _Option(_vocab_size, "The most tokens to have, all kinds included.")
     show_progress = _Option(_arguments.flag, "Whether to draw bars in a terminal or a notebook.")
     special_tokens = _ListOption(_tokens, "They take the first ids, and are cut out of the corpus.")
+    reserved_tokens = _Option(
+        optional_size,
+        "How many more special tokens follow those: `<|reserved_0|>` and so on. "
+        "`Tokenizer.rename_tokens` puts them to use.",
+    )
 
     def __init__(self) -> None:
         raise errors.ArgumentTypeError("Trainer is a base class: use BpeTrainer, for example")
@@ -127,12 +143,18 @@ class Trainer:
 
     def _plain(self) -> dict[str, Any]:
         tokens = [token.__getstate__() for token in self.special_tokens]
-        return self._values | {"special_tokens": tokens}
+        plain = self._values | {"special_tokens": tokens}
+        if self.reserved_tokens is None:
+            del plain["reserved_tokens"]
+        return plain
 
-    def _json(self, extend: bool) -> str:
+    def _json(self, extend: bool, scripts: list[str] | None) -> str:
         """The options as the engine takes them."""
         options = {name: value for name, value in self._plain().items() if "progress" not in name}
-        return json.dumps(options | {"type": self._model, "extend": extend})
+        usual = _USUAL_UNIGRAM_SIZE if self._model == "Unigram" else _USUAL_SIZE
+        if self.vocab_size is usual:
+            del options["vocab_size"]
+        return json.dumps(options | {"type": self._model, "extend": extend, "scripts": scripts})
 
     def get_word_count(self) -> int:
         """The number of distinct words in the corpus that it last trained on."""
@@ -158,7 +180,7 @@ class Trainer:
         fields["progress_format"] = formats.get(fields.get("progress_format"))
         if not fields.get("initial_alphabet") and _EMPTY_ALPHABET not in fields:
             fields["initial_alphabet"] = None
-        self._set_up(fields | {"unknown": {}})
+        self._set_up({"reserved_tokens": None} | fields | {"unknown": {}})
 
     def __repr__(self) -> str:
         tokens = [token.content for token in self.special_tokens]
@@ -199,7 +221,7 @@ class BpeTrainer(_MergingTrainer):
         self,
         *,
         min_frequency: int = 0,
-        vocab_size: int = 30000,
+        vocab_size: int = _USUAL_SIZE,
         show_progress: bool = True,
         progress_format: str = "indicatif",
         special_tokens: Iterable[str | AddedToken] = (),
@@ -208,6 +230,7 @@ class BpeTrainer(_MergingTrainer):
         continuing_subword_prefix: str | None = None,
         end_of_word_suffix: str | None = None,
         max_token_length: int | None = None,
+        reserved_tokens: int | None = None,
         **unknown: object,
     ) -> None:
         self._set_up(locals())
@@ -224,7 +247,7 @@ class WordPieceTrainer(_MergingTrainer):
     def __init__(
         self,
         *,
-        vocab_size: int = 30000,
+        vocab_size: int = _USUAL_SIZE,
         min_frequency: int = 0,
         show_progress: bool = True,
         special_tokens: Iterable[str | AddedToken] = (),
@@ -232,6 +255,7 @@ class WordPieceTrainer(_MergingTrainer):
         initial_alphabet: Iterable[str] | None = None,
         continuing_subword_prefix: str | None = "##",
         end_of_word_suffix: str | None = None,
+        reserved_tokens: int | None = None,
         **unknown: object,
     ) -> None:
         self._set_up(locals())
@@ -250,10 +274,11 @@ class WordLevelTrainer(Trainer):
     def __init__(
         self,
         *,
-        vocab_size: int = 30000,
+        vocab_size: int = _USUAL_SIZE,
         min_frequency: int = 0,
         show_progress: bool = True,
         special_tokens: Iterable[str | AddedToken] = (),
+        reserved_tokens: int | None = None,
         **unknown: object,
     ) -> None:
         self._set_up(locals())
@@ -277,7 +302,7 @@ class UnigramTrainer(Trainer):
     def __init__(
         self,
         *,
-        vocab_size: int = 8000,
+        vocab_size: int = _USUAL_UNIGRAM_SIZE,
         show_progress: bool = True,
         special_tokens: Iterable[str | AddedToken] = (),
         initial_alphabet: Iterable[str] | None = None,
@@ -286,6 +311,7 @@ class UnigramTrainer(Trainer):
         max_piece_length: int = 16,
         n_sub_iterations: int = 2,
         seed_size: int = 1_000_000,
+        reserved_tokens: int | None = None,
         **unknown: object,
     ) -> None:
         self._set_up(locals())

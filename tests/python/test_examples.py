@@ -6,6 +6,7 @@ import sys
 
 import data
 import tiny
+from tokenloom import AutoTokenizer
 
 
 def run(name, *arguments):
@@ -37,3 +38,16 @@ def test_the_demo_names_a_missing_corpus(tmp_path):
     assert result.returncode == 1
     assert "none.txt" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_building_a_tokenizer(tmp_path):
+    (english := tmp_path / "en.txt").write_text(data.stdlib_text(20_000), "utf-8")
+    (hindi := tmp_path / "hi.txt").write_text("नमस्ते दुनिया\n" * 3, "utf-8")
+    result = run(
+        "build_tokenizer.py", english, f"{hindi}=50", "--vocab-size", "600", "-o", tmp_path / "out"
+    )
+    assert result.returncode == 0, result.stderr
+    auto = AutoTokenizer.from_pretrained(tmp_path / "out/tokenizer")
+    assert (auto.get_vocab_size(), auto.count("नमस्ते दुनिया")) == (600, 2)
+    assert auto.apply_chat_template([{"role": "user", "content": "Hi"}])[0] == 1
+    assert (tmp_path / "out/shards/manifest.json").exists()

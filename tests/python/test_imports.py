@@ -22,6 +22,7 @@ LATE = {
     "_integrations.transformers.calls": "it imports tokenizers, which the program may lack",
     "_pretrained.tool_schemas": "only a function that is given as a tool needs it",
     "_reader.documents": "only training from files needs the readers",
+    "_reader.files": "only training from files needs the readers",
     "_reader.records": "only training from files needs the readers",
     "_view.notebook": "only a notebook draws an Encoding",
     "corpus._cluster": "it imports Ray, which is optional",

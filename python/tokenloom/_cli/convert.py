@@ -20,6 +20,15 @@ def _numbered(
     return tokens
 
 
+def _new_names(
+    context: click.Context, option: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair:
+            raise click.BadParameter(f"{pair!r} is not OLD=NEW, as in '<|reserved_0|>=<|tool|>'")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
 @click.command()
 @click.argument("argument", metavar="[TOKENIZER]", required=False, type=options.PATH)
 @click.option(
@@ -44,6 +53,14 @@ def _numbered(
     callback=_numbered,
     help="For tiktoken: a special token. Repeatable.",
 )
+@click.option(
+    "--rename",
+    "new_names",
+    metavar="OLD=NEW",
+    multiple=True,
+    callback=_new_names,
+    help="Rename an added token, which keeps its id. With a model, -o may be a folder. Repeatable.",
+)
 @options.as_json
 def convert(
     argument: str | None,
@@ -51,6 +68,7 @@ def convert(
     destination: str | None,
     pattern: str | None,
     special_tokens: dict[str, int],
+    new_names: dict[str, str],
     as_json: bool,
 ) -> None:
     """Save a tokenizer of any format as tokenizer.json.
@@ -74,4 +92,10 @@ def convert(
         raise click.UsageError("--pattern and --special-token are for tiktoken files alone")
     else:
         tokenizer = Tokenizer.from_tiktoken(source, pattern=pattern, special_tokens=special_tokens)
+    if new_names:
+        tokenizer.rename_tokens(new_names)
+        # The config names tokens too, so it must change along.
+        if folder := saving.folder_destination(destination, tokenizer, [source]):
+            saving.save_folder(tokenizer, folder, as_json)
+            return
     saving.save(tokenizer, path, as_json)

@@ -54,26 +54,26 @@ def folder_destination(
     return folder
 
 
-def save_folder(tokenizer: Tokenizer, folder: Path, as_json: bool) -> None:
+def save_folder(tokenizer: Tokenizer, folder: Path, as_json: bool, **facts: object) -> None:
     """Write a tokenizer with its config and chat templates, and say what was written."""
     path, *others = map(Path, tokenizer.save_pretrained(folder))
-    _report(tokenizer, path, as_json)
+    _report(tokenizer, path, as_json, **facts)
     if not as_json:
         note(f"Wrote beside it: {', '.join(str(other.relative_to(folder)) for other in others)}")
 
 
-def save(tokenizer: Tokenizer, path: Path | None, as_json: bool) -> None:
+def save(tokenizer: Tokenizer, path: Path | None, as_json: bool, **facts: object) -> None:
     """Write a tokenizer to its destination, and say what was written."""
     if path is None:
         print(escape_json(tokenizer.to_str(pretty=True)))
         return
     tokenizer.save(path)
-    _report(tokenizer, path, as_json)
+    _report(tokenizer, path, as_json, **facts)
 
 
-def _report(tokenizer: Tokenizer, path: Path, as_json: bool) -> None:
+def _report(tokenizer: Tokenizer, path: Path, as_json: bool, **facts: object) -> None:
     model, size = type(tokenizer.model).__name__, tokenizer.get_vocab_size()
     if as_json:
-        print_json({"output": str(path), "model": model, "vocab_size": size})
+        print_json({"output": str(path), "model": model, "vocab_size": size, **facts})
     else:
         note(f"Wrote {path}: {model}, {quantity(size, 'token')}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import json
 import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
@@ -11,10 +12,11 @@ from .._checks import arguments
 from .._checks.arguments import StrPath, flag, text
 from .._components.lock import EDITING
 from .._native import objects
+from .._native.tokenizers import native_tokenizer
 from .._tokenizer.decode import Unknown
-from .._tokenizer.settings import settings_json, token_with_id
+from .._tokenizer.settings import assigned_settings, settings_json, token_with_id
 from .._tokenizer.tokenizer import Tokenizer
-from ..errors import OptionError
+from ..errors import OptionError, warn
 from . import chat
 from .config import Config
 
@@ -161,6 +163,27 @@ class AutoTokenizer(Tokenizer):
         return cls._from_loaded(objects.load_pretrained(arguments.path(path), strict, overrides))
 
     @classmethod
+    def from_tokenizer(cls, tokenizer: Tokenizer, **settings: Any) -> Self:
+        """A copy of a tokenizer, such as one just trained, with a model's settings.
+
+        A chat template is tried on a short conversation. One that cannot run raises
+        `TemplateError`, and one that writes tokens which the tokenizer lacks gets a warning.
+
+        Args:
+            tokenizer: It is left as it is. The settings that it has already are kept.
+            **settings: As for `from_pretrained`, such as `eos_token` and `chat_template`. A
+                special token that the vocabulary lacks is added.
+        """
+        auto = cls._from_native(native_tokenizer(tokenizer, "tokenizer").duplicate())
+        source = copy.copy(getattr(tokenizer, "_tokenizer", tokenizer))
+        vars(source).update(vars(tokenizer))  # A preset holds the settings that it was assigned.
+        changes = settings_json(assigned_settings(source) | settings)
+        auto._config = Config(source._native_config().edit(auto._native, changes))
+        for message in auto._config.native.check_chat_templates(auto._native):
+            warn(message)
+        return auto
+
+    @classmethod
     def _from_loaded(cls, loaded: Any) -> Self:
         tokenizer = super()._from_loaded(loaded)
         tokenizer._config = Config(loaded.config)
@@ -183,6 +206,16 @@ class AutoTokenizer(Tokenizer):
         with self._state.editing():
             self._config = Config(self._config.native.edit(self._native, changes))
             self._state.refresh_stages()
+
+    def rename_tokens(self, names: Mapping[str, str]) -> None:
+        """As `Tokenizer.rename_tokens`. A chat template that spells an old name gets a warning."""
+        with EDITING:
+            super().rename_tokens(names)
+            self._config = Config(self._config.native.renamed(json.dumps(dict(names))))
+        templates = [template.source for template in self._config.native.fields().chat_templates]
+        for old in names:
+            if self.token_to_id(old) is None and any(old in source for source in templates):
+                warn(f"the chat template still writes {old}: change it to {names[old]}")
 
     def _native_config(self) -> Any:
         return self._config.native

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+import numbers
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from .. import errors
 from .._checks import arguments
 from .._checks.arguments import StrPath
 from .._native import objects
+from .._native.tokenizers import native_tokenizer
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -21,12 +22,26 @@ class WordCounts:
     `Tokenizer.count_words` makes them, and `Tokenizer.train_from_counts` learns from them. They
     read like a `collections.Counter`, add with `+`, `+=` and `sum`, and can be saved or pickled.
     Counts fit together only if one normalizer and pre-tokenizer made them.
+
+    `counts * 2.5` weighs a corpus. Each count is rounded up or down, so that the total is right.
+
+    Args:
+        counts: How often each word occurs, as in a frequency list.
+        tokenizer: Its stages split and spell the words, which may then be any text. Without it,
+            they must be spelled as the model sees them.
     """
 
     _native: Any
 
-    def __init__(self) -> None:
-        raise errors.ArgumentTypeError("use Tokenizer.count_words, or WordCounts.load")
+    def __init__(self, counts: Mapping[str, int] | WordCounts, tokenizer: Any = None) -> None:
+        if not isinstance(counts, Mapping | WordCounts):
+            raise arguments.wrong_type(counts, "counts", "a dict from words to their counts")
+        splitter = None if tokenizer is None else native_tokenizer(tokenizer, "tokenizer")
+        entries = [
+            (arguments.text(word, "a word"), arguments.natural(count, f"the count of {word!r}", 64))
+            for word, count in counts.items()
+        ]
+        self._native = objects.WordCounts.from_entries(json.dumps(entries), splitter)
 
     @classmethod
     def _from_native(cls, native: Any) -> Self:
@@ -93,6 +108,13 @@ class WordCounts:
     def __radd__(self, zero: int) -> Self:
         # `sum` starts from 0.
         return self.__copy__() if zero == 0 else NotImplemented
+
+    def __mul__(self, weight: float) -> Self:
+        if not isinstance(weight, numbers.Real):
+            return NotImplemented
+        return self._from_native(self._native.scaled(float(weight)))
+
+    __rmul__ = __mul__
 
     def __copy__(self) -> Self:
         return self._from_native(self._native.duplicate())

@@ -85,5 +85,11 @@ def assigned_settings(tokenizer: Vocabulary) -> dict[str, Any]:
     return settings
 
 
+def renamed_settings(tokenizer: Vocabulary, names: Mapping[str, str]) -> dict[str, str]:
+    """The new values of the attributes, such as `eos_token`, that name a renamed token."""
+    named = {key: str(value) for key, value in vars(tokenizer).items() if key.endswith("_token")}
+    return {key: names[token] for key, token in named.items() if token in names}
+
+
 def _is_added(tokenizer: Vocabulary, id: object) -> bool:
     return isinstance(id, int) and id in tokenizer.get_added_tokens_decoder()

@@ -48,10 +48,10 @@ from .decode import (
 )
 from .encode import layout_of, post_process, to_arrays, to_count, to_encoding, to_encodings, to_ids
 from .input_types import EncodeInput, InputSequence
-from .settings import assigned_settings, settings_json
+from .settings import assigned_settings, renamed_settings, settings_json
 from .state import DECODER, NORMALIZER, POST_PROCESSOR, PRE_TOKENIZER, State
 from .tiktoken_encoding import TiktokenEncoding
-from .train import Files, OnBad, Run, Texts
+from .train import Files, OnBad, Run, Scripts, Texts
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -531,6 +531,21 @@ class Tokenizer:
         """As `add_tokens`, for control tokens, which `decode` leaves out by default."""
         return vocabulary.add(self._state, tokens, special=True)
 
+    def rename_tokens(self, names: Mapping[str, str]) -> None:
+        """Give added tokens new names, such as `{"<|reserved_0|>": "<|tool|>"}`. Every id stays.
+
+        The post-processor, the padding and settings such as `eos_token` follow.
+        """
+        vocabulary.rename(self._state, names := vocabulary.renaming(names))
+        vars(self).update(renamed_settings(self, names))
+
+    def origins(self, base: Tokenizer) -> dict[int, list[int]]:
+        """The id of each token that `base` lacks, with the ids that spell that token in `base`.
+
+        Start a new token's embedding at the mean of theirs. A token may be part of a character.
+        """
+        return vocabulary.origins(self._native, base)
+
     def num_special_tokens_to_add(self, is_pair: bool) -> int:
         """How many tokens the post-processor adds to one text, or to a pair."""
         key = "pair_specials" if is_pair else "single_specials"
@@ -548,6 +563,7 @@ class Tokenizer:
         trainer: Trainer | None = None,
         *,
         extend: bool = False,
+        scripts: Scripts = None,
         field: str = "text",
         input_format: str | None = None,
         encoding: str = "utf-8",
@@ -557,11 +573,13 @@ class Tokenizer:
 
         Args:
             files: Files, folders or globs. `corpus.read_documents` describes them, and the four
-                options from `field` to `on_bad`.
+                options from `field` to `on_bad`. A dict gives each a weight: 3 is as three copies.
             trainer: The options, in the class for this model. By default, that class's defaults.
             extend: Keep a BPE model's ids and merges, and learn more up to `vocab_size`.
+            scripts: With `extend`, learn only tokens that have a letter of these Unicode scripts,
+                such as `["Cyrillic"]`. Text in other scripts then keeps its ids.
         """
-        with Run(self._state, trainer, extend) as run:
+        with Run(self._state, trainer, extend, scripts) as run:
             run.add_files(files, field, input_format, encoding, on_bad)
             run.train()
 
@@ -572,6 +590,7 @@ class Tokenizer:
         length: int | None = None,
         *,
         extend: bool = False,
+        scripts: Scripts = None,
     ) -> None:
         """Learn the model from texts, which are read once and not kept.
 
@@ -580,16 +599,22 @@ class Tokenizer:
             trainer: As for `train`.
             length: The number of texts, for the progress bar.
             extend: As for `train`.
+            scripts: As for `train`.
         """
-        with Run(self._state, trainer, extend) as run:
+        with Run(self._state, trainer, extend, scripts) as run:
             run.add_texts(iterator, length)
             run.train()
 
     def train_from_counts(
-        self, counts: WordCounts, trainer: Trainer | None = None, *, extend: bool = False
+        self,
+        counts: WordCounts,
+        trainer: Trainer | None = None,
+        *,
+        extend: bool = False,
+        scripts: Scripts = None,
     ) -> None:
         """Learn the model that `train` would, from what `count_words` gave for the same corpus."""
-        with Run(self._state, trainer, extend) as run:
+        with Run(self._state, trainer, extend, scripts) as run:
             run.add_counts(counts)
             run.train()
 

@@ -6,10 +6,11 @@ is drawn and where Ctrl-C gets through. The tokenizer changes only at the very e
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
-from collections.abc import Callable, Iterable, Sized
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sized
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import errors
 from .._checks import arguments
@@ -24,7 +25,8 @@ from .state import State
 if TYPE_CHECKING:
     from .._reader.records import BadRecord, Chunk, LineCounter
 
-Files: TypeAlias = "StrPath | Iterable[StrPath]"
+Files: TypeAlias = "StrPath | Iterable[StrPath] | Mapping[Any, float]"
+Scripts: TypeAlias = str | Iterable[str] | None
 Texts: TypeAlias = Iterable[str | Iterable[str]]
 OnBad: TypeAlias = "Callable[[BadRecord], None] | None"
 
@@ -36,15 +38,25 @@ def note_debug_build() -> None:
         errors.warn("this is a debug build, so training is slow: `make release` builds a fast one")
 
 
+def _names(scripts: Scripts) -> list[str] | None:
+    if scripts is None:
+        return None
+    names = [scripts] if isinstance(scripts, str) else scripts
+    given = arguments.items(names, "scripts", "a list of names")
+    return [arguments.text(name, "a script") for name in given]
+
+
 class Run:
     """One run of training, as a context that stops its work however it is left."""
 
-    def __init__(self, state: State, trainer: Trainer | None, extend: bool = False) -> None:
+    def __init__(
+        self, state: State, trainer: Trainer | None, extend: bool = False, scripts: Scripts = None
+    ) -> None:
         self.state = state
         self.trainer = (
             state.get_model().get_trainer() if trainer is None else Trainer._adopt(trainer)
         )
-        options = self.trainer._json(arguments.flag(extend, "extend"))
+        options = self.trainer._json(arguments.flag(extend, "extend"), _names(scripts))
         self.native = objects.Training(state.native, options)
         self.handle = ffi.cast("tl_training *", self.native.address())
         form = getattr(self.trainer, "progress_format", "indicatif")
@@ -52,13 +64,30 @@ class Run:
         note_debug_build()
 
     def __enter__(self) -> Run:
+        self.warn()  # Doubts about the pipeline come before the corpus is read.
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.native.cancel()
         self.display.close()
 
     def add_files(
+        self, files: Files, field: str, input_format: str | None, encoding: str, on_bad: OnBad
+    ) -> None:
+        """The files of each weight are counted apart, and then scaled."""
+        if not isinstance(files, Mapping):
+            self._read(files, field, input_format, encoding, on_bad)
+            return
+        for weight, paths in training_input.by_weight(files, input_format).items():
+            with contextlib.closing(Run(self.state, self.trainer)) as part:
+                part.native.take_warnings()  # This run gave them.
+                part._read(paths, field, input_format, encoding, on_bad)
+                self.add_counts(part.counts() * weight)
+
+    def _read(
         self, files: Files, field: str, input_format: str | None, encoding: str, on_bad: OnBad
     ) -> None:
         """The engine counts some megabytes while the next are read."""

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from .. import errors
 from .._checks import arguments
+from .._components import values
 
 #: A batch ends at this many bytes. Each costs a call; a larger one would delay progress.
 BATCH_BYTES = 1 << 19
@@ -23,6 +25,30 @@ def paths(files: Any) -> list[bytes]:
     if not isinstance(files, Iterable) or hasattr(files, "read"):
         raise arguments.wrong_type(files, "files", "a path or a list of paths")
     return [arguments.path(file, f"files[{index}]") for index, file in enumerate(files)]
+
+
+def file_weights(sources: Mapping[Any, float], input_format: str | None) -> dict[Path, float]:
+    """Each file that `sources` lead to, once. Of two that lead to it, the narrower counts."""
+    from .._reader.files import find_files
+
+    found = []
+    for source, given in sources.items():
+        name = os.fsdecode(arguments.path(source, "a key of files"))
+        if (weight := values.number(given, f"the weight of {name}")) < 0:
+            raise errors.OptionError(f"the weight of {name} must be 0 or more, not {given}")
+        found.append((find_files(name, input_format), weight))
+    found.sort(key=lambda source: -len(source[0]))
+    distinct = {file.resolve(): (file, weight) for files, weight in found for file in files}
+    return dict(distinct.values())
+
+
+def by_weight(sources: Mapping[Any, float], input_format: str | None) -> dict[float, list[Path]]:
+    """The files of each weight above 0."""
+    groups: dict[float, list[Path]] = {}
+    for file, weight in file_weights(sources, input_format).items():
+        if weight:
+            groups.setdefault(weight, []).append(file)
+    return groups
 
 
 def batches(iterator: Any) -> Iterator[tuple[bytes, int]]:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._checks.arguments import flag, integer, items, text
+from .._checks.arguments import flag, integer, items, text, wrong_type
 from .._components.added_token import AddedToken
 from .._components.lock import EDITING
 from .._native import failure, ffi, lib
 from .._native.buffers import ids_of, new_buffer, read_bytes, read_strings
+from .._native.tokenizers import native_tokenizer
 from ..errors import UnknownIdError
 from .state import State
 
@@ -58,3 +59,21 @@ def add(state: State, tokens: Iterable[str | AddedToken], special: bool) -> int:
     with state.editing():
         count: int = state.native.add_tokens(json.dumps(fields))
     return count
+
+
+def renaming(names: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(names, Mapping):
+        raise wrong_type(names, "names", "a dict from old names to new ones")
+    return {text(old, "an old name"): text(new, "a new name") for old, new in names.items()}
+
+
+def rename(state: State, names: dict[str, str]) -> None:
+    with state.editing():
+        state.native.rename_tokens(json.dumps(names))
+        state.refresh_model()
+        state.refresh_stages()
+
+
+def origins(native: Any, base: object) -> dict[int, list[int]]:
+    found = json.loads(native.origins(native_tokenizer(base, "base")))
+    return {int(id): ids for id, ids in found.items()}
