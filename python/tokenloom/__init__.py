@@ -26,6 +26,7 @@ from ._native.threads import set_threads as set_threads
 from ._pretrained.auto import AutoTokenizer as AutoTokenizer
 from ._results.arrays import Arrays as Arrays
 from ._results.arrays import FlatEncoding as FlatEncoding
+from ._results.chunk import Chunk as Chunk
 from ._results.encoding import Encoding as Encoding
 from ._results.explanation import Explanation as Explanation
 from ._tokenizer.decode import TextStream as TextStream

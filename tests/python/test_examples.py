@@ -21,6 +21,14 @@ def test_the_pretrained_example(tmp_path):
     assert "decoded: the cats" in output
 
 
+def test_the_example_that_fits_text(tmp_path):
+    (document := tmp_path / "cats.txt").write_text("Cats sleep a lot.\n\nThey also purr.")
+    gpt2 = data.tokenizer_folder("gpt2")
+    lines = run("fit_text.py", document, "--tokenizer", gpt2, "--max-tokens", "7").stdout
+    assert "0-17, 6 tokens: 'Cats sleep a lot.'\n19-34, 5 tokens: 'They also purr.'" in lines
+    assert "The reply 'It is about cats.' stopped at '\\nUser:'." in lines
+
+
 def test_the_demo_needs_no_data():
     output = run("demo.py", "--vocab-size", "1000").stdout
     assert "Learned 1,000 tokens" in output

@@ -26,6 +26,7 @@ COMMANDS = (
     "encode",
     "decode",
     "count",
+    "chunk",
     "inspect",
     "show",
     "diff",

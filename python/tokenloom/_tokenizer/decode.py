@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from itertools import accumulate
 from typing import Any, Literal, TypeAlias
 
-from .._checks.arguments import choice, flag, integer, items
+from .._checks.arguments import choice, flag, integer, items, utf8
 from .._native import check, ffi, lib
 from .._native.buffers import read_bytes, read_object, read_strings
 from .._native.builtins import address, pack_ids, step
@@ -58,18 +58,24 @@ def _is_single(id: object) -> bool:
 
 
 class TextStream:
-    """Decodes ids as they arrive. The pieces and `finish()` join to what `decode` gives."""
+    """Decodes ids as they arrive. The pieces and `finish()` join to what `decode` gives.
 
-    __slots__ = ("_address", "_flags", "_handle")
+    With stop strings, they join to the text before the first of those.
+    """
+
+    __slots__ = ("_address", "_flags", "_handle", "_stops")
 
     def __init__(self, handle: Any) -> None:
         self._handle, self._address, self._flags = handle, address(handle), WARN
+        self._stops: tuple[str, ...] = ()
 
     @classmethod
-    def _open(cls, flags: int, function: Callable[..., int], *arguments: object) -> TextStream:
-        """Call a C function that makes a `tl_stream` with these flags."""
+    def _open(
+        cls, flags: int, stops: tuple[str, ...], function: Callable[..., int], *arguments: object
+    ) -> TextStream:
+        """Call a C function that makes a `tl_stream` with these flags and stop strings."""
         stream = cls(read_object("stream", function, *arguments))
-        stream._flags = flags
+        stream._flags, stream._stops = flags, stops
         return stream
 
     def step(self, id: int | Iterable[int]) -> str | None:
@@ -83,8 +89,15 @@ class TextStream:
         """The text that was held back, such as half a character. The stream then starts afresh."""
         return read_bytes(lib.tl_stream_finish, self._handle).decode()
 
+    @property
+    def stopped(self) -> str | None:
+        """The stop string that ended the text, or None. Until `finish()`, more ids are ignored."""
+        index = ffi.new("uint32_t *")
+        check(lib.tl_stream_stopped(self._handle, index))
+        return None if index[0] == lib.TL_NONE else self._stops[index[0]]
+
     def __copy__(self) -> TextStream:
-        return self._open(self._flags, lib.tl_stream_clone, self._handle)
+        return self._open(self._flags, self._stops, lib.tl_stream_clone, self._handle)
 
     def __deepcopy__(self, memo: object) -> TextStream:
         return self.__copy__()
@@ -104,8 +117,22 @@ def to_texts(handle: Any, sequences: Iterable[Iterable[int]], flags: int) -> lis
     return read_strings(lib.tl_decode_batch, *arguments)
 
 
-def open_stream(handle: Any, ids: Iterable[int] | None, flags: int) -> TextStream:
-    stream = TextStream._open(flags, lib.tl_stream_new, handle, flags)
+def _stop_strings(stop: str | Iterable[str] | None) -> tuple[str, ...]:
+    if stop is None:
+        return ()
+    if isinstance(stop, str):
+        return (stop,)
+    # Their order decides nothing, so a set will do.
+    return tuple(stop if isinstance(stop, Set) else items(stop, "stop", "a str or a list of them"))
+
+
+def open_stream(
+    handle: Any, ids: Iterable[int] | None, flags: int, stop: str | Iterable[str] | None
+) -> TextStream:
+    stops = _stop_strings(stop)
+    encoded = [ffi.from_buffer(utf8(each, "a stop string")) for each in stops]
+    arguments = (handle, flags, [(each, len(each)) for each in encoded], len(stops))
+    stream = TextStream._open(flags, stops, lib.tl_stream_new_with_stops, *arguments)
     if ids is not None:
         prompt = _pack(ids, flags)
         check(lib.tl_stream_prime(stream._handle, prompt, len(prompt)))

@@ -21,12 +21,13 @@ from .._components.lock import EDITING
 from .._native import builtins, ffi, lib, objects, structs
 from .._native.batch import text_slabs
 from .._results.arrays import Arrays, Extras, FlatEncoding, run_flat
+from .._results.chunk import Chunk
 from .._results.encoding import Encoding, adopt
 from .._results.explanation import Explanation
 from .._results.word_counts import WordCounts
 from ..models import Model
 from ..trainers import Trainer
-from . import vocabulary
+from . import fit, vocabulary
 from .background import in_background
 from .call_options import (
     Options,
@@ -430,6 +431,59 @@ class Tokenizer:
         given = (input, is_pretokenized, add_special_tokens)
         return in_background(copy.copy(self).encode_batch_fast, *given, **options)
 
+    # Fitting text to a budget
+
+    def truncate(
+        self,
+        text: str,
+        max_tokens: int,
+        keep: fit.Keep = "start",
+        *,
+        add_special_tokens: bool = True,
+        encode_special_tokens: bool | None = None,
+    ) -> str:
+        """As much of the start of `text` as fits, as it was written. No grapheme is split.
+
+        Args:
+            text: Only as much of it is read as the budget calls for.
+            max_tokens: The most that `count` may say of the result, given the last two options.
+            keep: "start" or "end".
+        """
+        options = fit.options_of(add_special_tokens, encode_special_tokens)
+        return fit.truncate(self._handle, options, text, max_tokens, keep)
+
+    def chunk(
+        self,
+        text: str,
+        max_tokens: int,
+        overlap: int = 0,
+        *,
+        add_special_tokens: bool = True,
+        encode_special_tokens: bool | None = None,
+    ) -> list[Chunk]:
+        """Divide `text` at the best boundaries that fit: paragraphs, lines, sentences or words.
+
+        Args:
+            text: Only the white space between its chunks is left out.
+            max_tokens: The most that `count` may say of a chunk, given the last two options.
+            overlap: The most tokens that a chunk repeats from the end of the one before.
+        """
+        options = fit.options_of(add_special_tokens, encode_special_tokens)
+        return fit.chunk(self._handle, options, text, max_tokens, overlap)
+
+    def chunk_batch(
+        self,
+        texts: Iterable[str],
+        max_tokens: int,
+        overlap: int = 0,
+        *,
+        add_special_tokens: bool = True,
+        encode_special_tokens: bool | None = None,
+    ) -> list[list[Chunk]]:
+        """The chunks of each of many texts, found in parallel. The options are those of `chunk`."""
+        options = fit.options_of(add_special_tokens, encode_special_tokens)
+        return fit.chunk_batch(self._handle, options, texts, max_tokens, overlap)
+
     # Decoding
 
     def decode(
@@ -474,13 +528,19 @@ class Tokenizer:
         ids: Iterable[int] | None = None,
         skip_special_tokens: bool = True,
         unknown: Unknown = "warn",
+        *,
+        stop: str | Iterable[str] | None = None,
     ) -> TextStream:
         """Start decoding ids one at a time, as a model generates them.
 
-        `ids` is the prompt: it gives context, and its own text is not returned. The other options
-        are those of `decode`.
+        Args:
+            ids: The prompt. It gives context, and its own text is neither returned nor searched.
+            stop: The text ends before the first of these strings, and no part of that one is
+                returned. The stream's `stopped` then names it.
+
+        The other options are those of `decode`.
         """
-        return open_stream(self._handle, ids, flags_of(skip_special_tokens, unknown))
+        return open_stream(self._handle, ids, flags_of(skip_special_tokens, unknown), stop)
 
     # The vocabulary
 
