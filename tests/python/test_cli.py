@@ -282,7 +282,7 @@ def test_the_tokenizer_can_come_from_the_environment(monkeypatch):
         ("show -t bert.json 'the cat'", "--text"),
         ("show -t bert.json --text the cat", "quotes"),
         ("show -t bert.json --text \udcff", "--text is not valid"),
-        ("diff -t bert.json -t bytes.json", "no text to compare"),
+        ("diff -t bert.json -t bytes.json --text ''", "no text to compare"),
         ("diff -t bert.json a.txt", "two tokenizers"),
         ("count -t bert.json 'no\x1b[2J\nfile'", "no␛[2J↵file"),
     ],

@@ -27,7 +27,7 @@ COMMANDS = {
 @pytest.mark.parametrize("session", SESSIONS, ids=lambda session: session.split()[2])
 def test_a_session(session, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in set(re.findall(r"-t (\S+)", session)):
+    for name in set(re.findall(r"-t ([^\s/]+)", session)):
         Path(name).symlink_to(data.tokenizer_folder(name))
     for step in re.split(r"^\$ ", session, flags=re.M)[1:]:
         command, _, expected = step.partition("\n")

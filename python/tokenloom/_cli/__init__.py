@@ -30,6 +30,7 @@ COMMANDS = (
     "inspect",
     "show",
     "diff",
+    "compare",
     "convert",
     "pack",
     "run",

@@ -5,6 +5,7 @@ Unrelated vocabularies share no ids, so what is compared first is where each cut
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
@@ -90,6 +91,11 @@ class Comparison:
         for first, second in islice(_stretches(keys, a.ends, b.ends), self.limit - len(found)):
             left, right = a.tokens(first), b.tokens(second)
             start = min(token.start for token in left + right)
+            is_passed_over = any(not side or side[0].start > start for side in (left, right))
+            if is_passed_over and composes(text[max(start - 1, 0) : start + 1]):
+                # A character that was composed has the offsets of its first part alone.
+                left, right = a.tokens(a.with_letter(first)), b.tokens(b.with_letter(second))
+                start = min(token.start for token in left + right)
             end = max(token.end for token in left + right)
             found.append(Difference(place, text, start, end, (left, right)))
 
@@ -108,9 +114,28 @@ class _Side(NamedTuple):
     def of(cls, tokenizer: Tokenizer, ids: Numbers, offsets: Numbers) -> _Side:
         return cls(tokenizer, ids, offsets, numpy.maximum.accumulate(offsets[:, 1]))
 
+    def with_letter(self, stretch: slice) -> slice:
+        """The stretch, and the tokens of the character before it."""
+        if not stretch.start:
+            return stretch
+        return slice(int(self.ends.searchsorted(self.ends[stretch.start - 1])), stretch.stop)
+
     def tokens(self, stretch: slice) -> list[Token]:
         rows = zip(self.ids[stretch].tolist(), self.offsets[stretch].tolist(), strict=True)
         return [Token(id, self.tokenizer.id_to_token(id) or "", *span) for id, span in rows]
+
+
+def shared_start(first: str, second: str) -> int:
+    """How many characters at the start of two texts are alike."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((at for at, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def composes(pair: str) -> bool:
+    """Whether a normalizer could make one character of these two."""
+    if len(pair) < 2:
+        return False
+    return unicodedata.category(pair[1])[0] == "M" or len(unicodedata.normalize("NFKC", pair)) == 1
 
 
 def _offsets(flat: FlatEncoding, index: int) -> Numbers:

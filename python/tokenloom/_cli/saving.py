@@ -23,6 +23,13 @@ def check_destination(path: Path, inputs: Iterable[str | Path]) -> None:
         raise click.ClickException(f"{path} is also an input: choose another output")
 
 
+def check_page(path: Path, inputs: Iterable[str | Path]) -> None:
+    """As `check_destination`. In `--html notes.txt`, Click takes the input for the page."""
+    if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
+        raise click.UsageError(f"--html would replace {path}. To show that file, put it first")
+    check_destination(path, inputs)
+
+
 def tokenizer_destination(given: str | None, inputs: Iterable[str | Path]) -> Path | None:
     """Where `-o` says to save a tokenizer, or None for standard output."""
     if given == "-":

@@ -77,7 +77,7 @@ def show(
       tokenloom show -t gpt2 --color always notes.txt | less -R
     """
     if page not in (None, "-"):
-        _check_page(Path(page), inputs)
+        saving.check_page(Path(page), inputs.files)
     views = _views(loading.load(source, special_as_text), inputs, add_special, limit)
     title = "/".join(Path(source).parts[-2:])  # A page is passed around, and needs no whole path.
     if page is None:
@@ -89,13 +89,6 @@ def show(
             raise click.ClickException(f"there is no document to show, so {page} is not written")
         objects.write_file(os.fsencode(page), html.page(title, shown).encode())
         output.note(f"Wrote {page}")
-
-
-def _check_page(path: Path, inputs: Inputs) -> None:
-    # In `--html notes.txt`, Click takes the input for the page.
-    if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
-        raise click.UsageError(f"--html would replace {path}. To show that file, put it first")
-    saving.check_destination(path, inputs.files)
 
 
 def _views(
