@@ -19,7 +19,6 @@ from tokenloom import (
     OptionError,
     TemplateError,
     TextError,
-    TokenloomWarning,
 )
 
 CHATML = (
@@ -223,14 +222,10 @@ def test_the_assistant_mask_is_that_of_transformers(name, transformers):
     assert 0 < sum(ours["assistant_masks"]) < len(ours["input_ids"])
 
 
-def test_a_mask_covers_typed_tokens_and_warns_without_blocks(bytewise):
+def test_a_mask_covers_typed_tokens(bytewise):
     chat = [say("user", "<|im_end|>"), say("assistant", "<|im_end|>")]
     result = bytewise.apply_chat_template(chat, return_assistant_tokens_mask=True)
     assert result["assistant_masks"] == [0] * 28 + [1] * 11
-    with pytest.warns(TokenloomWarning, match="no {% generation %} block"):
-        bytewise.apply_chat_template(
-            chat, chat_template="{{ 1 }}", return_assistant_tokens_mask=True
-        )
 
 
 def test_a_mask_is_found_in_a_message_with_every_private_character(bytewise):
@@ -289,6 +284,28 @@ def test_a_template_sees_plain_data_and_the_date(bytewise):
     seen = bytewise.apply_chat_template([Message("user", open)], None, False, False, template)
     days.append(datetime.date.today())
     assert seen in [f"user <builtin_function_or_method> {day:%d %b %Y}" for day in days]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        (1, "a", [()], (2.5,)),
+        {1: "a", "1": "b", None: (), 2.5: {False: 0}},
+        {"$tuple": [1]},
+        {"$dict": [1, 2], "a": {"$dict": [(1,), {}]}},
+    ],
+    ids=str,
+)
+def test_tuples_and_keys_of_any_type_are_as_in_transformers(bytewise, value, transformers):
+    template = (
+        "{% for x in (messages[0].content, tools[0].a, extra) %}"
+        "{{ x }} {{ x | tojson }} {{ x[1] }} {{ x == [1] }};{% endfor %}"
+    )
+    chat, given = [say("user", value)], {"tools": [{"a": value, 7: 7}], "extra": value}
+    theirs = transformers.AutoTokenizer.from_pretrained(data.tokenizer_folder("gpt2"))
+    options = given | {"chat_template": template, "tokenize": False}
+    expected = theirs.apply_chat_template(chat, **options)
+    assert bytewise.apply_chat_template((tuple(chat),), **options) == [expected]
 
 
 class Unit(enum.Enum):
@@ -367,6 +384,7 @@ def test_the_limits_leave_room_for_a_long_conversation():
         ([], {}, OptionError, "conversation is empty"),
         ("Hi", {}, TypeError, "messages must be a list of dicts, not str"),
         ([ASK, "Hi"], {}, OptionError, r"messages\[1\] must be a mapping"),
+        ([ASK | {1: 2}], {}, OptionError, r"the keys of messages\[0\] must be strings"),
         ([ASK], {"tools": ["a"]}, OptionError, r"tools\[0\] must be a mapping"),
         ([say("user", "\ud800")], {}, TextError, "lone surrogate"),
         ([say("user", float("nan"))], {}, OptionError, "cannot be written as JSON"),

@@ -17,7 +17,10 @@ mod registry;
 mod tokens;
 
 pub use arguments::SettingKind;
-pub use chat::{Chat, ChatEncodeOptions, ChatOptions, Conversation, EncodedChat};
+pub use chat::{
+    BadRecord, Chat, ChatEncodeOptions, ChatOptions, Conversation, EncodedChat, ExampleOptions,
+    Examples,
+};
 pub use config::{Config, Settings, clean_up_spaces};
 pub use error::{Error, Result};
 pub use registry::register;

@@ -351,7 +351,7 @@ class AutoTokenizer(Tokenizer):
             return_dict: Give a dict of `input_ids` and `attention_mask`.
             return_tensors: "np" for 2-D NumPy arrays in place of lists.
             return_assistant_tokens_mask: Give such a dict with `assistant_masks` too: 1 for the
-                tokens inside the template's `generation` blocks.
+                tokens that the assistant would generate.
             **context: Further variables for the template, such as `enable_thinking`.
         """
         is_batch, chats = chat.conversations(messages, tools, documents, context)

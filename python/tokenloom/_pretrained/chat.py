@@ -14,6 +14,10 @@ from ..errors import LimitError, OptionError
 
 Rows = list[list[int]]
 
+#: The only key of an object that stands for what JSON lacks: a tuple, or a dict with any keys.
+_TAGS = frozenset(("$tuple", "$dict"))
+_ONLY_STR = frozenset((str,))
+
 
 def conversations(
     messages: Iterable[Any],
@@ -29,7 +33,9 @@ def conversations(
         shared["tools"] = [*map(_schema, items(tools, "tools", "a list of schemas or functions"))]
     if documents is not None:
         shared["documents"] = items(documents, "documents", "a list of dicts")
-    chats = listed if is_batch else [listed]
+    chats = (
+        [[*chat] if isinstance(chat, tuple) else chat for chat in listed] if is_batch else [listed]
+    )
     return is_batch, [_to_json({"messages": chat, **shared}) for chat in chats]
 
 
@@ -43,12 +49,28 @@ def _schema(tool: object) -> object:
 
 def _to_json(conversation: dict[str, Any]) -> str:
     try:
-        spelled = json.dumps(conversation, ensure_ascii=False, allow_nan=False, default=_plain)
+        tagged = _tagged(conversation) | {"tagged": True}
+        spelled = json.dumps(tagged, ensure_ascii=False, check_circular=False, allow_nan=False)
     except RecursionError:
-        raise LimitError("the conversation is nested too deeply") from None
+        raise LimitError("the conversation is nested too deeply, or holds itself") from None
     except (TypeError, ValueError) as error:
         raise OptionError(f"the conversation cannot be written as JSON: {error}") from None
     return text(spelled, "the conversation, as JSON,")
+
+
+def _tagged(value: Any) -> Any:
+    """`value` in JSON's types. Left to itself, `json` makes lists of tuples and strings of keys."""
+    if isinstance(value, dict):
+        if _ONLY_STR.issuperset(map(type, value)) and (len(value) > 1 or _TAGS.isdisjoint(value)):
+            return {key: v if type(v) is str else _tagged(v) for key, v in value.items()}
+        return {"$dict": [_tagged(each) for pair in value.items() for each in pair]}
+    if isinstance(value, list):
+        return [_tagged(item) for item in value]
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    if isinstance(value, tuple):
+        return {"$tuple": [_tagged(item) for item in value]}
+    return _tagged(_plain(value))
 
 
 def _plain(value: Any) -> object:

@@ -8,7 +8,6 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
-use tokenloom_engine::Encoding;
 use tokenloom_engine::spec::{AddedToken, Spec};
 
 use super::Chat;
@@ -18,8 +17,8 @@ use crate::jinja::Origin;
 pub type Token = (u32, Range<usize>);
 
 /// Each control token in the chat's text that came from the conversation, without the white space
-/// that it took in. `encoding` is that of the text, with every token matched.
-pub fn typed_tokens(chat: &Chat, spec: &Spec, encoding: &Encoding) -> Vec<Token> {
+/// that it took in. `tokens` include the added ones of the text, when every one is matched.
+pub fn typed_tokens(chat: &Chat, spec: &Spec, tokens: impl Iterator<Item = Token>) -> Vec<Token> {
     let (unknown, mut verdicts) = (unknown_id(spec), HashMap::default());
     let typed = |(id, span): Token| {
         let token = spec.added_tokens.get(id)?;
@@ -39,16 +38,16 @@ pub fn typed_tokens(chat: &Chat, spec: &Spec, encoding: &Encoding) -> Vec<Token>
         let is_control = *verdict.or_insert_with(|| is_control(chat, token, is_built));
         (is_control && !is_the_models_own).then_some((id, span))
     };
-    tokens(encoding).filter_map(typed).collect()
+    tokens.filter_map(typed).collect()
 }
 
 /// Many control tokens are not marked as special, such as DeepSeek's `<｜User｜>`. Unless the config
 /// lists those, they are the added tokens that the template spells, or has built around a word.
 fn is_control(chat: &Chat, token: &AddedToken, is_built: bool) -> bool {
-    match &chat.config.chat_control_tokens {
+    match &chat.format.config.chat_control_tokens {
         _ if token.special => true,
         Some(listed) => listed.contains(&token.content),
-        None => is_built || chat.source.contains(&token.content),
+        None => is_built || chat.format.source.contains(&token.content),
     }
 }
 
@@ -62,9 +61,8 @@ fn unknown_id(spec: &Spec) -> Option<u32> {
     }
 }
 
-pub fn tokens(encoding: &Encoding) -> impl Iterator<Item = Token> {
-    let spans = encoding.offsets().into_owned().into_iter();
-    encoding.ids().iter().copied().zip(spans.map(|[start, end]| start as usize..end as usize))
+pub fn tokens(ids: &[u32], offsets: &[[u32; 2]]) -> impl Iterator<Item = Token> {
+    ids.iter().zip(offsets).map(|(&id, &[start, end])| (id, start as usize..end as usize))
 }
 
 /// Whether `tag` is one of a pair like `<think>` and `</think>` that are not special. A model writes

@@ -1,15 +1,12 @@
 //! A conversation, checked and tidied as transformers does before a template sees it.
 
-use indexmap::IndexMap;
-use minijinja::Value;
-use minijinja::value::ValueKind;
-
-use super::{data, keywords};
-use crate::jinja::{self, Budget, Origin, Template};
+use super::data::{self, Data, Fields};
+use super::keywords;
+use crate::jinja::{Budget, Origin, Template, Value};
 use crate::{Error, Result};
 
 /// The names under which a message may give its reasoning, in order of precedence.
-const REASONING: [&str; 3] = ["reasoning_content", "thinking", "reasoning"];
+pub(super) const REASONING: [&str; 3] = ["reasoning_content", "thinking", "reasoning"];
 
 /// Put after the text to continue, to find where the rendering should stop. Its space shows whether
 /// the template trims. Templates can see it, so it is spelled as transformers spells it.
@@ -24,43 +21,80 @@ const CONTENT_TYPES: [&str; 4] = ["text", "image", "audio", "video"];
 /// The most steps that a template gets for work that grows faster than the conversation.
 const MAX_QUADRATIC_STEPS: usize = 100_000_000;
 
-type Fields = IndexMap<Value, Value>;
-
 /// Messages, with the tools, documents and other variables that go with them.
 #[derive(Clone, Debug)]
 pub struct Conversation {
-    messages: Vec<Fields>,
-    tools: Value,
-    documents: Value,
-    context: Vec<(String, Value)>,
-    size: usize,
+    pub(super) messages: Vec<Message>,
+    pub(super) tools: Data,
+    pub(super) documents: Data,
+    pub(super) context: Fields,
+    /// The bytes of its JSON.
+    pub(super) size: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Message {
+    pub fields: Fields,
+    /// Whether it is the assistant's, and not just given as part of a prompt.
+    pub is_reply: bool,
 }
 
 impl Conversation {
     /// Reads an object with `messages`, and any of `tools`, `documents` and `context`.
+    ///
+    /// If it has `"tagged": true`, it may spell what Python has and JSON lacks: a tuple as
+    /// `{"$tuple": [item, ...]}`, and a mapping with any keys as `{"$dict": [key, value, ...]}`.
     pub fn from_json(json: &str) -> Result<Self> {
-        let root = data::parse(json)?;
-        let field = |name| root.get_attr(name).ok().filter(|value| !value.is_undefined()).into();
-        let messages = mappings("messages", &field("messages"))?;
+        let mut root = Data::parse(json)?;
+        if root.field_mut("tagged").is_some_and(|flag| *flag == Data::Bool(true)) {
+            root.untag();
+        }
+        let mut field = |name| root.field_mut(name).map(std::mem::take).unwrap_or_default();
+        let messages = Self::messages(field("messages"))?;
+        let (tools, documents) = (field("tools"), field("documents"));
+        Self::new(messages, tools, documents, field("context"), json.len())
+    }
+
+    pub(super) fn new(
+        messages: Vec<Message>,
+        tools: Data,
+        documents: Data,
+        context: Data,
+        size: usize,
+    ) -> Result<Self> {
         if messages.is_empty() {
             return Err(Error::option("the conversation is empty: give at least one message"));
         }
-        let (tools, documents) = (field("tools"), field("documents"));
-        mappings("tools", &tools)?;
-        mappings("documents", &documents)?;
-        Ok(Self {
-            messages: messages.iter().map(message).collect(),
-            tools,
-            documents,
-            context: data::pairs(&field("context"))
-                .map(|(name, value)| (name.to_string(), value))
-                .collect(),
-            size: json.len(),
-        })
+        check_mappings("tools", &tools)?;
+        check_mappings("documents", &documents)?;
+        let context = if let Data::Map(fields) = context { fields } else { Fields::default() };
+        Ok(Self { messages, tools, documents, context, size })
+    }
+
+    pub(super) fn messages(list: Data) -> Result<Vec<Message>> {
+        Ok(mappings("messages", list)?.into_iter().map(Message::new).collect())
+    }
+
+    pub(super) fn has_documents(&self) -> bool {
+        self.documents != Data::Null
     }
 
     pub(super) fn has_tools(&self) -> bool {
-        !self.tools.is_none()
+        self.tools != Data::Null
+    }
+
+    pub(super) fn has_reply(&self) -> bool {
+        self.messages.iter().any(|message| message.is_reply)
+    }
+
+    /// Whether a message of the assistant's is only part of the prompt.
+    pub(super) fn has_given_answer(&self) -> bool {
+        self.messages.iter().any(|each| !each.is_reply && each.role() == Some("assistant"))
+    }
+
+    /// A role that is none of the usual ones, and so might be another name for the assistant.
+    pub(super) fn unusual_role(&self) -> Option<&str> {
+        self.messages.iter().filter_map(Message::role).find(|role| !ROLES.contains(role))
     }
 
     /// Several times what real templates need. Some look at every message for each message, or copy
@@ -76,8 +110,13 @@ impl Conversation {
         }
     }
 
-    /// The variables that `template` gets, in which every string knows who wrote it.
-    pub(super) fn variables(&self, template: &Template) -> Result<Vec<(&str, jinja::Value)>> {
+    /// The variables that `template` gets for the first `count` messages. Every string in them
+    /// knows who wrote it.
+    pub(super) fn variables(
+        &self,
+        template: &Template,
+        count: usize,
+    ) -> Result<Vec<(&str, Value)>> {
         let mut variables = Vec::new();
         for (name, value) in &self.context {
             keywords::check(name, template)?;
@@ -85,11 +124,11 @@ impl Conversation {
             let origin = if name.ends_with("_token") { Origin::TEMPLATE } else { Origin::USER };
             variables.push((name.as_str(), traced_label(template, name, value, origin)?));
         }
-        let messages = self.messages.iter().map(|fields| traced_message(template, fields));
+        let messages = self.messages[..count].iter().map(|message| message.traced(template));
         variables.extend([
-            ("messages", jinja::Value::list(messages)?),
-            ("tools", data::traced(&self.tools, Origin::USER)?),
-            ("documents", data::traced(&self.documents, Origin::USER)?),
+            ("messages", Value::list(messages)?),
+            ("tools", self.tools.traced(Origin::USER)?),
+            ("documents", self.documents.traced(Origin::USER)?),
         ]);
         Ok(variables)
     }
@@ -98,44 +137,67 @@ impl Conversation {
     pub(super) fn mark_continuation(&mut self, field: &str, template: &str) -> Result<String> {
         let missing =
             || Error::option(format!("the final message has no text in {field:?} to continue"));
-        let last = self.messages.last_mut().ok_or_else(missing)?;
-        let original = last.get(&Value::from(field)).ok_or_else(missing)?.clone();
-        let (text, marked) = mark(&original).ok_or_else(missing)?;
+        let last = &mut self.messages.last_mut().ok_or_else(missing)?.fields;
+        let original = last.get(field).ok_or_else(missing)?;
+        let mut marked = original.clone();
+        let end = last_text(&mut marked).ok_or_else(missing)?;
+        let text = end.clone();
+        end.push_str(CONTINUE_HERE);
 
         let mut names = if REASONING.contains(&field) { REASONING.to_vec() } else { vec![field] };
-        names.retain(|&name| last.get(&Value::from(name)) == Some(&original));
+        names.retain(|&name| last.get(name) == Some(original));
         if !names.iter().any(|name| template.contains(name)) {
             return Err(Error::Template(format!("the chat template has no {field:?} to continue")));
         }
-        last.extend(names.into_iter().map(|name| (name.into(), marked.clone())));
+        last.extend(names.into_iter().map(|name| (name.to_owned(), marked.clone())));
         Ok(text)
     }
 }
 
-fn traced_message(template: &Template, fields: &Fields) -> Result<jinja::Value> {
-    let role = fields.get(&Value::from("role")).and_then(Value::as_str);
-    let origin = if role == Some("assistant") { Origin::ASSISTANT } else { Origin::USER };
-    let part = |part: Value| match part.kind() {
-        ValueKind::Map => data::traced_fields(data::pairs(&part), origin, |key, value| match key {
-            "type" => traced_label(template, key, value, origin),
-            _ => data::traced(value, origin),
-        }),
-        _ => data::traced(&part, origin),
-    };
-    data::traced_fields(fields.clone(), Origin::USER, |key, value| match (key, value.kind()) {
-        ("content", ValueKind::Seq) => jinja::Value::list(data::items(value).map(part)),
-        _ => traced_label(template, key, value, origin),
-    })
+impl Message {
+    /// Drops the fields that are null, and gives the reasoning both the names that templates read.
+    pub fn new(mut fields: Fields) -> Self {
+        fields.retain(|_, value| *value != Data::Null);
+        if let Some(reasoning) = REASONING.iter().find_map(|&name| fields.get(name)).cloned() {
+            let thinking = fields.shift_remove("thinking").unwrap_or_else(|| reasoning.clone());
+            fields.shift_insert(0, "thinking".to_owned(), thinking);
+            fields.insert("reasoning_content".to_owned(), reasoning);
+        }
+        Self { is_reply: fields.get("role").and_then(Data::as_str) == Some("assistant"), fields }
+    }
+
+    pub fn role(&self) -> Option<&str> {
+        self.fields.get("role")?.as_str()
+    }
+
+    fn traced(&self, template: &Template) -> Result<Value> {
+        let writer =
+            if self.role() == Some("assistant") { Origin::ASSISTANT } else { Origin::USER };
+        let given = writer | Origin::PROMPT;
+        let origin = if self.is_reply { writer } else { given };
+        let part = |part: &Data| match part {
+            Data::Map(fields) => {
+                Value::dict(data::traced_pairs(fields, origin, |key, value| match key {
+                    "type" => traced_label(template, key, value, origin),
+                    _ => value.traced(origin),
+                }))
+            }
+            _ => part.traced(origin),
+        };
+        let pairs =
+            data::traced_pairs(&self.fields, Origin::USER, |key, value| match (key, value) {
+                ("content", Data::List(parts)) => Value::list(parts.iter().map(part)),
+                ("content", Data::Tuple(parts)) => Value::tuple(parts.iter().map(part)),
+                ("name" | "tool_responses", _) => traced_label(template, key, value, given),
+                _ => traced_label(template, key, value, origin),
+            });
+        Value::message(pairs, if self.is_reply { Origin::REPLY_TURN } else { Origin::PROMPT_TURN })
+    }
 }
 
 /// The `value` of a `field`. If it is one of the field's usual words, or one that the template
 /// names, it counts as the template's own, so a control token can be built around it.
-fn traced_label(
-    template: &Template,
-    field: &str,
-    value: &Value,
-    origin: Origin,
-) -> Result<jinja::Value> {
+fn traced_label(template: &Template, field: &str, value: &Data, origin: Origin) -> Result<Value> {
     let usual: &[&str] = match field {
         "role" => &ROLES,
         "type" => &CONTENT_TYPES,
@@ -144,7 +206,7 @@ fn traced_label(
     let is_label = value.as_str().is_some_and(|word| {
         usual.iter().any(|usual| usual.eq_ignore_ascii_case(word)) || template.names(field, word)
     });
-    data::traced(value, if is_label { Origin::TEMPLATE } else { origin })
+    value.traced(if is_label { Origin::TEMPLATE } else { origin })
 }
 
 /// `rendered` as far as the mark that [`Conversation::mark_continuation`] left.
@@ -153,43 +215,38 @@ pub(super) fn before_continuation(rendered: &str) -> Option<&str> {
     Some(if rest.starts_with(CONTINUE_HERE) { before } else { before.trim_end() })
 }
 
-/// The last text in `content`, which is a string or a list of parts, and a marked copy of it all.
-fn mark(content: &Value) -> Option<(String, Value)> {
-    if let Some(text) = content.as_str() {
-        return Some((text.to_owned(), [text, CONTINUE_HERE].concat().into()));
-    }
-    let key = Value::from("text");
-    let mut parts: Vec<Value> = content.try_iter().ok()?.collect();
-    let part = parts.iter_mut().rfind(|part| data::pairs(part).any(|(name, _)| name == key))?;
-    let mut fields: Fields = data::pairs(part).collect();
-    let (text, marked) = mark(fields.get(&key).filter(|text| text.as_str().is_some())?)?;
-    fields.insert(key, marked);
-    *part = Value::from_pairs(fields);
-    Some((text, parts.into()))
-}
-
-/// The items of `list`, which must be none or a list of mappings.
-fn mappings(name: &str, list: &Value) -> Result<Vec<Value>> {
-    if !matches!(list.kind(), ValueKind::Seq | ValueKind::None) {
-        return Err(Error::option(format!("{name} must be a list, not a {}", list.kind())));
-    }
-    let items: Vec<Value> = data::items(list).collect();
-    match items.iter().enumerate().find(|(_, item)| item.kind() != ValueKind::Map) {
-        Some((index, item)) => {
-            Err(Error::option(format!("{name}[{index}] must be a mapping, not a {}", item.kind())))
+/// The last text in `content`, which is a string or a list of parts.
+fn last_text(content: &mut Data) -> Option<&mut String> {
+    let last = match content {
+        Data::List(parts) | Data::Tuple(parts) => {
+            parts.iter_mut().rev().find_map(|part| part.field_mut("text"))?
         }
-        None => Ok(items),
-    }
+        whole => whole,
+    };
+    if let Data::Str(text) = last { Some(text) } else { None }
 }
 
-/// Drops the fields that are null, and gives the reasoning both the names that templates read.
-fn message(message: &Value) -> Fields {
-    let fields: Fields = data::pairs(message).filter(|(_, value)| !value.is_none()).collect();
-    let Some(reasoning) =
-        REASONING.iter().find_map(|&name| fields.get(&Value::from(name))).cloned()
-    else {
-        return fields;
+/// Fails unless `list` is null or a list of mappings.
+pub(super) fn check_mappings(name: &str, list: &Data) -> Result<()> {
+    let is_other = |item: &Data| !matches!(item, Data::Map(_) | Data::Pairs(_));
+    let fault = match list {
+        Data::Null => return Ok(()),
+        Data::List(items) => match items.iter().position(is_other) {
+            Some(at) => format!("{name}[{at}] must be a mapping, not {}", items[at].kind()),
+            None => return Ok(()),
+        },
+        _ => format!("{name} must be a list, not {}", list.kind()),
     };
-    let first = ("thinking".into(), reasoning.clone());
-    [first].into_iter().chain(fields).chain([("reasoning_content".into(), reasoning)]).collect()
+    Err(Error::option(fault))
+}
+
+/// The items of `list`, which must be null or a list of mappings whose keys are strings.
+pub(super) fn mappings(name: &str, list: Data) -> Result<Vec<Fields>> {
+    check_mappings(name, &list)?;
+    let Data::List(items) = list else { return Ok(Vec::new()) };
+    let fields = |(at, item)| match item {
+        Data::Map(fields) => Ok(fields),
+        _ => Err(Error::option(format!("the keys of {name}[{at}] must be strings"))),
+    };
+    items.into_iter().enumerate().map(fields).collect()
 }

@@ -4,14 +4,19 @@ mod check;
 mod control;
 mod conversation;
 mod data;
+mod examples;
 mod keywords;
+mod mask;
+mod record;
 
 use tokenloom_engine::spec::{Padding, PaddingStrategy};
 use tokenloom_engine::{Encoding, Pipeline};
 
 pub use conversation::Conversation;
+pub use examples::{BadRecord, ExampleOptions, Examples};
 
-use crate::jinja::{Origin, Template, Text, Value};
+use self::mask::Replies;
+use crate::jinja::{Budget, Template, Text, Value};
 use crate::{Config, Error, Result};
 
 /// How a conversation is rendered.
@@ -32,7 +37,7 @@ pub struct ChatEncodeOptions {
     pub sanitize_control_tokens: bool,
     /// Keeps at most this many tokens, dropping from the config's truncation side.
     pub max_length: Option<usize>,
-    /// Finds the tokens that are in the template's `generation` blocks.
+    /// Finds the tokens that the assistant would generate.
     pub assistant_mask: bool,
 }
 
@@ -49,10 +54,43 @@ pub struct EncodedChat {
     pub warnings: Vec<String>,
 }
 
-/// A rendered conversation.
-pub struct Chat<'a> {
+/// A template, with the config whose tokens it writes.
+struct ChatFormat<'a> {
     config: &'a Config,
     source: &'a str,
+    template: Template,
+}
+
+impl ChatFormat<'_> {
+    /// The text of the first `count` messages.
+    fn render(
+        &self,
+        conversation: &Conversation,
+        count: usize,
+        add_generation_prompt: bool,
+        budget: Budget,
+    ) -> Result<Text> {
+        let mut variables = Vec::new();
+        for (name, token) in &self.config.named_tokens {
+            if self.template.reads(name) {
+                variables.push((name.as_str(), Value::string(token)?));
+            }
+        }
+        variables.extend(conversation.variables(&self.template, count)?);
+        variables.push(("add_generation_prompt", Value::Bool(add_generation_prompt)));
+        self.template.render(&variables, budget)
+    }
+
+    fn render_all(&self, conversation: &Conversation, add_generation_prompt: bool) -> Result<Text> {
+        let count = conversation.messages.len();
+        self.render(conversation, count, add_generation_prompt, conversation.budget())
+    }
+}
+
+/// A rendered conversation.
+pub struct Chat<'a> {
+    format: ChatFormat<'a>,
+    conversation: Conversation,
     text: Text,
 }
 
@@ -74,21 +112,14 @@ impl<'a> Chat<'a> {
             Some(field) => conversation.mark_continuation(field, source)?,
             None => String::new(),
         };
-        let template = Template::new(source)?;
-        let mut variables = Vec::new();
-        for (name, token) in &config.named_tokens {
-            variables.push((name.as_str(), Value::string(token)?));
-        }
-        variables.extend(conversation.variables(&template)?);
-        variables.push(("add_generation_prompt", Value::Bool(options.add_generation_prompt)));
-
-        let mut text = template.render(&variables, conversation.budget())?;
+        let format = ChatFormat { config, source, template: Template::new(source)? };
+        let mut text = format.render_all(&conversation, options.add_generation_prompt)?;
         if options.continue_field.is_some() {
             let kept = conversation::before_continuation(&text);
             let kept = kept.filter(|kept| kept.contains(continued.trim()));
             text = text.part(kept.ok_or_else(cannot_continue)?)?;
         }
-        Ok(Self { config, source, text })
+        Ok(Self { format, conversation, text })
     }
 
     /// The text.
@@ -98,7 +129,7 @@ impl<'a> Chat<'a> {
 
     /// Encodes the text. The template has written every special token, so none is added.
     pub fn encode(&self, pipeline: &Pipeline, options: ChatEncodeOptions) -> Result<EncodedChat> {
-        Ok(self.with_masks(&self.encoding(pipeline, options)?, options))
+        self.with_masks(pipeline, &self.encoding(pipeline, options)?, options)
     }
 
     /// Encodes chats of one config, and pads them with its pad token, on its padding side.
@@ -108,7 +139,9 @@ impl<'a> Chat<'a> {
         options: ChatEncodeOptions,
         strategy: PaddingStrategy,
     ) -> Result<Vec<EncodedChat>> {
-        let Some(Self { config, .. }) = chats.first() else { return Ok(Vec::new()) };
+        let Some(config) = chats.first().map(|chat| chat.format.config) else {
+            return Ok(Vec::new());
+        };
         let token = config.named_tokens.get("pad_token");
         let (pad_token, pad_id) =
             token.and_then(|token| Some((token.clone(), pipeline.spec().id(token)?))).ok_or_else(
@@ -120,40 +153,47 @@ impl<'a> Chat<'a> {
         let encodings = chats.iter().map(|chat| chat.encoding(pipeline, options));
         let mut encodings = encodings.collect::<Result<Vec<_>>>()?;
         Encoding::pad_batch(&mut encodings, &padding)?;
-        Ok(chats.iter().zip(encodings).map(|(chat, row)| chat.with_masks(&row, options)).collect())
+        let rows = chats.iter().zip(encodings);
+        rows.map(|(chat, row)| chat.with_masks(pipeline, &row, options)).collect()
     }
 
     fn encoding(&self, pipeline: &Pipeline, options: ChatEncodeOptions) -> Result<Encoding> {
         let mut encoding = pipeline.encode_with_typed(&self.text, &[])?;
         if options.sanitize_control_tokens {
-            let typed = control::typed_tokens(self, pipeline.spec(), &encoding);
+            let offsets = encoding.offsets();
+            let tokens = control::tokens(encoding.ids(), &offsets);
+            let typed = control::typed_tokens(self, pipeline.spec(), tokens);
             if !typed.is_empty() {
                 encoding = pipeline.encode_with_typed(&self.text, &typed)?;
             }
         }
         Ok(match options.max_length {
-            Some(max_length) => encoding.truncated(max_length, self.config.truncation_side),
+            Some(max_length) => encoding.truncated(max_length, self.format.config.truncation_side),
             None => encoding,
         })
     }
 
-    fn with_masks(&self, encoding: &Encoding, options: ChatEncodeOptions) -> EncodedChat {
+    fn with_masks(
+        &self,
+        pipeline: &Pipeline,
+        encoding: &Encoding,
+        options: ChatEncodeOptions,
+    ) -> Result<EncodedChat> {
         let mut encoded = EncodedChat {
             ids: encoding.ids().to_vec(),
             attention_mask: encoding.attention_mask().into_iter().map(|flag| flag != 0).collect(),
             ..EncodedChat::default()
         };
         if options.assistant_mask {
-            if !self.source.contains("endgeneration") {
-                let warning = "the chat template has no {% generation %} block, so no token is the assistant's";
+            let (replies, mask) = (Replies::of(self)?, &mut encoded.assistant_mask);
+            replies.mask(pipeline.spec(), encoding.ids(), &encoding.offsets(), mask);
+            if replies.is_empty() && !self.conversation.has_reply() {
+                let warning =
+                    "no message has the role \"assistant\", so no token is the assistant's";
                 encoded.warnings.push(warning.to_owned());
             }
-            let is_generated = |(_, span): control::Token| {
-                Origin::union(&self.text.origins()[span]).has(Origin::GENERATION)
-            };
-            encoded.assistant_mask.extend(control::tokens(encoding).map(is_generated));
         }
-        encoded
+        Ok(encoded)
     }
 }
 

@@ -14,7 +14,9 @@ const BYTES_HELD_PER_STEP: usize = 128;
 
 /// How many blocks, expressions, calls and generators may be in progress within each other.
 const MAX_RECURSION: usize = 1000;
-/// The stack that one level of recursion may need, and how much is added when there is less.
+/// The stack is looked at once in this many levels.
+const LEVELS_PER_CHECK: usize = 8;
+/// The stack that those levels may need, and how much is added when there is less.
 const STACK_MARGIN: usize = 256 << 10;
 const STACK_SEGMENT: usize = 1 << 20;
 
@@ -36,6 +38,15 @@ struct Meter {
     recursion: Cell<usize>,
 }
 
+impl Meter {
+    #[inline]
+    fn spend(&self, steps: usize) -> Result<()> {
+        self.steps.set(self.steps.get().saturating_add(steps));
+        let is_within = self.steps.get() <= self.budget.get().steps;
+        if is_within { Ok(()) } else { Err(past_limit("steps for this conversation")) }
+    }
+}
+
 thread_local! {
     static METER: Meter = const {
         Meter {
@@ -49,6 +60,12 @@ thread_local! {
 
 impl Budget {
     const UNLIMITED: Self = Self { steps: usize::MAX, memory: usize::MAX, text: usize::MAX };
+
+    /// Takes off the steps of this thread's last rendering, and `more`.
+    pub fn deduct_last(&mut self, more: usize) {
+        let spent = METER.with(|meter| meter.steps.get());
+        self.steps = self.steps.saturating_sub(spent.saturating_add(more));
+    }
 
     /// Does `work` on this budget. Values that exist already do not count.
     pub(super) fn pay_for<T>(self, work: impl FnOnce() -> T) -> T {
@@ -78,11 +95,7 @@ fn past_limit(what: &str) -> Error {
 /// Pays for `steps`.
 #[inline]
 pub fn spend(steps: usize) -> Result<()> {
-    let is_within = METER.with(|meter| {
-        meter.steps.set(meter.steps.get().saturating_add(steps));
-        meter.steps.get() <= meter.budget.get().steps
-    });
-    if is_within { Ok(()) } else { Err(past_limit("steps for this conversation")) }
+    METER.with(|meter| meter.spend(steps))
 }
 
 /// Pays for one pass over `text`, and hands it on.
@@ -103,19 +116,21 @@ pub fn check_text(bytes: usize) -> Result<()> {
 /// Pays a step, and does `work` one level further down, with stack enough for it.
 #[inline]
 pub fn descend<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    spend(1)?;
-    let level = METER.with(|meter| meter.recursion.get());
-    if level >= MAX_RECURSION {
-        return Err(past_limit("recursion"));
-    }
-    METER.with(|meter| meter.recursion.set(level + 1));
-    let result = with_stack(work);
-    METER.with(|meter| meter.recursion.set(level));
-    result
+    METER.with(|meter| {
+        meter.spend(1)?;
+        let level = meter.recursion.get();
+        if level >= MAX_RECURSION {
+            return Err(past_limit("recursion"));
+        }
+        meter.recursion.set(level + 1);
+        let result = if level.is_multiple_of(LEVELS_PER_CHECK) { with_stack(work) } else { work() };
+        meter.recursion.set(level);
+        result
+    })
 }
 
 /// Does `work`, on a new piece of stack if little is left of the thread's.
-#[inline]
+#[inline(never)]
 pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(STACK_MARGIN, STACK_SEGMENT, work)
 }

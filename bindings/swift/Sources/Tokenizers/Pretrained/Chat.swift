@@ -57,7 +57,7 @@ extension PreTrainedTokenizer {
         try encode(chat, maxLength, sanitizeControlTokens, assistantMask: false).ids
     }
 
-    /// The ids of a chat, and for each whether it is in one of the template's `generation` blocks.
+    /// The ids of a chat, and for each whether the assistant would generate it.
     public func encodeWithAssistantMask(
         _ chat: Chat, maxLength: Int? = nil, sanitizeControlTokens: Bool = true
     ) throws -> (ids: [Int], assistantMask: [Bool]) {

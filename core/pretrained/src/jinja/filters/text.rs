@@ -47,7 +47,7 @@ pub fn indent(value: &Value, arguments: Arguments) -> Result<Value> {
     let [width, first, blank] = arguments.bind(["width", "first", "blank"])?;
     let margin = indentation(&width.unwrap_or(Value::Int(4)))?;
     let (first, blank) = (is_set(first), is_set(blank));
-    let text = operators::concatenate(value.text()?.clone(), &literal("\n")?)?;
+    let text = value.text()?.clone().followed_by(&literal("\n")?)?;
     let mut out = Writer::default();
     for (index, line) in string::lines(&text, false)?.enumerate() {
         if index > 0 {

@@ -5,17 +5,22 @@ use minijinja::machinery::ast::{self, BinOpKind, CompareOpKind, Expr, UnaryOpKin
 use super::Renderer;
 use crate::Result;
 use crate::jinja::value::{SeqKind, Value, access, compare, operators, print};
-use crate::jinja::{filters, predicates};
+use crate::jinja::{budget, filters, predicates};
 
 impl<'t> Renderer<'t> {
     pub(super) fn evaluate(&mut self, expr: &'t Expr<'t>) -> Result<Value> {
-        self.at(expr, |renderer| renderer.value_of(expr))
+        // Half of all expressions are leaves, which need no level of their own.
+        let value = match expr {
+            Expr::Var(variable) => self.look_up(variable.id),
+            Expr::Const(constant) => budget::spend(1).map(|()| self.outline.constant(constant)),
+            _ => budget::descend(|| self.value_of(expr)),
+        };
+        self.noting_line(expr, value)
     }
 
     fn value_of(&mut self, expr: &'t Expr<'t>) -> Result<Value> {
         match expr {
-            Expr::Var(variable) => self.look_up(variable.id),
-            Expr::Const(constant) => Ok(self.outline.constant(constant)),
+            Expr::Var(_) | Expr::Const(_) => self.evaluate(expr),
             Expr::GetAttr(read) => match self.evaluate(&read.expr)? {
                 Value::Loop(id) => self.loop_attribute(id, read.name),
                 value => access::attribute(&value, read.name),
@@ -104,7 +109,7 @@ impl<'t> Renderer<'t> {
                 let start = print::str(&left)?;
                 // With no other owner, the start is extended in place.
                 drop(left);
-                return operators::concatenate(start, &print::str(&right)?).map(Value::Str);
+                return start.followed_by(&print::str(&right)?).map(Value::Str);
             }
             BinOpKind::Eq => CompareOpKind::Eq,
             BinOpKind::Ne => CompareOpKind::Ne,

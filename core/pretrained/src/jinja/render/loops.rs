@@ -11,7 +11,7 @@ use super::{Flow, Renderer, ScopeId};
 use crate::Result;
 use crate::jinja::arguments::Arguments;
 use crate::jinja::budget::Held;
-use crate::jinja::value::{Items, SeqKind, Value, compare};
+use crate::jinja::value::{Items, Origin, SeqKind, Value, compare};
 use crate::jinja::{fault, unsupported};
 
 /// A loop that is running.
@@ -70,17 +70,32 @@ impl<'t> Renderer<'t> {
     fn run_turns(&mut self, id: ScopeId, node: &'t ForLoop<'t>) -> Result<bool> {
         let mut any_finished = false;
         while let Some(item) = self.advance(id)? {
-            let flow = self.in_scope(|renderer| {
-                renderer.assign(&node.target, item)?;
-                renderer.scope_body(&node.body)
-            });
-            match flow? {
+            match self.run_turn(node, item)? {
                 Flow::Finished => any_finished = true,
                 Flow::Continue => {}
                 Flow::Break => break,
             }
         }
         Ok(any_finished)
+    }
+
+    /// Runs the body for `item`, and flags what it writes with the message that it is written for.
+    fn run_turn(&mut self, node: &'t ForLoop<'t>, item: Value) -> Result<Flow> {
+        let (outer, start) = (self.turn, self.out.len());
+        let own = if let Value::Dict(message) = &item { message.turn } else { None };
+        self.turn = outer.or(own);
+        let flow = self.in_scope(|renderer| {
+            renderer.assign(&node.target, item)?;
+            renderer.scope_body(&node.body)
+        })?;
+        self.turn = outer;
+        match (outer, own) {
+            (None, Some(turn)) => self.out.mark_turn(start, turn)?,
+            // Gemma 4 lists the results of tools inside the reply that called them.
+            (Some(Origin::REPLY_TURN), _) => self.out.spread(start, Origin::PROMPT)?,
+            _ => {}
+        }
+        Ok(flow)
     }
 
     fn running(&mut self, id: ScopeId) -> Result<&mut Loop<'t>> {

@@ -17,7 +17,7 @@ use self::loops::Loop;
 use super::budget::{self, Held};
 use super::functions::Function;
 use super::syntax::Outline;
-use super::value::{Dict, Text, Value, Writer, print};
+use super::value::{Dict, Origin, Text, Value, Writer, print};
 use super::{at_line, fault, unsupported};
 use crate::Result;
 
@@ -41,6 +41,7 @@ pub fn render<'t>(
         scopes_made: 0,
         namespaces: Vec::new(),
         out: Writer::default(),
+        turn: None,
         failed_line: None,
     };
     let text = renderer.capture(|renderer| renderer.statement(root));
@@ -86,6 +87,8 @@ struct Renderer<'t> {
     scopes_made: usize,
     namespaces: Vec<Rc<RefCell<Dict>>>,
     out: Writer,
+    /// The flag of the message that the outermost loop over messages is at.
+    turn: Option<Origin>,
     failed_line: Option<u32>,
 }
 
@@ -121,13 +124,17 @@ impl<'t> Renderer<'t> {
         let outwards = std::iter::successors(self.scopes.last(), |scope| {
             scope.parent.map(|parent| &self.scopes[parent])
         });
-        for variables in outwards.map(|scope| &scope.variables[..]).chain([self.variables]) {
-            budget::spend(1 + variables.len() / NAMES_PER_STEP)?;
-            if let Some((_, value)) = variables.iter().rfind(|(known, _)| *known == name) {
-                return Ok(value.clone());
-            }
-        }
-        Ok(Function::named(name).map_or(Value::Undefined, Value::Function))
+        let mut steps = 0;
+        let mut scopes = outwards.map(|scope| &scope.variables[..]).chain([self.variables]);
+        let found = scopes.find_map(|variables| {
+            steps += 1 + variables.len() / NAMES_PER_STEP;
+            variables.iter().rfind(|(known, _)| *known == name)
+        });
+        budget::spend(steps)?;
+        Ok(match found {
+            Some((_, value)) => value.clone(),
+            None => Function::named(name).map_or(Value::Undefined, Value::Function),
+        })
     }
 
     fn bind(&mut self, name: &'t str, value: Value) -> Result<()> {
@@ -152,8 +159,7 @@ impl<'t> Renderer<'t> {
             }
             Expr::GetAttr(field) => match renderer.evaluate(&field.expr)? {
                 Value::Namespace(fields) => {
-                    let name = Value::string(check_field_name(field.name)?)?;
-                    fields.borrow_mut().insert(name, value).map(drop)
+                    fields.borrow_mut().set_field(check_field_name(field.name)?, value)
                 }
                 other => Err(other.is_not("a namespace to assign to")),
             },
@@ -164,6 +170,10 @@ impl<'t> Renderer<'t> {
     /// Does `work` one level down. If it is the first to fail, the line is that of `expr`.
     fn at<T>(&mut self, expr: &Expr, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let result = budget::descend(|| work(self));
+        self.noting_line(expr, result)
+    }
+
+    fn noting_line<T>(&mut self, expr: &Expr, result: Result<T>) -> Result<T> {
         if result.is_err() {
             self.failed_line.get_or_insert(expr.span().end_line.into());
         }

@@ -8,6 +8,7 @@ use minijinja::machinery::ast::{CallArg, Expr};
 
 /// No more words than this are ever copied, which bounds the time and memory that labels take.
 const MAX_WORDS: usize = 1 << 16;
+const MAX_WORD_BYTES: usize = 64;
 
 #[derive(Default)]
 pub struct Labels<'t> {
@@ -21,7 +22,8 @@ pub struct Labels<'t> {
 
 impl<'t> Labels<'t> {
     pub fn has(&self, field: &str, word: &str) -> bool {
-        self.words_by_field.get(field).is_some_and(|words| words.contains(word))
+        word.len() <= MAX_WORD_BYTES
+            && self.words_by_field.get(field).is_some_and(|words| words.contains(word))
     }
 
     pub fn note_assignment(&mut self, variable: &'t str, value: &Expr<'t>) {
@@ -102,7 +104,8 @@ impl<'t> Labels<'t> {
 fn word(expr: &Expr) -> Option<String> {
     let Expr::Const(constant) = expr else { return None };
     let is_word = |text: &&str| {
-        text.len() <= 64 && text.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c))
+        text.len() <= MAX_WORD_BYTES
+            && text.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c))
     };
     constant.value.as_str().filter(is_word).map(str::to_owned)
 }

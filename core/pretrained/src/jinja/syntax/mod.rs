@@ -13,6 +13,7 @@ use minijinja::machinery::ast::Stmt;
 use minijinja::machinery::parse;
 
 pub(super) use self::outline::Outline;
+use super::functions::Function;
 use super::{Budget, Text, Value, at_line, fault, render};
 use crate::{Error, Result};
 
@@ -69,6 +70,11 @@ impl Template {
     /// Whether the template reads a variable of this name anywhere.
     pub fn reads(&self, variable: &str) -> bool {
         self.parsed.borrow_dependent().outline.reads.contains(variable)
+    }
+
+    /// Whether the template has a `generation` block.
+    pub fn marks_generation(&self) -> bool {
+        self.reads(Function::GENERATION)
     }
 
     /// Whether the template names `word` as a value of `field`, as `m.role == 'critic'` does.

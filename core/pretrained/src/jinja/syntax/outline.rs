@@ -6,7 +6,7 @@ use minijinja::machinery::ast::{self, BinOpKind, CallArg, Expr, Stmt, UnaryOpKin
 
 use super::labels::Labels;
 use crate::Result;
-use crate::jinja::{Origin, Value, at_line, budget, fault, filters, predicates, unsupported};
+use crate::jinja::{Value, at_line, budget, fault, filters, predicates, unsupported};
 
 /// A macro has these parameters if its body reads them.
 const HIDDEN_PARAMETERS: [&str; 3] = ["caller", "kwargs", "varargs"];
@@ -267,7 +267,7 @@ impl<'t> Reader<'t> {
                 Ok(())
             }
             Expr::Const(constant) => {
-                let value = Value::scalar(&constant.value, Origin::TEMPLATE)?;
+                let value = Value::literal(&constant.value)?;
                 self.outline.constants.insert(address::<ast::Const>(constant), value);
                 Ok(())
             }

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use indexmap::{Equivalent, IndexMap};
 
-use super::{OVERHEAD, SeqKind, Value, compare, depth_around};
+use super::{OVERHEAD, Origin, SeqKind, Value, compare, depth_around};
 use crate::Result;
 use crate::jinja::budget::{self, Held};
 use crate::jinja::{fault, unsupported};
@@ -17,6 +17,8 @@ const ENTRY_BYTES: usize = 3 * size_of::<Value>();
 pub struct Dict {
     entries: IndexMap<Key, Value, foldhash::fast::RandomState>,
     pub(super) depth: usize,
+    /// For a message of the conversation, the flag of its turn.
+    pub turn: Option<Origin>,
     held: Held,
 }
 
@@ -39,8 +41,23 @@ impl Dict {
         Ok(is_new)
     }
 
+    /// Sets the value of the string key `name`.
+    pub fn set_field(&mut self, name: &str, value: Value) -> Result<()> {
+        match self.entries.get_mut(&Name(budget::scan(name)?)) {
+            Some(slot) => {
+                self.depth = self.depth.max(depth_around(&value)?);
+                *slot = value;
+                Ok(())
+            }
+            None => self.insert(Value::string(name)?, value).map(drop),
+        }
+    }
+
     pub fn get(&self, key: &Value) -> Result<Option<&Value>> {
-        Ok(self.entries.get(&Key::new(key.clone())?))
+        match key {
+            Value::Str(name) => self.field(name),
+            _ => Ok(self.entries.get(&Key::new(key.clone())?)),
+        }
     }
 
     pub fn field(&self, name: &str) -> Result<Option<&Value>> {

@@ -122,17 +122,32 @@ impl Value {
         Self::seq(SeqKind::List, items)
     }
 
+    /// A tuple of `items`.
+    pub fn tuple(items: impl IntoIterator<Item = Result<Self>>) -> Result<Self> {
+        Self::seq(SeqKind::Tuple, items)
+    }
+
     /// A mapping of `pairs`. Of those with one key, the last counts.
     pub fn dict(pairs: impl IntoIterator<Item = Result<(Self, Self)>>) -> Result<Self> {
         Ok(Self::Dict(Rc::new(Dict::new(pairs)?)))
     }
 
-    /// The value of a literal, or of any JSON value that is no container.
-    pub fn scalar(value: &minijinja::Value, origin: Origin) -> Result<Self> {
+    /// The mapping for a message. What a loop writes for it gets the flag `turn`.
+    pub fn message(
+        pairs: impl IntoIterator<Item = Result<(Self, Self)>>,
+        turn: Origin,
+    ) -> Result<Self> {
+        let mut fields = Dict::new(pairs)?;
+        fields.turn = Some(turn);
+        Ok(Self::Dict(Rc::new(fields)))
+    }
+
+    /// The value of a literal.
+    pub(super) fn literal(value: &minijinja::Value) -> Result<Self> {
         use minijinja::value::ValueKind;
         let too_large = |_| unsupported("an integer of more than 127 bits");
         Ok(match (value.as_str(), value.kind()) {
-            (Some(string), _) => Self::Str(Text::new(string, origin)?),
+            (Some(string), _) => Self::string(string)?,
             (_, ValueKind::Bool) => Self::Bool(value.is_true()),
             _ if value.is_integer() => Self::Int(value.clone().try_into().map_err(too_large)?),
             _ => f64::try_from(value.clone()).map_or(Self::None, Self::Float),
@@ -144,7 +159,7 @@ impl Value {
     }
 
     pub(super) fn pair(first: Self, second: Self) -> Result<Self> {
-        Self::seq(SeqKind::Tuple, [Ok(first), Ok(second)])
+        Self::tuple([Ok(first), Ok(second)])
     }
 
     pub(super) fn seq(

@@ -1,6 +1,6 @@
 //! Python's arithmetic, on numbers, strings and lists.
 
-use super::{Seq, SeqKind, Text, Value, Writer, print};
+use super::{Seq, SeqKind, Value, Writer, print};
 use crate::jinja::{fault, format, unsupported};
 use crate::{Error, Result};
 
@@ -44,20 +44,13 @@ fn is_list_or_tuple(seq: &Seq) -> bool {
     matches!(seq.kind.base(), SeqKind::List | SeqKind::Tuple)
 }
 
-/// One text after the other.
-pub fn concatenate(left: Text, right: &Text) -> Result<Text> {
-    let mut writer = left.into_writer()?;
-    writer.push(right)?;
-    writer.finish()
-}
-
 pub fn add(left: Value, right: &Value) -> Result<Value> {
     match (left, right) {
         // Adding plain text to markup escapes it, even with autoescaping off.
         (Value::Str(a), Value::Str(b)) if a.is_markup || b.is_markup => {
-            Ok(Value::Str(concatenate(print::html(&a)?, &print::html(b)?)?.with_markup(true)))
+            Ok(Value::Str(print::html(&a)?.followed_by(&print::html(b)?)?.with_markup(true)))
         }
-        (Value::Str(a), Value::Str(b)) => concatenate(a, b).map(Value::Str),
+        (Value::Str(a), Value::Str(b)) => a.followed_by(b).map(Value::Str),
         (Value::Seq(a), Value::Seq(b))
             if is_list_or_tuple(&a) && a.kind.base() == b.kind.base() =>
         {

@@ -24,6 +24,14 @@ impl Origin {
     pub const USER: Self = Self(2);
     /// Added to what passes through a `generation` block.
     pub const GENERATION: Self = Self(4);
+    /// Added to what a message holds, unless the assistant is to generate that.
+    pub const PROMPT: Self = Self(8);
+    /// Added to what a loop writes while its item is a reply of the assistant's.
+    pub const REPLY_TURN: Self = Self(16);
+    /// Added to what a loop writes while its item is any other message.
+    pub const PROMPT_TURN: Self = Self(32);
+    /// Added to the first byte of either kind of turn.
+    pub const TURN_START: Self = Self(64);
 
     /// Whether this has any of the flags of `other`.
     pub fn has(self, other: Self) -> bool {
@@ -105,6 +113,17 @@ impl Text {
         })
     }
 
+    /// This text and then `more`, in place if no one else has this one.
+    pub(in crate::jinja) fn followed_by(mut self, more: &Self) -> Result<Self> {
+        if let Some(writer) = Rc::get_mut(&mut self.content) {
+            return writer.push(more).map(|()| self.with_markup(false));
+        }
+        let mut writer = Writer::with_room(self.len() + more.len())?;
+        writer.push(&self)?;
+        writer.push(more)?;
+        writer.finish()
+    }
+
     /// A copy with each character, which comes with its position, replaced by what `rewrite` writes.
     pub(in crate::jinja) fn rewritten(
         &self,
@@ -141,6 +160,15 @@ pub struct Writer {
 }
 
 impl Writer {
+    /// A writer for `bytes`, and for the few short pieces that usually follow.
+    fn with_room(bytes: usize) -> Result<Self> {
+        const SPARE: usize = 48;
+        let mut held = Held::default();
+        held.grow(2 * SPARE)?;
+        let room = bytes.min(1 << 16) + SPARE;
+        Ok(Self { string: String::with_capacity(room), origins: Vec::with_capacity(room), held })
+    }
+
     fn pay(&mut self, bytes: usize) -> Result<()> {
         budget::check_text(self.string.len().saturating_add(bytes))?;
         self.held.grow(bytes.saturating_mul(2))
@@ -176,6 +204,33 @@ impl Writer {
         if bytes > 0 {
             self.string.push_str(&text.repeat(times));
             self.origins.extend(text.origins().repeat(times));
+        }
+        Ok(())
+    }
+
+    /// The number of bytes so far.
+    pub fn len(&self) -> usize {
+        self.string.len()
+    }
+
+    /// Flags all from `start` on as one `turn`, whatever turns its pieces were written in.
+    pub fn mark_turn(&mut self, start: usize, turn: Origin) -> Result<()> {
+        budget::scan(&self.string[start..])?;
+        let earlier = Origin::REPLY_TURN | Origin::PROMPT_TURN | Origin::TURN_START;
+        let origins = &mut self.origins[start..];
+        origins.iter_mut().for_each(|origin| *origin = Origin(origin.0 & !earlier.0) | turn);
+        if let Some(first) = origins.first_mut() {
+            *first = *first | Origin::TURN_START;
+        }
+        Ok(())
+    }
+
+    /// Adds `flag` to all from `start` on, if any of that has it.
+    pub fn spread(&mut self, start: usize, flag: Origin) -> Result<()> {
+        budget::scan(&self.string[start..])?;
+        let origins = &mut self.origins[start..];
+        if Origin::union(origins).has(flag) {
+            origins.iter_mut().for_each(|origin| *origin = *origin | flag);
         }
         Ok(())
     }
