@@ -16,6 +16,7 @@ PINS = {
     REFERENCE: "tokenizers==0.23.3",
     NEXT: "tokenizers==1.0.0",
     "chonkie": "chonkie==1.7.0",
+    "datasets": "datasets==5.2.0",
     "fastokens": "fastokens==0.3.5",
     "gigabpe": "gigabpe==0.1.0",
     "gigatoken": "gigatoken==0.10.0",

@@ -7,6 +7,7 @@ runs name. Those run in the contender's own environment, so they import what the
 from . import (
     bulk,
     calls,
+    chats,
     chunking,
     classic,
     corpus,
@@ -29,5 +30,6 @@ FAMILIES = (
     linear,
     training,
     corpus,
+    chats,
     chunking,
 )

@@ -184,6 +184,20 @@ class TestOnARunningCluster:
     def test_the_same_bytes_as_a_local_job(self, job, format):
         assert job("ray", format=format, ray=True) == job("local", format=format)
 
+    @pytest.mark.filterwarnings("ignore:.* too long")
+    @pytest.mark.parametrize("chat", [False, True])
+    def test_rows_are_those_of_a_local_job(self, inputs, tmp_path, chat):
+        tokenizer = tokenloom.AutoTokenizer.from_str(tiny.byte_level().to_str())
+        tokenizer.chat_template = (
+            "{% for m in messages %}{{ m.role }}: {{ m.content }};{% endfor %}"
+        )
+        records = ({"text": text, "prompt": "?", "completion": text} for text in shards.texts(400))
+        (source := tmp_path / "both.jsonl").write_text("\n".join(map(json.dumps, records)))
+        for name in ("ray", "local"):
+            options = {"sequence_length": 100, "shard_tokens": 3000, "ray": name == "ray"}
+            pack(tokenizer, source, tmp_path / name, chat=chat, **options)
+        assert shards.contents(tmp_path / "ray") == shards.contents(tmp_path / "local")
+
     def test_workers_die_while_they_encode_and_write(self, job):
         traps = [Path(os.environ["RAY_TMPDIR"], name) for name in ("encode", "write")]
         for trap in traps:

@@ -354,7 +354,9 @@ def test_a_broken_config_is_named_with_its_fault(config, message, tmp_path):
 @pytest.mark.parametrize(("count", "unit"), [(2**21, "values"), (2**25, "bytes")])
 def test_a_huge_config_is_refused_before_it_is_parsed(count, unit, tmp_path):
     (write(tmp_path) / "tokenizer_config.json").write_bytes(b'{"a": [' + b"0," * count)
-    with pytest.raises(LimitError, match=rf"tokenizer_config\.json: .* {unit} is .* past the limit"):
+    with pytest.raises(
+        LimitError, match=rf"tokenizer_config\.json: .* {unit} is .* past the limit"
+    ):
         AutoTokenizer.from_pretrained(tmp_path)
 
 

@@ -49,6 +49,8 @@ def named_files(tmp_path, monkeypatch):
     Path("data").mkdir()
     Path("data/part.jsonl.zst").write_bytes(pyarrow.compress(records, "zstd"))
     Path("gpt2").symlink_to(data.tokenizer_folder("gpt2"))
+    Path("SmolLM2-135M-Instruct").symlink_to(data.tokenizer_folder("SmolLM2-135M-Instruct"))
+    Path("chats.jsonl").write_text(json.dumps({"prompt": "Two and two?", "completion": "Four."}))
     Path("spiece.model").symlink_to(data.tokenizer_folder("t5-small") / "spiece.model")
     write_ranks(Path("tokenizer.model"), "gpt2")
     write_gguf("model.gguf", "gpt2", ["a", "b", "ab"], token_merges=["a b"], tokenizer_pre="gpt-2")

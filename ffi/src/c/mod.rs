@@ -12,6 +12,7 @@ mod checksums;
 mod decode;
 mod encode;
 pub(crate) mod encoding;
+mod examples;
 mod fit;
 mod flat;
 mod gather;

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 import time
+from pathlib import Path
 
 import click
 
@@ -32,9 +34,22 @@ _LISTED = 10
     "--format",
     "layout",
     type=click.Choice(["raw", "llmc", "megatron", "parquet"]),
-    default="raw",
-    show_default=True,
+    show_default="raw, or parquet with --chat",
     help="The layout of a shard: for nanoGPT, llm.c, Megatron, or any reader of Parquet.",
+)
+@click.option(
+    "--chat", is_flag=True, help="Take each record as a conversation, and write labels too."
+)
+@click.option(
+    "--chat-template",
+    metavar="FILE",
+    help="A Jinja template to use, or the name of one of the model's.",
+)
+@click.option(
+    "--sequence-length",
+    metavar="NUMBER",
+    callback=lambda *given: None if given[2] is None else options.amount(*given),
+    help="Write rows of this many tokens. Documents are joined and cut; conversations stay whole.",
 )
 @click.option("--bos", metavar="TOKEN", help="A token, or its id, to put before each document.")
 @click.option("--eos", metavar="TOKEN", help="A token, or its id, to put after each document.")
@@ -45,7 +60,7 @@ _LISTED = 10
     callback=options.amount,
     default="100M",
     show_default=True,
-    help="The most tokens in a shard. Documents are never divided.",
+    help="The most tokens in a shard. Only rows divide a document.",
 )
 @click.option(
     "--allow-special",
@@ -62,7 +77,10 @@ def pack(
     source: str,
     inputs: Inputs,
     folder: str,
-    layout: str,
+    layout: str | None,
+    chat: bool,
+    chat_template: str | None,
+    sequence_length: int | None,
     bos: str | None,
     eos: str | None,
     shard_tokens: int,
@@ -80,6 +98,7 @@ def pack(
     Examples:
       tokenloom pack -t gpt2 data/*.jsonl.zst --format megatron --eos '<|endoftext|>' -o out
       tokenloom pack -t tokenizer.json corpus/ --field content --shard-tokens 1B -o out
+      tokenloom pack -t Qwen/Qwen3-8B chats.jsonl --chat --sequence-length 4096 -o out
     """
     names = inputs.names or inputs.files  # The job looks into folders itself, to leave its own out.
     tokenizer, start = loading.load(source), time.perf_counter()
@@ -93,6 +112,9 @@ def pack(
             names,
             folder,
             format=layout,
+            chat=chat,
+            chat_template=_template(chat_template),
+            sequence_length=sequence_length,
             split="line" if inputs.lines else "file",
             bos=_token(bos),
             eos=_token(eos),
@@ -107,8 +129,10 @@ def pack(
     if as_json:
         output.print_json(result.to_dict())
         return
-    _summarize(result, folder, time.perf_counter() - start)
-    if layout in ("raw", "llmc") and bos is None and eos is None and result.documents > 1:
+    unit = "conversation" if chat else "document"
+    _summarize(result, folder, unit, sequence_length, time.perf_counter() - start)
+    is_joined = not chat and (sequence_length or layout in (None, "raw", "llmc"))
+    if is_joined and bos is None and eos is None and result.documents > 1:
         output.complain("warning", "nothing marks where a document ends; --eos would")
 
 
@@ -117,7 +141,19 @@ def _token(given: str | None) -> str | int | None:
     return int(given) if given and given.isdecimal() else given
 
 
-def _summarize(result: corpus.PackResult, folder: str, seconds: float) -> None:
+def _template(given: str | None) -> str | None:
+    """What the file holds. A bare word that is no file is a template's name."""
+    if given is None or (re.fullmatch(r"[\w-]+", given, re.ASCII) and not os.path.exists(given)):
+        return given
+    try:
+        return Path(given).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise click.ClickException(f"{given} is not UTF-8") from None
+
+
+def _summarize(
+    result: corpus.PackResult, folder: str, unit: str, length: int | None, seconds: float
+) -> None:
     manifest = os.path.join(folder, result.manifest.name)
     for record in result.skipped[:_LISTED]:
         output.skipped(record)
@@ -126,7 +162,10 @@ def _summarize(result: corpus.PackResult, folder: str, seconds: float) -> None:
     if result.resumed_shards:
         output.note(f"Kept {quantity(result.resumed_shards, 'shard')} from an earlier run")
     output.note(
-        f"Packed {quantity(result.documents, 'document')} as {quantity(result.tokens, 'token')} "
+        f"Packed {quantity(result.documents, unit)} as {quantity(result.tokens, 'token')} "
         f"({result.dtype}) in {seconds:.1f} s"
     )
+    if length and result.rows:
+        padding = 1 - result.tokens / (result.rows * length)
+        output.note(f"{quantity(result.rows, 'row')} of {length:,}, with {padding:.1%} padding")
     output.note(f"{quantity(len(result.shards), 'shard')} in {folder}, described by {manifest}")

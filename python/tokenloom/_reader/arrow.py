@@ -1,4 +1,4 @@
-"""Reads one column of Arrow IPC: a stream, as `datasets` saves, or a file, also called Feather."""
+"""Reads Arrow IPC: a stream, as `datasets` saves, or a file, also called Feather."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from .. import errors
 from .._checks.dependencies import require
 from . import columns
 from .records import CHUNK_BYTES, Chunk, Reading, Span
+from .rows_as_json import rows_as_json
 from .source import Source, opened
 
 _FILE_MAGIC = b"ARROW1"
@@ -23,7 +24,7 @@ def chunks(span: Span, reading: Reading) -> Iterator[Chunk]:
         # One batch may be the whole table. Mapped, it takes no memory until it is looked at.
         mapping = _mapping(source)
         stream = source.stream if mapping is None else pyarrow.BufferReader(mapping)
-        batches = _batches(source, stream, reading.field)
+        batches = _batches(source, stream, reading)
         for chunk in columns.chunks(span, batches, reading.field, CHUNK_BYTES):
             yield chunk
             if mapping is not None and hasattr(mmap, "MADV_DONTNEED"):
@@ -39,7 +40,7 @@ def _mapping(source: Source) -> mmap.mmap | None:
     return None
 
 
-def _batches(source: Source, stream: Any, field: str) -> Iterator[tuple[int, Any, range]]:
+def _batches(source: Source, stream: Any, reading: Reading) -> Iterator[tuple[int, Any, range]]:
     """The file's batches, as `columns.chunks` takes them."""
     import pyarrow
 
@@ -48,23 +49,37 @@ def _batches(source: Source, stream: Any, field: str) -> Iterator[tuple[int, Any
     if source.head.startswith(_FILE_MAGIC):
         if not source.file.seekable():
             raise errors.OptionError("only an Arrow stream can be read from a pipe: name this file")
-        column = columns.text_column(pyarrow.ipc.open_file(stream).schema, field, source.path)
-        options = pyarrow.ipc.IpcReadOptions(included_fields=[column])
+        wanted = _wanted(pyarrow.ipc.open_file(stream).schema, reading, source)
+        options = pyarrow.ipc.IpcReadOptions(included_fields=wanted)
         file = pyarrow.ipc.open_file(stream, options=options)
         count = file.num_record_batches
-        batches = ((file.get_batch(n).column(0), size * (n + 1) // count) for n in range(count))
+        batches = ((file.get_batch(n), size * (n + 1) // count) for n in range(count))
     else:
         reader = pyarrow.ipc.open_stream(stream)
-        column = columns.text_column(reader.schema, field, source.path)
+        wanted = _wanted(reader.schema, reading, source)
         tell = stream.tell if source.is_plain_file else source.reached
-        batches = ((batch.column(column), tell()) for batch in reader)
+        batches = ((batch.select(wanted), tell()) for batch in reader)
     first = before = 0
-    for texts, reached in batches:
-        yield first, _validated(texts), range(before, reached)
-        first, before = first + len(texts), reached
+    for batch, reached in batches:
+        for texts in _as_json(batch) if reading.whole_records else [_validated(batch.column(0))]:
+            yield first, texts, range(before, reached)
+            first, before = first + len(texts), reached
     if not source.is_plain_file:
         source.stream.read(1)  # A compressed file's checksum comes after its last byte.
     yield first, pyarrow.nulls(0), range(before, size)
+
+
+def _wanted(schema: Any, reading: Reading, source: Source) -> list[int]:
+    """The numbers of the columns to read."""
+    if reading.whole_records:
+        return [*range(len(schema))]
+    return [columns.text_column(schema, reading.field, source.path)]
+
+
+def _as_json(batch: Any) -> Iterator[Any]:
+    batch.validate(full=True)
+    rows = max(CHUNK_BYTES * len(batch) // max(batch.nbytes, 1), 1)
+    return (rows_as_json(batch[first : first + rows]) for first in range(0, len(batch), rows))
 
 
 def _validated(texts: Any) -> Any:

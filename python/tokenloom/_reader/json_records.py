@@ -32,9 +32,13 @@ from .records import (
 from .source import Source, opened
 
 _DECODER = json.JSONDecoder(strict=False, parse_int=float)
+#: pandas writes NaN for a value that is missing.
+_EXACT_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _TYPES = {dict: "an object", list: "an array", str: "a string", float: "a number"}
 #: Files that were joined with `cat` have their byte-order marks in the middle.
 _BLANK = " \t\r\n\ufeff"
+#: What a blank line holds.
+_NOTHING = object()
 _NOT_BLANK = re.compile(f"[^{_BLANK}]")
 
 
@@ -42,11 +46,12 @@ def _if_array() -> str:
     return f"if the file is one JSON array, pass {option('input_format', 'json')}"
 
 
-def _unfinished(line: str) -> str | None:
+def _unfinished(line: str, reading: Reading) -> str | None:
     """What is wrong with a line that only opens a value."""
     as_text = f"to read the file as plain text, pass {option('input_format', 'text')}"
     fault = "a JSON value goes on past this line, but JSON Lines has one object on each"
-    return {"{": f"{fault}; {as_text}", "[": f"{fault}; {_if_array()}"}.get(line)
+    of_object = fault if reading.whole_records else f"{fault}; {as_text}"
+    return {"{": of_object, "[": f"{fault}; {_if_array()}"}.get(line)
 
 
 def cuts(path: Path, reading: Reading, size: int) -> list[int]:
@@ -62,8 +67,9 @@ def chunks(span: Span, reading: Reading) -> Iterator[Chunk]:
             with source.text() as text:
                 yield from gathered(span, _items(_Window(text, span.path), reading), source.reached)
             return
+        parse = _whole_lines if reading.whole_records else _parse_lines
         for offset, extent, data in text_lines.lines(span, source):
-            yield Chunk(span, offset, extent, functools.partial(_parse_lines, data, reading))
+            yield Chunk(span, offset, extent, functools.partial(parse, data, reading))
 
 
 def _is_array(source: Source, reading: Reading) -> bool:
@@ -71,6 +77,16 @@ def _is_array(source: Source, reading: Reading) -> bool:
         return False
     source.check_is_text()
     return source.head.decode(source.codec, "ignore").lstrip(_BLANK).startswith("[")
+
+
+def _whole_lines(data: bytes, _: Reading) -> Parsed:
+    """Each line as it lies. Whoever takes one that is not strict JSON has `strict_json` for it."""
+    bounds = [0]
+    while bounds[-1] < len(data):
+        bounds.append(data.find(b"\n", bounds[-1]) + 1 or len(data))
+    places = ffi.new("uint64_t[]", bounds)
+    lines = batch.Joined(len(bounds) - 1, ffi.from_buffer(data), places, data)
+    return Parsed(lines, lines.size, [])
 
 
 def _parse_lines(data: bytes, reading: Reading) -> Parsed:
@@ -98,25 +114,40 @@ def _parse_lines(data: bytes, reading: Reading) -> Parsed:
 
 def _plain_line(line: bytes, reading: Reading) -> bytes:
     """The same record without what Python's JSON allows and the engine's does not, such as NaN."""
+    if (record := _decoded(line, reading, _DECODER)) is _NOTHING:
+        return b"\n"
+    if not isinstance(record, dict):
+        hint = f"; {_if_array()}" if isinstance(record, list) else ""
+        raise errors.CorpusError(f"a line must be one JSON object, not {_type_of(record)}{hint}")
+    return _spelled({reading.field: _text_of(record, reading)})
+
+
+def strict_json(line: bytes, reading: Reading) -> bytes:
+    """As `_plain_line`, for the whole of a record."""
+    record = _decoded(line, reading, _EXACT_DECODER)
+    return b"" if record is _NOTHING else _spelled(record)
+
+
+def _decoded(line: bytes, reading: Reading, decoder: json.JSONDecoder) -> object:
     try:
         source = line.decode().removeprefix("\ufeff").rstrip()
-        if not source:
-            return b"\n"
-        record = _DECODER.decode(source)
+        return decoder.decode(source) if source else _NOTHING
     except UnicodeDecodeError as error:
         raise errors.CorpusError(undecodable(line[error.start], reading.encoding)) from None
     except json.JSONDecodeError as error:
         fault = f"the line is not JSON: {_cause(error)} at column {error.colno}"
         if "}\r{" in source:
             fault = "lines end in a bare carriage return, and JSON Lines needs newlines"
-        raise errors.CorpusError(_unfinished(source) or fault) from None
+        raise errors.CorpusError(_unfinished(source, reading) or fault) from None
+    except ValueError:
+        raise errors.CorpusError("the line has a number of too many digits") from None
     except RecursionError:
         raise errors.CorpusError("the line's JSON is nested too deeply") from None
-    if not isinstance(record, dict):
-        hint = f"; {_if_array()}" if isinstance(record, list) else ""
-        raise errors.CorpusError(f"a line must be one JSON object, not {_type_of(record)}{hint}")
+
+
+def _spelled(record: object) -> bytes:
     try:
-        return json.dumps({reading.field: _text_of(record, reading)}, ensure_ascii=False).encode()
+        return json.dumps(record, ensure_ascii=False).encode()
     except UnicodeEncodeError as error:
         surrogate = f"U+{ord(error.object[error.start]):04X}"
         raise errors.CorpusError(f"the text has a lone surrogate, {surrogate}") from None
@@ -145,7 +176,8 @@ def _items(window: _Window, reading: Reading) -> Iterator[Record]:
     while window.take("["):
         while not window.take("]"):
             line, number = window.line, number + 1
-            yield line, _document(window.value(), number, reading)
+            item = window.value(as_written=reading.whole_records)
+            yield line, _document(item, number, reading)
             if not window.take(",") and window.peek() != "]":
                 raise window.damage(f"no comma follows item {number}")
     if window.peek():
@@ -188,8 +220,8 @@ class _Window:
         self._at += is_next
         return is_next
 
-    def value(self) -> object:
-        """Passes the value that starts here."""
+    def value(self, as_written: bool) -> object:
+        """Passes the value that starts here, and gives it or its JSON."""
         while True:
             try:
                 value, end = _DECODER.raw_decode(self._text, self._at)
@@ -202,6 +234,7 @@ class _Window:
             except RecursionError:
                 raise self.damage("it is nested too deeply") from None
             if not (self._is_near_end(end) and self._read_more()):
+                value = self._text[self._at : end] if as_written else value
                 self._advance(end)
                 return value
 

@@ -1,4 +1,4 @@
-"""Reads one column of a Parquet file. Its text stays in Arrow's memory."""
+"""Reads one column of a Parquet file, or its whole rows. The text stays in Arrow's memory."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from .._checks.dependencies import require
 from . import columns
 from .files import STANDARD_INPUT
 from .records import CHUNK_BYTES, Chunk, Reading, Span
+from .rows_as_json import rows_as_json
 from .signatures import HEAD_BYTES
 
 #: A row group states only the average size of its rows, so a batch of them is kept short.
@@ -29,7 +30,7 @@ _MOST_BYTES = 16 << 20
 def cuts(path: Path, reading: Reading, size: int) -> list[int]:
     """Where spans of whole row groups, and about `size` bytes, start."""
     starts, held = [0], 0
-    with _opened(path, reading.field) as column:
+    with _opened(path, reading) as column:
         for group, first in column.row_groups():
             if held >= size and first > starts[-1]:
                 starts.append(first)
@@ -40,23 +41,23 @@ def cuts(path: Path, reading: Reading, size: int) -> list[int]:
 
 def chunks(span: Span, reading: Reading) -> Iterator[Chunk]:
     """The span's rows, a few megabytes at a time. It must stop where a row group does."""
-    with _opened(span.path, reading.field) as column:
+    with _opened(span.path, reading) as column:
         yield from columns.chunks(span, column.batches(span), reading.field, CHUNK_BYTES)
 
 
 @contextlib.contextmanager
-def _opened(path: Path, field: str) -> Iterator[_Column]:
+def _opened(path: Path, reading: Reading) -> Iterator[_Rows]:
     if path == STANDARD_INPUT:
         raise errors.OptionError("Parquet cannot be read from standard input: name its file")
     require("pyarrow.parquet", "Reading Parquet", "arrow")
     with path.open("rb") as source, columns.reading_as("Parquet", path, source.read(HEAD_BYTES)):
-        yield _Column(source, path, field)
+        yield _Rows(source) if reading.whole_records else _Column(source, path, reading.field)
 
 
-class _Column:
-    """The text column of an open file."""
+class _Rows:
+    """The rows of an open file, each as JSON."""
 
-    def __init__(self, source: BinaryIO, path: Path, field: str) -> None:
+    def __init__(self, source: BinaryIO) -> None:
         import pyarrow.parquet
 
         self._open = functools.partial(
@@ -67,10 +68,6 @@ class _Column:
             page_checksum_verification=True,
         )
         self._file = self._open()
-        schema = self._file.schema_arrow
-        found = schema.field(columns.text_column(schema, field, path))
-        self._name, self._stays_encoded = found.name, pyarrow.types.is_dictionary(found.type)
-        self._leaf = [leaf.path for leaf in self._file.schema].index(self._name)
 
     def row_groups(self) -> Iterator[tuple[Any, int]]:
         """Each row group, with its first row."""
@@ -88,6 +85,23 @@ class _Column:
             for column in self._read_group(index, group):
                 start, first = first, first + len(column)
                 yield start, column, range(size * start // rows, size * first // rows)
+
+    def _read_group(self, index: int, group: Any) -> Iterator[Any]:
+        rows = min(CHUNK_BYTES * group.num_rows // max(group.total_byte_size, 1), _MOST_ROWS)
+        return map(rows_as_json, self._file.iter_batches(rows or 1, [index], use_threads=False))
+
+
+class _Column(_Rows):
+    """The text column of an open file."""
+
+    def __init__(self, source: BinaryIO, path: Path, field: str) -> None:
+        import pyarrow
+
+        super().__init__(source)
+        schema = self._file.schema_arrow
+        found = schema.field(columns.text_column(schema, field, path))
+        self._name, self._stays_encoded = found.name, pyarrow.types.is_dictionary(found.type)
+        self._leaf = [leaf.path for leaf in self._file.schema].index(self._name)
 
     def _read(self, file: Any, index: int, rows: int) -> Iterator[Any]:
         batches = file.iter_batches(rows, [index], [self._name], use_threads=False)

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from .. import errors
 from .._checks import arguments
@@ -34,6 +34,8 @@ class Reading:
     input_format: str | None
     split: str
     encoding: str
+    #: Whether a document is the JSON of a whole record, and not the text under `field`.
+    whole_records: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         arguments.text(self.field, "field")
@@ -83,6 +85,8 @@ class Parsed(NamedTuple):
     lines: int
     #: The bad records: each one's line, counted from 0 in this chunk, and what is wrong with it.
     faults: list[tuple[int, str]]
+    #: If records are not one to a line: each text's line, and its record's number in the file.
+    places: list[tuple[int, int]] | None = None
 
     def strings(self) -> list[str]:
         return self.texts if isinstance(self.texts, list) else list(self.texts.to_pylist())
@@ -126,21 +130,23 @@ def gathered(span: Span, records: Iterable[Record], reached: Callable[[], int]) 
     """The chunks of a span that runs to the end of a file, from all of that file's records."""
     texts: list[str] = []
     faults: list[tuple[int, str]] = []
+    places: list[tuple[int, int]] = []
     offset, size, before = span.start, 0, 0
     first_line = line = 1
 
     def chunk() -> Chunk:
-        parsed = functools.partial(Parsed, texts, line - first_line, faults)
+        parsed = functools.partial(Parsed, texts, line - first_line, faults, places)
         return Chunk(span, offset, range(before, reached()), parsed)
 
     for index, (line, record) in itertools.islice(enumerate(records), span.start, None):
         if size >= CHUNK_BYTES:
             yield chunk()
-            texts, faults, offset, size, before = [], [], index, 0, reached()
+            texts, faults, places, offset, size, before = [], [], [], index, 0, reached()
         if index == offset > 0:
             first_line = line
         if isinstance(record, str):
             texts.append(record)
+            places.append((line - first_line, index))
             size += len(record)
         else:
             faults.append((line - first_line, record.args[0]))

@@ -26,10 +26,11 @@ def checksums(texts: Any) -> NDArray[Any]:
 
 def end_to_end(texts: Any) -> Any:
     """The same texts as one stretch of UTF-8, which is summed and encoded where it lies."""
-    if not isinstance(texts, list):
-        return texts
-    encoded = [*map(str.encode, texts)]
-    return joined(b"".join(encoded), [*itertools.accumulate(map(len, encoded), initial=0)])
+    return joined_bytes([*map(str.encode, texts)]) if isinstance(texts, list) else texts
+
+
+def joined_bytes(texts: list[bytes]) -> _batch.Joined:
+    return joined(b"".join(texts), [*itertools.accumulate(map(len, texts), initial=0)])
 
 
 def joined(data: bytes, bounds: ArrayLike) -> _batch.Joined:

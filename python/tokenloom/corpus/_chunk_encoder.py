@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -29,6 +30,8 @@ class Summary(NamedTuple):
     faults: list[tuple[int, str]]
     lengths: NDArray[Any]
     checksums: NDArray[Any]
+    #: The conversations that no row has room for, in the form of `faults`.
+    too_long: Sequence[tuple[int, str]] = ()
 
 
 def unwrap(tokenizer: Any) -> Tokenizer:
@@ -50,6 +53,18 @@ def id_of(tokenizer: Tokenizer, token: str | int | None, name: str) -> int | Non
         hint = f"; its special tokens include {specials}" if specials else ""
         raise errors.OptionError(f"{option(name)} {token!r} is not in the vocabulary{hint}")
     return id
+
+
+def padding_id(tokenizer: Tokenizer, eos: int | None) -> int:
+    """What fills up a row: the pad token, or else one that ends a text, or else a special one."""
+    added = tokenizer.get_added_tokens_decoder()
+    candidates = (
+        getattr(tokenizer, "pad_token_id", None),
+        eos,
+        getattr(tokenizer, "eos_token_id", None),
+        *sorted(id for id, token in added.items() if token.special),
+    )
+    return next((id for id in candidates if id is not None), 0)
 
 
 def for_documents(

@@ -21,8 +21,8 @@ from .._native.threads import set_threads
 from .._reader.documents import chunks, divide
 from .._reader.records import Reading, Span
 from ._chunk_encoder import Summary
-from ._shards import Documents, Layout, Shard, is_intact
-from ._workers import Encoder, Part, ahead
+from ._shards import Layout, Part, Shard, is_intact
+from ._workers import Encoder, ahead
 
 ray = require("ray", "Running on Ray", "ray")
 
@@ -90,11 +90,7 @@ def _encode(spans: list[Span], reading: Reading, encoder: Encoder) -> Iterator[A
 
 
 def _write(layout: Layout, number: int, parts: list[Part]) -> Shard:
-    def fetched(part: Part) -> Documents:
-        documents: Documents = ray.get(part.chunk)
-        return documents.select(part.documents)
-
-    return layout.write(number, map(fetched, parts))
+    return layout.write(number, (part.of(ray.get(part.chunk)) for part in parts))
 
 
 class Cluster:

@@ -22,6 +22,8 @@ class Raw:
     """Bare ids, as nanoGPT reads them."""
 
     suffixes: ClassVar[tuple[str, ...]] = (".bin",)
+    #: How many rows are written, if they have one length.
+    rows: int | None = None
 
     def __init__(self, files: list[BinaryIO], dtype: str) -> None:
         self.files, self.dtype = files, dtype
@@ -108,12 +110,13 @@ class Parquet(Raw):
     suffixes = (".parquet",)
     #: A row group ends with the document that brings it to this many tokens.
     _GROUP_TOKENS = 1 << 20
+    _WRITER_OPTIONS: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, files: list[BinaryIO], dtype: str) -> None:
         super().__init__(files, dtype)
         self.writer: Any = None
         self.held: list[tuple[NDArray[Any], NDArray[Any]]] = []
-        self.tokens = 0
+        self.tokens, self.group_tokens = 0, self._GROUP_TOKENS
 
     @staticmethod
     def dtype_for(highest_id: int) -> str:
@@ -123,25 +126,34 @@ class Parquet(Raw):
     def add(self, ids: NDArray[Any], lengths: NDArray[Any]) -> None:
         while len(lengths):
             ends = lengths.cumsum(dtype="int64")
-            count = min(int(ends.searchsorted(self._GROUP_TOKENS - self.tokens)) + 1, len(ends))
+            count = min(int(ends.searchsorted(self.group_tokens - self.tokens)) + 1, len(ends))
             taken = int(ends[count - 1])
-            self.held.append((ids[:taken], lengths[:count]))
-            self.tokens += taken
+            self._hold(ids[:taken], lengths[:count])
             ids, lengths = ids[taken:], lengths[count:]
-            if self.tokens >= self._GROUP_TOKENS:
+            if self.tokens >= self.group_tokens:
                 self._write_group()
+
+    def _hold(self, ids: NDArray[Any], lengths: NDArray[Any]) -> None:
+        self.held.append((ids, lengths))
+        self.tokens += len(ids)
+
+    def _columns(self, ids: NDArray[Any], lengths: NDArray[Any]) -> dict[str, Any]:
+        """For each column of a row group: its values end to end, and how many each row has."""
+        return {"input_ids": (ids, lengths)}
 
     def _write_group(self) -> None:
         import numpy
         import pyarrow.parquet
 
         ids, lengths = map(numpy.concatenate, zip(*self.held, strict=True))
-        bounds = pyarrow.array(numpy.append(0, lengths.cumsum(dtype="int64")), pyarrow.int32())
-        table = pyarrow.table({"input_ids": pyarrow.ListArray.from_arrays(bounds, ids)})
-        if self.writer is None:
-            self.writer = pyarrow.parquet.ParquetWriter(self.files[0], table.schema)
-        self.writer.write_table(table)
         self.held, self.tokens = [], 0
+        columns = self._columns(ids, lengths)
+        arrays = [_lists(*column) for column in columns.values()]
+        batch = pyarrow.RecordBatch.from_arrays(arrays, [*columns])
+        if self.writer is None:
+            options = self._WRITER_OPTIONS
+            self.writer = pyarrow.parquet.ParquetWriter(self.files[0], batch.schema, **options)
+        self.writer.write_batch(batch)
 
     def finish(self) -> None:
         if self.held:
@@ -154,6 +166,19 @@ class Parquet(Raw):
             with contextlib.suppress(OSError):
                 self.writer.close()
             self.writer.is_open = False
+
+
+def _lists(values: NDArray[Any], lengths: NDArray[Any]) -> Any:
+    """`pyarrow.array` would import pandas."""
+    import numpy
+    import pyarrow
+
+    if len(values) > INT32_MAX:
+        raise errors.LimitError(f"a Parquet row holds at most {INT32_MAX} tokens")
+    kind, build = pyarrow.from_numpy_dtype(values.dtype), pyarrow.Array.from_buffers
+    items = build(kind, len(values), [None, pyarrow.py_buffer(values)])
+    bounds = pyarrow.py_buffer(numpy.append(0, lengths.cumsum()).astype("int32"))
+    return build(pyarrow.list_(kind), len(lengths), [None, bounds], children=[items])
 
 
 FORMATS: dict[str, type[Raw]] = {

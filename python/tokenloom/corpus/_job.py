@@ -66,12 +66,15 @@ class Job:
 
     def change_of_settings(self, earlier: Job, has_skipped: bool) -> str | None:
         """The first difference in the tokenizer or the options that could change the shards."""
+        if (was_chat := earlier.options.get("chat")) != self.options.get("chat"):
+            return f"it packed {'conversations' if was_chat else 'documents'}"
         if earlier.tokenizer != self.tokenizer:
             return "the tokenizer was different"
         # A job that a bad record stopped can go on with `skip_bad`.
         lenient = set() if has_skipped else {"skip_bad"}
-        for name, value in self.options.items():
-            if (before := earlier.options.get(name)) != value and name not in lenient:
+        for name in (*self.options, *earlier.options):
+            before, value = earlier.options.get(name), self.options.get(name)
+            if before != value and name not in lenient:
                 return f"{name} was {before!r}, and is now {value!r}"
         return None
 

@@ -18,11 +18,13 @@ from typing import Any, NamedTuple
 from .. import errors
 from .._reader.files import JOURNAL, MANIFEST
 from .._reader.records import BadRecord
-from ._cutting import Cut, Position
+from ._cutting import Cut, Position, TooLong
 from ._job import Job, Stamp
 from ._shards import Shard, partial
 
 FORMAT = {"format": "tokenloom-pack", "version": 1}
+#: The lists of records that are in no shard.
+_LEFT_OUT = {"skipped": BadRecord, "too_long": TooLong}
 
 
 class Entry(NamedTuple):
@@ -82,8 +84,8 @@ def _read_stamp(input: dict[str, Any], written_ns: int) -> Stamp:
 
 def _read_entry(line: dict[str, Any], folder: Path) -> Entry:
     shard = Shard._from_record(line["shard"], folder)
-    skipped = [BadRecord(**record) for record in line["skipped"]]
-    cut = Cut(shard.documents, line.get("text_checksum"), Position(*line["next"]), skipped)
+    left_out = [kind(**record) for key, kind in _LEFT_OUT.items() for record in line.get(key, [])]
+    cut = Cut(shard.documents, line.get("text_checksum"), Position(*line["next"]), left_out)
     return Entry(shard, cut)
 
 
@@ -91,11 +93,13 @@ def _as_journal_lines(manifest: dict[str, Any], job: Job) -> list[dict[str, Any]
     lines = []
     for shard in manifest["shards"]:
         place = shard.get("next", {"input": len(job.inputs), "document": 0})
-        following = Position(place["input"], skip=place["document"])
-        lines.append(shard | {"shard": shard, "next": following, "skipped": []})
+        following = Position(place["input"], skip=place["document"], taken=place.get("token", 0))
+        lines.append(shard | {"shard": shard, "next": following})
     ends = [line["next"].input for line in lines]
-    for input, record in _with_inputs(manifest["skipped"], job):
-        lines[bisect.bisect_right(ends, input, hi=len(ends) - 1)]["skipped"].append(record)
+    for key in _LEFT_OUT:
+        for input, record in _with_inputs(manifest.get(key, []), job):
+            line = lines[bisect.bisect_right(ends, input, hi=len(ends) - 1)]
+            line.setdefault(key, []).append(record)
     return lines
 
 
@@ -124,15 +128,22 @@ def write_manifest(place: Path, job: Job, entries: list[Entry], dtype: str) -> N
     shards = []
     for shard, cut in entries:
         place_in_corpus = {"input": cut.following.input, "document": cut.following.document}
+        place_in_corpus |= {"token": cut.following.taken} if cut.following.taken else {}
         shards.append(shard._record() | {"text_checksum": cut.checksum, "next": place_in_corpus})
     manifest = _head(job) | {
         "dtype": dtype,
         "documents": sum(entry.shard.documents for entry in entries),
         "tokens": sum(entry.shard.tokens for entry in entries),
         "shards": shards,
-        "skipped": [record._asdict() for entry in entries for record in entry.cut.skipped],
+        **_left_out([entry.cut for entry in entries]),
     }
     _replace(place / MANIFEST, [json.dumps(manifest, indent=2), "\n"])
+
+
+def _left_out(cuts: list[Cut]) -> dict[str, Any]:
+    return {
+        key: [each._asdict() for cut in cuts for each in getattr(cut, key)] for key in _LEFT_OUT
+    }
 
 
 def _head(job: Job) -> dict[str, Any]:
@@ -145,7 +156,7 @@ def _journal_line(entry: Entry) -> str:
         "shard": shard._record(),
         "text_checksum": cut.checksum,
         "next": cut.following,
-        "skipped": [record._asdict() for record in cut.skipped],
+        **_left_out([cut]),
     }
     return json.dumps(line) + "\n"
 

@@ -6,7 +6,7 @@ files ▶ chunks ▶ encode (workers) ▶ cut into shards (here) ▶ write (work
 import contextlib
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -25,12 +25,14 @@ from .._tokenizer.tokenizer import Tokenizer
 from .._tokenizer.vocabulary import highest_id
 from ..implementations import BaseTokenizer
 from . import _chunk_encoder
+from ._chat_encoder import ChatEncoder, ChatReading
 from ._chunk_encoder import ChunkEncoder
 from ._formats import FORMATS, INT32_MAX
 from ._job import Job, Stamp
 from ._ledger import Ledger
+from ._rows import RowShape
 from ._run import PackProgress, Run
-from ._shards import Shard
+from ._shards import Layout, Shard
 from ._survey import Survey
 from ._workers import Threads, Workers
 
@@ -38,11 +40,15 @@ __all__ = ["PackProgress", "PackResult", "Shard", "pack"]
 
 #: A text file this large is more likely to hold a document on each line than to be one.
 _LARGE_DOCUMENT = 64 << 20
+_LONGEST_ROW = 1 << 24
 
 
 @dataclass(frozen=True)
 class PackResult:
-    """A finished job. Of its `shards`, `resumed_shards` were kept from an earlier run."""
+    """A finished job. Of its `shards`, `resumed_shards` were kept from an earlier run.
+
+    `too_long` lists the conversations that were left out for having more tokens than a row.
+    """
 
     __module__ = "tokenloom.corpus"
 
@@ -51,16 +57,22 @@ class PackResult:
     dtype: str
     skipped: list[BadRecord]
     resumed_shards: int
+    too_long: Sequence[BadRecord] = ()
 
     @property
     def documents(self) -> int:
-        """The number of documents in all shards."""
+        """The number of documents, or of conversations, in all shards."""
         return sum(shard.documents for shard in self.shards)
 
     @property
     def tokens(self) -> int:
-        """The number of tokens in all shards, `bos` and `eos` included."""
+        """The number of tokens in all shards, with `bos` and `eos`, and without padding."""
         return sum(shard.tokens for shard in self.shards)
+
+    @property
+    def rows(self) -> int | None:
+        """The number of rows in all shards, if the job had a `sequence_length`."""
+        return sum(shard.rows or 0 for shard in self.shards) or None
 
     def to_dict(self) -> dict[str, Any]:
         """The same facts, ready for `json.dumps`."""
@@ -69,9 +81,11 @@ class PackResult:
             "dtype": self.dtype,
             "documents": self.documents,
             "tokens": self.tokens,
+            "rows": self.rows,
             "shards": [shard._record() for shard in self.shards],
             "resumed_shards": self.resumed_shards,
             "skipped": [record._asdict() for record in self.skipped],
+            "too_long": [record._asdict() for record in self.too_long],
         }
 
     def __repr__(self) -> str:
@@ -86,7 +100,10 @@ def pack(
     inputs: Inputs,
     output: StrPath,
     *,
-    format: str = "raw",
+    format: str | None = None,
+    chat: bool = False,
+    chat_template: str | None = None,
+    sequence_length: int | None = None,
     field: str = "text",
     input_format: str | None = None,
     split: str = "file",
@@ -109,10 +126,15 @@ def pack(
         inputs: Files, folders or globs. `read_documents` describes them, and the four options
             from `field` to `encoding`.
         output: The folder for the shards. Other files in it are never touched.
-        format: "raw", "llmc", "megatron" or "parquet".
+        format: "raw" (the default), "llmc", "megatron" or "parquet" (the only one for `chat`).
+        chat: Take each record as a conversation, and write its `input_ids` and `labels`.
+        chat_template: The name of one of the model's templates, or the Jinja of another.
+        sequence_length: Write rows of this many tokens. Documents are joined and cut.
+            Conversations stay whole, and one that is longer is listed in `too_long`.
         bos: A token, or its id, to put before each document.
         eos: One to put after each.
-        shard_tokens: The most tokens in a shard. A longer document gets one to itself.
+        shard_tokens: The most tokens in a shard. A document that stays whole, and is longer,
+            gets one to itself.
         allow_special: Whether a special token's text in a document becomes that token.
         skip_bad: List the records that hold no document, rather than stop at the first.
         overwrite: Replace another job's shards in `output`, once this job's are all written.
@@ -121,7 +143,10 @@ def pack(
         progress: Is called after every few megabytes.
     """
     tokenizer = _chunk_encoder.unwrap(tokenizer)
-    reading = Reading(field, input_format, split, encoding)
+    chat = arguments.flag(chat, "chat")
+    reading = (ChatReading if chat else Reading)(field, input_format, split, encoding)
+    if format is None:
+        format = "parquet" if chat else "raw"
     options: dict[str, Any] = asdict(reading) | {
         "format": arguments.choice(format, "format", FORMATS),
         "bos": _chunk_encoder.id_of(tokenizer, bos, "bos"),
@@ -130,29 +155,70 @@ def pack(
         "allow_special": arguments.flag(allow_special, "allow_special"),
         "skip_bad": arguments.flag(skip_bad, "skip_bad"),
     }
+    options |= _chat_options(options, chat, chat_template)
+    shape = None
+    if sequence_length is not None:
+        pad = _chunk_encoder.padding_id(tokenizer, options["eos"])
+        shape = RowShape(_row_length(sequence_length), pad)
+        options |= {"sequence_length": shape.length, "pad": pad}
     overwrite = arguments.flag(overwrite, "overwrite")
     if getattr(tokenizer.model, "dropout", None) or getattr(tokenizer.model, "alpha", None):
         raise errors.OptionError("a job must be repeatable: unset the model's dropout or alpha")
     folder = Path(os.path.abspath(os.fsdecode(arguments.path(output, "output"))))
     files = _input_files(inputs, input_format, folder)
     with ThreadPoolExecutor(1) as aside:
-        fingerprint = aside.submit(_fingerprint, tokenizer)
+        fingerprint = aside.submit(_fingerprint, tokenizer, chat)
         dtype = FORMATS[format].dtype_for(highest_id(tokenizer._handle))
-        prepared = _chunk_encoder.for_documents(
-            tokenizer, options["bos"], options["eos"], allow_special
-        )
+        encoder: ChatEncoder | ChunkEncoder
+        if chat:
+            encoder = ChatEncoder.of(tokenizer, chat_template, reading, allow_special, shape)
+        else:
+            ends = options["bos"], options["eos"]
+            prepared = _chunk_encoder.for_documents(tokenizer, *ends, allow_special)
+            encoder = ChunkEncoder(prepared, dtype)
         stamps = [*map(Stamp.of, files)]
     job = Job(VERSION, fingerprint.result(), options, stamps)
     _warn_of_large_documents(stamps, reading)
 
     with file_errors(folder), _workers(ray) as workers:
-        ledger = Ledger(folder, Survey(job, reading, workers), overwrite)
+        ledger = Ledger(folder, Survey(job, reading, workers, encoder if chat else None), overwrite)
         with ledger.opened():
             if not ledger.is_finished:
-                Run(ledger, ChunkEncoder(prepared, dtype), progress or (lambda _: None)).finish()
+                layout = Layout(ledger.workplace, format, encoder.dtype, chat, shape)
+                Run(ledger, encoder, layout, progress or (lambda _: None)).finish()
     shards = [entry.shard for entry in ledger.entries]
     skipped = [record for entry in ledger.entries for record in entry.cut.skipped]
-    return PackResult(folder / MANIFEST, shards, dtype, skipped, ledger.resumed)
+    too_long = [record for entry in ledger.entries for record in entry.cut.too_long]
+    if too_long:
+        _warn_of_long_conversations(too_long, folder / MANIFEST)
+    return PackResult(folder / MANIFEST, shards, encoder.dtype, skipped, ledger.resumed, too_long)
+
+
+def _chat_options(options: dict[str, Any], chat: bool, template: str | None) -> dict[str, Any]:
+    """What a job for conversations records beside `options`, which must suit it."""
+    if not chat:
+        if template is not None:
+            raise errors.OptionError(f"{option('chat_template')} needs {option('chat')}")
+        return {}
+    if options["format"] != "parquet":
+        raise errors.OptionError(
+            f"{option('chat')} writes labels, which only {option('format', 'parquet')} can hold"
+        )
+    for name in ("bos", "eos"):
+        if options[name] is not None:
+            raise errors.OptionError(
+                f"{option('chat')} takes no {option(name)}: the chat template writes those tokens"
+            )
+    given = None if template is None else arguments.text(template, "chat_template").encode()
+    return {"chat": True, "chat_template_sha256": given and hashlib.sha256(given).hexdigest()}
+
+
+def _row_length(tokens: object) -> int:
+    length = arguments.integer(tokens, "sequence_length")
+    if not 1 <= length <= _LONGEST_ROW:
+        name = option("sequence_length")
+        raise errors.OptionError(f"{name} must be from 1 to {_LONGEST_ROW}, not {length}")
+    return length
 
 
 def _shard_size(tokens: object, format: str) -> int:
@@ -176,10 +242,18 @@ def _input_files(inputs: Inputs, input_format: str | None, folder: Path) -> list
     return [*map(absolute, files)]
 
 
-def _fingerprint(tokenizer: Tokenizer) -> dict[str, Any]:
+def _fingerprint(tokenizer: Tokenizer, chat: bool) -> dict[str, Any]:
     # These are the bytes of `to_str()`, without the time that a str of megabytes takes.
     saved = read_bytes(lib.tl_tokenizer_to_json, tokenizer._handle, False)
-    return {"sha256": hashlib.sha256(saved).hexdigest()}
+    parts = {"sha256": saved}
+    if chat:
+        parts["config_sha256"] = tokenizer._native_config().to_json().encode()
+    return {name: hashlib.sha256(content).hexdigest() for name, content in parts.items()}
+
+
+def _warn_of_long_conversations(too_long: list[BadRecord], manifest: Path) -> None:
+    count = f"{len(too_long):,} conversations are" if too_long[1:] else "1 conversation is"
+    errors.warn(f"{count} too long, and left out; {manifest} lists each. {too_long[0]}")
 
 
 def _warn_of_large_documents(inputs: list[Stamp], reading: Reading) -> None:

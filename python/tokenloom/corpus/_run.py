@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import errors
-from ._chunk_encoder import ChunkEncoder, Summary
+from ._chunk_encoder import Summary
 from ._cutting import Cut, Position, cut
 from ._job import Stamp
 from ._ledger import Ledger
 from ._manifest import Entry
-from ._shards import Layout
-from ._workers import Part
+from ._shards import Layout, Part
+from ._workers import Encoder
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,16 @@ class Run:
     """Takes a job from wherever its ledger stands to its end."""
 
     def __init__(
-        self, ledger: Ledger, encoder: ChunkEncoder, progress: Callable[[PackProgress], None]
+        self,
+        ledger: Ledger,
+        encoder: Encoder,
+        layout: Layout,
+        progress: Callable[[PackProgress], None],
     ) -> None:
         self.ledger, self.encoder, self.progress = ledger, encoder, progress
         self.job, self.survey = ledger.job, ledger.survey
-        self.layout = Layout(ledger.workplace, self.job.options["format"], encoder.dtype)
+        self.layout = layout
+        self.divides = layout.shape is not None and not layout.is_chat
         self.end = Position(len(self.job.inputs))
         sizes = (input.bytes for input in self.job.inputs)
         self.bytes_before = [*itertools.accumulate(sizes, initial=0)]
@@ -51,6 +56,8 @@ class Run:
 
     def finish(self) -> None:
         ledger, size = self.ledger, self.job.options["shard_tokens"]
+        if self.divides and self.layout.shape:
+            size = max(size - size % self.layout.shape.length, self.layout.shape.length)
         for is_missing, run in itertools.groupby(
             range(len(ledger.entries)), frozenset(ledger.missing).__contains__
         ):
@@ -74,7 +81,7 @@ class Run:
         cuts: collections.deque[Cut] = collections.deque()
         with contextlib.closing(workers.encode(spans, self.survey.reading, self.encoder)) as chunks:
             skip_bad = self.job.options["skip_bad"]
-            steps = cut(self._reported(chunks), start, sizes, self.end, skip_bad)
+            steps = cut(self._reported(chunks), start, sizes, self.end, skip_bad, self.divides)
             groups = itertools.groupby(self._parts(steps, first, cuts), operator.itemgetter(0))
             shards = ((number, (part for _, part in parts)) for number, parts in groups)
             for number, shard in enumerate(workers.write(self.layout, shards), first):
@@ -87,14 +94,17 @@ class Run:
         for step in steps:
             if isinstance(step, Part):
                 self.documents += step.documents.stop - step.documents.start
-                self.tokens += step.tokens
+                self.tokens += step.tokens.stop - step.tokens.start
                 yield number, step
-            elif step.documents:
+            elif step.documents or step.following != self.end:
                 cuts.append(step)
                 number += 1
+            elif step.too_long:
+                first = step.too_long[0]
+                raise errors.CorpusError(f"every conversation is too long, such as {first}")
             else:
-                first = f"; its first record is bad: {step.skipped[0]}" if step.skipped else ""
-                raise errors.CorpusError(f"the corpus has no documents{first}")
+                first_bad = f"; its first record is bad: {step.skipped[0]}" if step.skipped else ""
+                raise errors.CorpusError(f"the corpus has no documents{first_bad}")
 
     def _reported(self, chunks: Iterable[tuple[Summary, Any]]) -> Iterator[tuple[Summary, Any]]:
         for summary, chunk in chunks:

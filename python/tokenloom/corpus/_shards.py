@@ -8,11 +8,12 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from .._reader.documents import file_errors
 from .._reader.files import SHARD_NAME
-from ._formats import FORMATS
+from ._formats import FORMATS, Raw
+from ._rows import Conversations, JoinedRows, PackedConversations, RowShape
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -22,20 +23,33 @@ _SYNC_BYTES = 2 << 20
 
 
 class Documents(NamedTuple):
-    """Encoded documents: their ids end to end, and how many each has."""
+    """Encoded documents: their ids end to end, and how many each has.
+
+    In a conversation, an id that the assistant did not generate is held as its complement, `~id`.
+    """
 
     ids: "NDArray[Any]"
     lengths: "NDArray[Any]"
 
-    def select(self, documents: slice) -> "Documents":
-        start = int(self.lengths[: documents.start].sum())
-        lengths = self.lengths[documents]
-        return Documents(self.ids[start : start + int(lengths.sum())], lengths)
+
+class Part(NamedTuple):
+    """Some tokens of an encoded chunk, and the documents that end among them."""
+
+    #: What `Workers.encode` gave for the chunk.
+    chunk: Any
+    documents: slice
+    tokens: slice
+
+    def of(self, chunk: Documents) -> Documents:
+        return Documents(chunk.ids[self.tokens], chunk.lengths[self.documents])
 
 
 @dataclass(frozen=True)
 class Shard:
-    """One finished shard. `sha256` has the checksum of each of its `files`."""
+    """One finished shard. `sha256` has the checksum of each of its `files`.
+
+    `rows` is None unless they have one length. `tokens` never counts padding.
+    """
 
     __module__ = "tokenloom.corpus"
 
@@ -43,11 +57,13 @@ class Shard:
     sha256: tuple[str, ...]
     documents: int
     tokens: int
+    rows: int | None = None
 
     def _record(self) -> dict[str, Any]:
         pairs = zip(self.files, self.sha256, strict=True)
         files = [{"name": path.name, "sha256": digest} for path, digest in pairs]
-        return {"files": files, "documents": self.documents, "tokens": self.tokens}
+        rows = {} if self.rows is None else {"rows": self.rows}
+        return {"files": files, "documents": self.documents, "tokens": self.tokens, **rows}
 
     @classmethod
     def _from_record(cls, record: dict[str, Any], folder: Path) -> "Shard":
@@ -57,7 +73,7 @@ class Shard:
             raise ValueError(f"{names} are not the names of shards")
         digests = tuple(file["sha256"] for file in record["files"])
         files = tuple(folder / name for name in names)
-        return cls(files, digests, record["documents"], record["tokens"])
+        return cls(files, digests, record["documents"], record["tokens"], record.get("rows"))
 
 
 def partial(path: Path) -> Path:
@@ -127,16 +143,26 @@ class Layout:
     folder: Path
     format: str
     dtype: str
+    is_chat: bool
+    shape: RowShape | None
+
+    def _writer(self, files: list[BinaryIO]) -> Raw | JoinedRows:
+        if not self.is_chat:
+            writer = FORMATS[self.format](files, self.dtype)
+            return JoinedRows(writer, self.shape) if self.shape else writer
+        if self.shape:
+            return PackedConversations(files, self.dtype, self.shape)
+        return Conversations(files, self.dtype)
 
     def write(self, number: int, parts: Iterable[Documents]) -> Shard:
         """Write one shard under its partial names. After a failure, they are gone."""
-        kind = FORMATS[self.format]
-        paths = tuple(self.folder / f"shard-{number:06}{suffix}" for suffix in kind.suffixes)
+        suffixes = FORMATS[self.format].suffixes
+        paths = tuple(self.folder / f"shard-{number:06}{suffix}" for suffix in suffixes)
         documents = tokens = 0
         try:
             with file_errors(partial(paths[0])), contextlib.ExitStack() as stack:
                 files = [stack.enter_context(_Output(partial(path))) for path in paths]
-                writer = kind(list(files), self.dtype)
+                writer = self._writer(list(files))
                 stack.callback(writer.abandon)
                 for ids, lengths in parts:
                     writer.add(ids, lengths)
@@ -148,4 +174,4 @@ class Layout:
                 with contextlib.suppress(OSError):
                     partial(path).unlink()
             raise
-        return Shard(paths, digests, documents, tokens)
+        return Shard(paths, digests, documents, tokens, writer.rows)

@@ -1,12 +1,14 @@
-"""Finds out which shards of an earlier run are still right, without encoding anything.
+"""Finds out which shards of an earlier run are still right, without writing anything.
 
 A shard whose inputs are unchanged on disk is right. For the others, the corpus is read, and its
-documents are compared with each shard's checksum.
+documents are compared with each shard's checksum. Only conversations are encoded for that, since
+nothing else tells which of them a job leaves out.
 """
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import sys
 from collections.abc import Generator
@@ -18,7 +20,7 @@ from ._chunk_encoder import Summary
 from ._cutting import Cut, Position, cut
 from ._job import Job
 from ._manifest import Entry, Record
-from ._workers import Workers
+from ._workers import Encoder, Workers
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Survey:
     job: Job
     reading: Reading
     workers: Workers
+    #: The job's encoder, if it may leave records out.
+    sieve: Encoder | None
 
     def unchanged(self, earlier: Record) -> list[Entry]:
         """The first entries of a record, as far as their inputs need not be read."""
@@ -55,7 +59,8 @@ class Survey:
                     is_right = now.checksum == before.checksum
                 if not is_right:
                     break
-                entries.append(Entry(shard, now))
+                following = now.following._replace(taken=before.following.taken)
+                entries.append(Entry(shard, now._replace(following=following)))
         return entries
 
     def _inputs_read_alike(self, earlier: Job) -> int:
@@ -72,14 +77,17 @@ class Survey:
         if position.offset or not position.skip:
             return position
         with contextlib.closing(self._cuts(Position(position.input), [position.skip])) as cuts:
-            return next(cuts).following
+            return next(cuts).following._replace(taken=position.taken)
 
     def _cuts(self, start: Position, documents: list[int]) -> Generator[Cut]:
         """The corpus from `start` on, cut into so many documents at a time."""
         files, skip_bad = self.job.files, self.job.options["skip_bad"]
-        summaries = self.workers.encode(start.spans(files), self.reading, _summarize)
+        summarize = functools.partial(_sift, self.sieve) if self.sieve else _summarize
+        summaries = self.workers.encode(start.spans(files), self.reading, summarize)
+        start, end = start._replace(taken=0), Position(len(files))
         with contextlib.closing(summaries):
-            for step in cut(summaries, start, documents, Position(len(files)), skip_bad):
+            # No document ends in a shard that lies inside one, and only dividing gives such a cut.
+            for step in cut(summaries, start, documents, end, skip_bad, divides=True):
                 if isinstance(step, Cut):
                     yield step
 
@@ -93,7 +101,13 @@ def _summarize(chunk: Chunk) -> tuple[Summary, None]:
     """Stands in for a `ChunkEncoder`, and takes each document to be one token long."""
     import numpy
 
-    texts, lines, faults = chunk.parse()
+    texts, lines, faults, _ = chunk.parse()
     sums = checksums(texts)
     lengths = numpy.ones(len(sums), "int64")
     return Summary(chunk.span, chunk.offset, chunk.extent, lines, faults, lengths, sums), None
+
+
+def _sift(encoder: Encoder, chunk: Chunk) -> tuple[Summary, None]:
+    """As `_summarize`, for the documents that `encoder` keeps."""
+    summary, _ = encoder(chunk)
+    return summary._replace(lengths=summary.lengths.clip(1, 1)), None

@@ -5,30 +5,21 @@ from __future__ import annotations
 import collections
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from .._native.threads import get_threads
 from .._reader.documents import chunks
 from .._reader.records import Chunk, Reading, Span
 from ._chunk_encoder import Summary
-from ._shards import Layout, Shard, is_intact
+from ._shards import Layout, Part, Shard, is_intact
 
 T = TypeVar("T")
 U = TypeVar("U")
-#: A `ChunkEncoder`, or something cheaper that only summarizes.
+#: A `ChunkEncoder` or a `ChatEncoder`, or something cheaper that only summarizes.
 Encoder: TypeAlias = Callable[[Chunk], tuple[Summary, Any]]
 
 #: Each chunk is encoded by all of the engine's threads, so a few at a time keep them busy.
 _MOST_CHUNKS_AT_ONCE = 8
-
-
-class Part(NamedTuple):
-    """Some documents of an encoded chunk."""
-
-    #: What `Workers.encode` gave for the chunk.
-    chunk: Any
-    documents: slice
-    tokens: int
 
 
 class Workers(Protocol):
@@ -74,7 +65,7 @@ class Threads:
         self, layout: Layout, shards: Iterable[tuple[int, Iterable[Part]]]
     ) -> Iterator[Shard]:
         for number, parts in shards:
-            yield layout.write(number, (part.chunk.select(part.documents) for part in parts))
+            yield layout.write(number, (part.of(part.chunk) for part in parts))
 
     @staticmethod
     def _map(function: Callable[[T], U], items: Iterable[T]) -> Generator[U]:
