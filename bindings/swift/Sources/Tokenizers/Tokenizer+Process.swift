@@ -4,6 +4,7 @@ internal import CTokenloom
 import Foundation
 
 private let handler = Locked<@Sendable (String) -> Void>({ message in
+    ProgressBars.makeRoom()
     try? FileHandle.standardError.write(contentsOf: Data("Tokenloom warning: \(message)\n".utf8))
 })
 

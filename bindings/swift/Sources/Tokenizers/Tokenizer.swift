@@ -40,37 +40,6 @@ public final class Tokenizer: Sendable {
         try self.init(data: Data(json.utf8))
     }
 
-    /// Loads the `tokenizer.json` of a repository on the Hugging Face Hub, and blocks while it is
-    /// downloaded. `AutoTokenizer` does not block, and reads the model's config too.
-    public convenience init(
-        pretrained name: String, revision: String = "main", authToken: String? = nil, hub: Hub = Hub()
-    ) throws {
-        let repository = try Repository(name, revision: revision, authToken: authToken, hub: hub, currentTask)
-        let folder = try repository.fetch { tried, _ in tried.isEmpty ? ["tokenizer.json"] : [] }
-        try self.init(contentsOfFile: folder.appendingPathComponent("tokenizer.json"))
-    }
-
-    /// Loads a SentencePiece `.model` file.
-    public convenience init(sentencePieceFile file: some FileLocation) throws {
-        let path = try file.pathBytes
-        self.init(try bridged { try .fromSentencepiece(path: path) })
-    }
-
-    /// Loads Mistral's `tekken.json`. The BOS token goes before each sequence.
-    public convenience init(tekkenFile file: some FileLocation) throws {
-        let path = try file.pathBytes
-        self.init(try bridged { try loadTekken(path: path).tokenizer })
-    }
-
-    /// Loads a tiktoken rank file. `pattern` is the regular expression that splits text, or the name of a known
-    /// encoding, which brings its special tokens. By default the file's name or contents tell the encoding.
-    public convenience init(
-        tiktokenFile file: some FileLocation, pattern: String? = nil, specialTokens: [SpecialToken] = []
-    ) throws {
-        let (path, specials) = (try file.pathBytes, Vocabulary(specialTokens).json.description)
-        self.init(try bridged { try .fromTiktoken(path: path, pattern: pattern, specialTokens: specials) })
-    }
-
     /// A copy that is edited on its own. It shares the vocabulary, so it is cheap.
     public func copy() -> Tokenizer {
         let copy = Tokenizer(object.duplicate())

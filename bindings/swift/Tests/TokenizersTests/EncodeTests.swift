@@ -3,6 +3,17 @@ import Tokenizers
 import XCTest
 
 final class EncodeTests: TokenizersTestCase {
+    func testOffsetsConvertToRanges() throws {
+        let text = "é cat 😁"
+        let encoding = try tinyBert().encode(text, addSpecialTokens: false)
+        XCTAssertEqual(encoding.offsets.map { Range(utf8Offsets: $0, in: text) }, encoding.ranges)
+        XCTAssertEqual(encoding.scalarOffsets.map { Range(scalarOffsets: $0, in: text) }, encoding.ranges)
+        for outside in [0..<1, 1..<2, -1..<2, 7..<12, Int.min..<Int.max] {
+            XCTAssertNil(Range(utf8Offsets: outside, in: text), "\(outside)")
+        }
+        XCTAssertNil(Range(scalarOffsets: 6..<8, in: text))
+    }
+
     func testAPairHasEveryField() throws {
         let encoding = try tinyBert().encode("The cats", pair: "É dog")
         XCTAssertEqual(encoding.tokens, ["[CLS]", "the", "cat", "##s", "[SEP]", "é", "[UNK]", "[SEP]"])

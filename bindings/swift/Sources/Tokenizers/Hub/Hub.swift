@@ -21,6 +21,8 @@ public struct Hub: Sendable {
     public var timeout: TimeInterval
     /// The same for asking which commit a revision is, or what a folder has. From `HF_HUB_ETAG_TIMEOUT`.
     public var metadataTimeout: TimeInterval
+    /// Draws a bar for each download, if standard error is a terminal. `HF_HUB_DISABLE_PROGRESS_BARS` turns it off.
+    public var showsProgress: Bool
     /// How often a request that may yet succeed is tried again.
     public var retries = 2
 
@@ -37,6 +39,7 @@ public struct Hub: Sendable {
         }
         cacheDirectory = variables.path("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE") ?? home.appendingPathComponent("hub")
         isOffline = variables.isTrue("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE")
+        showsProgress = !variables.isTrue("HF_HUB_DISABLE_PROGRESS_BARS")
         timeout = variables.seconds("HF_HUB_DOWNLOAD_TIMEOUT")
         metadataTimeout = variables.seconds("HF_HUB_ETAG_TIMEOUT")
     }

@@ -35,9 +35,10 @@ struct HubClient {
         return client
     }
 
-    /// Fails with `hubUnavailable`, which names `what`, unless the Hub gives a final answer.
+    /// Fails with `hubUnavailable`, which names `what`, unless the Hub gives a final answer. The
+    /// download of a `file` shows its progress.
     func ask(
-        _ method: String, _ path: [String], for what: String, timeout: KeyPath<Hub, TimeInterval>
+        _ method: String, _ path: [String], for what: String, timeout: KeyPath<Hub, TimeInterval>, file: String? = nil
     ) throws -> Reply {
         var root = hub.endpoint[...]
         while root.last == "/" { root.removeLast() }
@@ -49,7 +50,8 @@ struct HubClient {
             var wait: TimeInterval = 0
             let reason: String
             do {
-                let reply = try follow(method, from: url, timeout: hub[keyPath: timeout])
+                let label = hub.showsProgress ? file : nil
+                let reply = try follow(method, from: url, timeout: hub[keyPath: timeout], label: label)
                 guard Self.passing.contains(reply.answer.status) else { return reply }
                 reason = "the Hub answered HTTP \(reply.answer.status)"
                 wait = reply.answer.waitAskedFor
@@ -68,13 +70,14 @@ struct HubClient {
         }
     }
 
-    private func follow(_ method: String, from start: URL, timeout: TimeInterval) throws -> Reply {
+    private func follow(_ method: String, from start: URL, timeout: TimeInterval, label: String?) throws -> Reply {
         var url = start
         var commit: String?
         for _ in 0...Self.maxRedirects {
             try checkpoint()
             let isHub = url.origin == endpoint.origin
-            let answer = try Transfer.run(method, url, token: isHub ? hub.token : nil, timeout: timeout, checkpoint)
+            let answer = try Transfer.run(
+                method, url, token: isHub ? hub.token : nil, timeout: timeout, label: label, checkpoint)
             commit = commit ?? answer["X-Repo-Commit"].flatMap { isHub && $0.isCommit ? $0 : nil }
             // HEAD asks only for the commit, and the store that keeps a large file may refuse it.
             let isAnswered = method == "HEAD" && commit != nil

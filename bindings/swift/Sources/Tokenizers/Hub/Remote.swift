@@ -55,7 +55,8 @@ struct Remote {
     private func request(_ method: String, _ file: String, at revision: String) throws -> HubClient.Reply {
         let what = "\(file) of \(name)"
         let path = name.pathParts + ["resolve", revision] + file.pathParts
-        let reply = try client.ask(method, path, for: what, timeout: method == "HEAD" ? \.metadataTimeout : \.timeout)
+        let reply = try client.ask(
+            method, path, for: what, timeout: method == "HEAD" ? \.metadataTimeout : \.timeout, file: file)
         let logIn = "pass authToken or set HF_TOKEN"
         // The cache keeps an answer for good, so one that may not be the Hub's own is a failure.
         switch (reply.answer.status, reply.answer["X-Error-Code"]) {

@@ -22,6 +22,8 @@ final class Transfer: Sendable {
     }
 
     fileprivate let body = Locked(Data())
+    /// Known once some of the body has come.
+    fileprivate let response = Locked<HTTPURLResponse?>(nil)
     fileprivate let error = Locked<(any Error)?>(nil)
     fileprivate let ended = DispatchSemaphore(value: 0)
 
@@ -29,8 +31,9 @@ final class Transfer: Sendable {
     private static let maxSize = 1 << 30
     private static let pause: TimeInterval = 0.05
 
+    /// With a `label`, a successful answer's body gets a bar.
     static func run(
-        _ method: String, _ url: URL, token: String?, timeout: TimeInterval, _ checkpoint: Checkpoint
+        _ method: String, _ url: URL, token: String?, timeout: TimeInterval, label: String?, _ checkpoint: Checkpoint
     ) throws -> Answer {
         // `wait` keeps the time, since URLSession on Linux rounds it down to whole seconds.
         var request = URLRequest(url: url, timeoutInterval: Dispatcher.patience)
@@ -44,7 +47,7 @@ final class Transfer: Sendable {
         defer { Dispatcher.transfers.update { $0[task.taskIdentifier] = nil } }
         task.resume()
         do {
-            try transfer.wait(for: url, timeout: timeout, checkpoint)
+            try transfer.wait(for: url, timeout: timeout, label: label, checkpoint)
         } catch {
             task.cancel()
             throw error
@@ -59,15 +62,26 @@ final class Transfer: Sendable {
         return answer
     }
 
-    private func wait(for url: URL, timeout: TimeInterval, _ checkpoint: Checkpoint) throws {
+    private func wait(for url: URL, timeout: TimeInterval, label: String?, _ checkpoint: Checkpoint) throws {
         var (received, silence) = (0, 0.0)
+        defer {
+            label.map(show)
+            label.map(ProgressBars.end)
+        }
         while ended.wait(timeout: .now() + Self.pause) == .timedOut {
             try checkpoint()
+            label.map(show)
             let size = body.update { $0.count }
             (received, silence) = (size, size > received ? 0 : silence + Self.pause)
             if silence > timeout { throw Failure(reason: "nothing came for \(timeout) seconds") }
             if size > Self.maxSize { throw TokenizerError.limitExceeded("\(url.path) is larger than 1 GiB") }
         }
+    }
+
+    private func show(_ label: String) {
+        guard let response = response.value, response.statusCode == 200 else { return }
+        let total = response.expectedContentLength > 0 ? Int(clamping: response.expectedContentLength) : nil
+        ProgressBars.update(label, unit: "bytes", done: body.update { $0.count }, total: total)
     }
 }
 
@@ -86,7 +100,9 @@ private final class Dispatcher: NSObject, URLSessionDataDelegate, Sendable {
     }()
 
     func urlSession(_: URLSession, dataTask task: URLSessionDataTask, didReceive data: Data) {
-        Self.transfers.value[task.taskIdentifier]?.body.update { $0.append(data) }
+        let transfer = Self.transfers.value[task.taskIdentifier]
+        transfer?.response.value = task.response as? HTTPURLResponse
+        transfer?.body.update { $0.append(data) }
     }
 
     func urlSession(_: URLSession, task: URLSessionTask, didCompleteWithError error: (any Error)?) {

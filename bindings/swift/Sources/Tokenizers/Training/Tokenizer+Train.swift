@@ -10,6 +10,12 @@ public struct TrainingProgress: Equatable, Sendable {
     public let completed: Int
     /// Nil if it is unknown. It may change as the phase goes on.
     public let total: Int?
+
+    /// Draws a bar on standard error, if that is a terminal. Training does this unless it is given
+    /// another `progress`, such as `{ _ in }`.
+    public func show() {
+        ProgressBars.update(phase, unit: unit, done: completed, total: total)
+    }
 }
 
 /// Training stops with `CancellationError` soon after its task is cancelled, and with the error of
@@ -18,14 +24,15 @@ extension Tokenizer {
     /// Learns a model from the lines of text files, which may be compressed with gzip or Zstandard.
     public func train(
         files: [any FileLocation], trainer: some Trainer, encoding: String = "utf-8",
-        progress: (TrainingProgress) throws -> Void = { _ in }
+        progress: (TrainingProgress) throws -> Void = { $0.show() }
     ) throws {
         try train(trainer, currentTask, progress) { run in try run.add(files: files, encoding: encoding) }
     }
 
     /// Learns a model from texts, which are read once and not kept.
     public func train(
-        texts: some Sequence<String>, trainer: some Trainer, progress: (TrainingProgress) throws -> Void = { _ in }
+        texts: some Sequence<String>, trainer: some Trainer,
+        progress: (TrainingProgress) throws -> Void = { $0.show() }
     ) throws {
         try train(trainer, currentTask, progress) { run in try run.add(texts: texts) }
     }
@@ -33,7 +40,7 @@ extension Tokenizer {
     /// As `train(files:trainer:)`, without blocking the caller's thread.
     public func trainInBackground(
         files: [any FileLocation], trainer: some Trainer, encoding: String = "utf-8",
-        progress: @escaping @Sendable (TrainingProgress) throws -> Void = { _ in }
+        progress: @escaping @Sendable (TrainingProgress) throws -> Void = { $0.show() }
     ) async throws {
         try await inBackground { checkpoint in
             try self.train(trainer, checkpoint, progress) { run in try run.add(files: files, encoding: encoding) }
@@ -43,7 +50,7 @@ extension Tokenizer {
     /// As `train(texts:trainer:)`, without blocking the caller's thread.
     public func trainInBackground(
         texts: some Sequence<String> & Sendable, trainer: some Trainer,
-        progress: @escaping @Sendable (TrainingProgress) throws -> Void = { _ in }
+        progress: @escaping @Sendable (TrainingProgress) throws -> Void = { $0.show() }
     ) async throws {
         try await inBackground { checkpoint in
             try self.train(trainer, checkpoint, progress) { run in try run.add(texts: texts) }
@@ -58,7 +65,13 @@ extension Tokenizer {
         let training = try bridged { try Training(tokenizer: object, options: trainer.json.description) }
         defer { training.cancel() }
         try withoutActuallyEscaping(progress) { progress in
-            let run = Run(training: training, checkpoint: checkpoint, progress: progress)
+            var phase = ""
+            defer { ProgressBars.end(phase) }
+            let run = Run(training: training, checkpoint: checkpoint) { now in
+                if now.phase != phase { ProgressBars.end(phase) }
+                phase = now.phase
+                try progress(now)
+            }
             try addCorpus(run)
             try run.perform(training.learn)
         }
