@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 PREFIX ?= /usr/local
+PACKAGE ?= target/swift/Tokenloom
 # It may have several words. On Debian 12: SWIFT=".ci/with-swift swift"
 export SWIFT ?= swift
 BIN := .venv/bin
@@ -14,15 +15,18 @@ ARM := aarch64-unknown-linux-gnu
 # $(call need,COMMAND,MESSAGE) stops with the message unless the command succeeds.
 need = @$(1) >/dev/null 2>&1 || { echo "Missing: $(2)" >&2; exit 1; }
 
-.PHONY: help release build demo repl swift-repl install xcframework parity test test-data test-arm
-.PHONY: lint docs bench soak surface dist check-dist fuzz memcheck compilers
+.PHONY: help release compact build demo repl swift-repl install xcframework swift-package parity test
+.PHONY: test-data test-arm lint docs bench size soak surface dist check-dist fuzz memcheck compilers
 .NOTPARALLEL:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 release: compilers .venv/.package ## Build the optimized library and its bindings
 	@$(BIN)/python bindings/build.py release
+
+compact: compilers .venv/.package ## Build the optimized library as one unit, which is slower to do and smaller
+	@$(BIN)/python bindings/build.py compact
 
 build: compilers .venv/.tools ## Build the debug library and its bindings, and install the development tools
 	@$(BIN)/python bindings/build.py dev
@@ -37,11 +41,15 @@ swift-repl: release ## Open Swift's REPL with the module loaded
 	$(call need,$(SWIFT) --version,Swift 6. Get it from https://swift.org or name yours with SWIFT=)
 	@$(BIN)/python bindings/swift/repl.py
 
-install: release ## Install the C header, libraries and pkg-config file; PREFIX=/usr/local DESTDIR=
+install: release ## Install the C header, libraries, and files for pkg-config and CMake; PREFIX=/usr/local DESTDIR=
 	@DESTDIR="$(DESTDIR)" bindings/c/install.sh "$(PREFIX)"
 
 xcframework: release ## Build static libraries for macOS and iOS, for the Swift package
 	@bindings/swift/xcframework.sh
+
+swift-package: $(if $(filter Darwin,$(shell uname)),xcframework,compact) ## Make the Swift package that apps add by a git URL; PACKAGE=folder
+	$(call need,git --version,git. Run: apt install git)
+	@$(BIN)/python bindings/swift/package.py "$(PACKAGE)"
 
 parity: release ## Check that Python, Swift and C agree; TOKENIZER=file TEXT=file uses your own
 	@$(BIN)/python -m tests.parity --tokenizer "$(TOKENIZER)" --text "$(TEXT)"
@@ -79,6 +87,9 @@ docs: build .venv/.docs ## Build the manual and the API reference as a site, in 
 
 bench: release .venv/.tools ## Check ids against the peers, and time them; ONLY=rows ROUNDS=n ARGS=--help
 	set -f; $(BIN)/python -m benchmarks $(ONLY) --rounds $(or $(ROUNDS),1) $(ARGS)
+
+size: compact ## Measure what the static library adds to a C or Swift program
+	$(BIN)/python -m benchmarks.size
 
 soak: release .venv/.tools ## Make mixed calls for ten minutes, and check that memory stays flat; MINUTES=n
 	$(BIN)/python tests/python/soak.py $(or $(MINUTES),10)

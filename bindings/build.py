@@ -1,6 +1,6 @@
 """Compile the library and generate its bindings. The Makefile and the wheel both build this way.
 
-Usage: python bindings/build.py dev|release
+Usage: python bindings/build.py dev|release|compact
 """
 
 import json
@@ -138,6 +138,6 @@ def build(profile: str) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] not in (["dev"], ["release"]):
+    if sys.argv[1:] not in (["dev"], ["release"], ["compact"]):
         sys.exit(__doc__)
     build(sys.argv[1])

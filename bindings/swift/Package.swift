@@ -1,5 +1,8 @@
 // swift-tools-version: 6.0
 
+// For working on Tokenloom. Apps take the package of `make swift-package`, whose manifest is in
+// Distribution.
+//
 // Run `make release` first: it builds the library, and generates CTokenloom's headers and the
 // whole of TokenloomObjects.
 

@@ -17,9 +17,9 @@ slice() {
     archives=
     for target; do
         rustup target add "$target"
-        cargo rustc --locked --release --package tokenloom-ffi --lib --crate-type staticlib \
+        cargo rustc --locked --profile compact --package tokenloom-ffi --lib --crate-type staticlib \
             --target "$target" --target-dir target
-        archives="$archives target/$target/release/libtokenloom.a"
+        archives="$archives target/$target/compact/libtokenloom.a"
     done
     mkdir -p "$(dirname "$library")"
     # shellcheck disable=SC2086 # one word per archive

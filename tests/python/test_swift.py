@@ -1,5 +1,8 @@
 """The Swift package's own tests, its examples and its manual. SWIFT names the compiler."""
 
+import contextlib
+import os
+import pty
 import re
 import shutil
 import subprocess
@@ -9,10 +12,24 @@ import pytest
 
 import data
 import pages
+import tiny
 from benchmarks.programs import SWIFT
 from hub_server import Hub, client_variables
 
 PACKAGE, EXAMPLES = data.ROOT / "bindings/swift", data.ROOT / "examples/swift"
+SAMPLES = pages.blocks(data.ROOT / "docs/swift.md", "swift")
+#: The samples run as one program.
+MANUAL = "\n".join(sample for sample in SAMPLES if ".package(" not in sample)
+SMALL = """
+import TokenizersCore
+let tokenizer = try Tokenizer(contentsOfFile: CommandLine.arguments[1])
+print(try tokenizer.decode(tokenizer.encodeIds("The cats")))
+"""
+MORE_TARGETS = """
+package.targets += ["Manual": "Tokenizers", "Small": "TokenizersCore"].map {
+    .executableTarget(name: $0, dependencies: [.product(name: $1, package: "Tokenloom")], path: $0)
+}
+"""
 
 pytestmark = pytest.mark.usefixtures("own_temporary_folder")
 
@@ -39,32 +56,118 @@ def test_the_package():
     assert re.search(r"Executed \d\d+ tests, with .*0 failures", swift("test", PACKAGE))
 
 
-def test_the_pretrained_example(hub):
-    output = swift("run", EXAMPLES, "PretrainedTokenizerExample", env=hub)
+def make_package(folder):
+    command = [sys.executable, PACKAGE / "package.py", folder]
+    return subprocess.run(command, capture_output=True, encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    """The examples and the manual, as an app outside the checkout that adds the package by URL.
+
+    It gives the command that runs one of its programs.
+    """
+    data.need_swift()
+    root = tmp_path_factory.mktemp("swift")
+    made = make_package(root / "Tokenloom")
+    assert made.returncode == 0, made.stderr
+    app = shutil.copytree(
+        EXAMPLES, root / "my app", ignore=shutil.ignore_patterns("Tokenloom", ".*")
+    )
+    manifest = (app / "Package.swift").read_text(encoding="utf-8")
+    manifest = manifest.replace(
+        '.package(path: "Tokenloom")', re.search(r"\.package.*", made.stdout)[0]
+    )
+    (app / "Package.swift").write_text(manifest + MORE_TARGETS)
+    for name, program in {"Manual": MANUAL, "Small": SMALL}.items():
+        (app / name).mkdir()
+        (app / name / "main.swift").write_text(program, encoding="utf-8")
+    swift("build", app, env=os.environ | {"TMPDIR": str(root)})
+    assert (app / ".build/checkouts/Tokenloom").is_dir()
+    # A Swift that is started through a wrapper has its runtime there too.
+    yield lambda name, *arguments: [*SWIFT[:-1], app / ".build/debug" / name, *arguments]
+    shutil.rmtree(root)
+
+
+def output_of(command, **options):
+    result = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+def on_a_terminal(command, variables):
+    """The lines that a command leaves on standard error."""
+    terminal, stderr = pty.openpty()
+    options = {
+        "stdout": subprocess.DEVNULL,
+        "stderr": stderr,
+        "env": {**variables, "TERM": "xterm"},
+    }
+    with subprocess.Popen(command, **options), open(terminal, "rb", buffering=0) as screen:
+        os.close(stderr)
+        shown = b""
+        with contextlib.suppress(OSError):  # This is how a terminal ends on Linux.
+            while part := screen.read(4096):
+                shown += part
+    *lines, unfinished = re.sub(r"\x1b\[[?\d]*\w", "", shown.decode()).split("\r\n")
+    assert not unfinished
+    return [line.rpartition("\r")[2] for line in lines]
+
+
+def test_the_pretrained_example(app, hub):
+    output = output_of(app("PretrainedTokenizerExample"), env=hub)
     assert output == '["[CLS]", "Hey", "there", "!", "[SEP]"]\n'
 
 
-def test_the_training_example(tmp_path):
+def test_the_training_example(app, tmp_path):
     (corpus := tmp_path / "corpus.txt").write_text("Hello, y'all! How are you?")
-    tokens, saved = swift("run", EXAMPLES, "TrainingTokenizerExample", corpus).splitlines()
+    tokens, saved = output_of(app("TrainingTokenizerExample", corpus)).splitlines()
     assert tokens == """["Hello", ",", "y", "\\'", "all", "!", "How", "are", "you", "[UNK]", "?"]"""
     (file,) = tmp_path.glob("tokenizer-*.json")
     assert saved.endswith(f" tokens in {file}")
 
 
-def test_the_manual(hub, tmp_path):
-    """The samples run as one program. A comment after a `print` is what it prints."""
-    samples = pages.blocks(data.ROOT / "docs/swift.md", "swift")
-    program = "\n".join(sample for sample in samples if ".package(" not in sample)
+def test_the_manual(app, hub, tmp_path):
+    """A comment after a `print` is what it prints."""
     shutil.copy(data.ROOT / "LICENSE", tmp_path / "corpus.txt")
-    # SwiftPM makes a program of each file in this folder.
-    (snippets := PACKAGE / "Snippets").mkdir(exist_ok=True)
-    try:
-        (snippets / "Manual.swift").write_text(program, encoding="utf-8")
-        output = swift("run", PACKAGE, "Manual", env=hub, cwd=tmp_path)
-    finally:
-        shutil.rmtree(snippets)
-    assert output.splitlines() == re.findall(r"^print\(.*?  // (.*)", program, re.M)
+    output = output_of(app("Manual"), env=hub, cwd=tmp_path)
+    assert output.splitlines() == re.findall(r"^print\(.*?  // (.*)", MANUAL, re.M)
+
+
+def test_the_core_module_reaches_no_training_or_chat(app, tmp_path):
+    tiny.bert().save(file := tmp_path / "tokenizer.json")
+    assert output_of(app("Small", file)) == "the cats\n"
+    built = app("Small")[-1].parent
+    for module, is_whole in (("TokenloomObjects", True), ("TokenloomCoreObjects", False)):
+        needed = output_of(["nm", "--undefined-only", *built.glob(f"{module}.build/*.o")])
+        parts = ("fn_method_training_learn", "fn_method_config_render_chat", "fn_func_load_gguf")
+        assert [part in needed for part in parts] == [is_whole] * 3
+
+
+def test_a_download_shows_its_progress_on_a_terminal(app, hub, tmp_path):
+    command = app("PretrainedTokenizerExample")
+    (line,) = on_a_terminal(command, hub | {"HF_HUB_DISABLE_PROGRESS_BARS": ""})
+    assert re.match(r"tokenizer.json 100% \|#+\| ([\d.]+k)/\1 bytes ", line)
+    assert on_a_terminal(command, hub) == [], "a cached file has no bar"
+    quiet = {"HF_HOME": str(tmp_path / "other"), "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+    assert on_a_terminal(command, hub | quiet) == []
+
+
+def test_training_shows_its_progress_on_a_terminal(app, tmp_path):
+    (corpus := tmp_path / "corpus.txt").write_text("Hello, y'all! How are you?")
+    counting, *later = on_a_terminal(app("TrainingTokenizerExample", corpus), os.environ)
+    assert "100% |################| 26/26 bytes" in counting
+    assert later
+
+
+def test_the_examples_find_the_package_in_the_checkout():
+    assert "tokenloom<" in swift("package", EXAMPLES, "show-dependencies")
+
+
+def test_packaging_leaves_a_folder_with_other_files_alone(tmp_path):
+    (tmp_path / "notes.txt").touch()
+    assert "has other files" in make_package(tmp_path).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
 def test_the_repl_has_the_module_loaded():
