@@ -11,6 +11,8 @@ from .data import FOLDER
 OURS = "tokenloom"
 REFERENCE = "tokenizers-0.23"
 NEXT = "tokenizers-1.0"
+#: A C library from conda-forge. Every other peer is a Python package.
+LLAMA_CPP = "llama.cpp"
 
 PINS = {
     REFERENCE: "tokenizers==0.23.3",
@@ -21,6 +23,7 @@ PINS = {
     "gigabpe": "gigabpe==0.1.0",
     "gigatoken": "gigatoken==0.10.0",
     "kitoken": "kitoken==0.11.1",
+    LLAMA_CPP: "llama.cpp=9222",
     "nanotoken": "nanotoken==0.1.0",
     "semantic-text-splitter": "semantic-text-splitter==0.33.1",
     "semchunk": "semchunk==4.1.1",
@@ -36,11 +39,25 @@ def interpreter(peer: str) -> Path:
     """The Python that has `peer`, set up on first use."""
     if peer == OURS:
         return Path(sys.executable)
+    if peer == LLAMA_CPP:
+        conda_prefix(peer)
+        return Path(sys.executable)
     # Both lines of tokenizers have the same import name.
     if peer == NEXT:
         return _environment(NEXT, [PINS[NEXT], "numpy"])
-    pins = [pin for name, pin in PINS.items() if name != NEXT]
+    pins = [pin for name, pin in PINS.items() if name not in (NEXT, LLAMA_CPP)]
     return _environment("peers", [*pins, "numpy", "jinja2"])
+
+
+def conda_prefix(peer: str) -> Path:
+    """Where micromamba has installed `peer`, which it does on first use."""
+    folder = FOLDER / "environments" / PINS[peer].replace("=", "-")
+    if not (stamp := folder / "installed.txt").exists():
+        print(f"installing {PINS[peer]} into {folder}", file=sys.stderr)
+        create = ["micromamba", "create", "--quiet", "--yes", "--channel", "conda-forge"]
+        subprocess.run([*create, "--prefix", folder, PINS[peer]], check=True)
+        stamp.write_text(PINS[peer])
+    return folder
 
 
 def _environment(name: str, requirements: list[str]) -> Path:

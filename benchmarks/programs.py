@@ -7,6 +7,7 @@ name the compilers, and may have several words.
 import os
 import shlex
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -30,15 +31,17 @@ def _compile(command: list[str]) -> None:
         raise BuildError(f"{result.stdout}{result.stderr}\n`{shlex.join(command)}` failed")
 
 
-def c(source: str) -> list[str]:
-    """Compile one C file, and give the command that runs it."""
-    program = ROOT / "target/programs" / source.replace("/", "-").removesuffix(".c")
+def c(
+    source: str,
+    library: str = "tokenloom",
+    folder: Path = ROOT / "bindings/c/lib",
+    flags: Sequence[str] = ("-Ibindings/c",),
+) -> list[str]:
+    """Compile one C file against a `library` in `folder`, and give the command that runs it."""
+    program = ROOT / "target/programs" / library / source.replace("/", "-").removesuffix(".c")
     program.parent.mkdir(parents=True, exist_ok=True)
-    libraries = ROOT / "bindings/c/lib"
-    linking = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-ltokenloom"]
-    _compile(
-        [*CC, "-std=c99", "-O2", *STRICT, "-Ibindings/c", source, *linking, "-o", str(program)]
-    )
+    linking = [f"-L{folder}", f"-Wl,-rpath,{folder}", f"-l{library}"]
+    _compile([*CC, "-std=c99", "-O2", *STRICT, *flags, source, *linking, "-o", str(program)])
     return [str(program)]
 
 

@@ -30,9 +30,17 @@ SHORT, CALLS = 60, 1_000_000
 FLAT = 4 * MB
 
 
-def _run(language: str, job: str, texts: list[str], work: float) -> Measurement:
+def digests_of(output: bytes, count: int) -> dict[str, int]:
+    """Checksums of the ids that a program wrote for `count` texts."""
     import numpy as np
 
+    ids = np.frombuffer(output, np.uint32)
+    ends = np.flatnonzero(ids == END)
+    starts = [0, *(ends + 1)]
+    return digests("ids", count, lambda i: ids[starts[i] : ends[i]])
+
+
+def _run(language: str, job: str, texts: list[str], work: float) -> Measurement:
     with tempfile.NamedTemporaryFile() as file:
         file.writelines(text.encode() + b"\xff" for text in texts)
         file.flush()
@@ -46,10 +54,7 @@ def _run(language: str, job: str, texts: list[str], work: float) -> Measurement:
             program.stdin.write(b"\n")
             seconds = float(program.stdout.readline())
             growth = max(resident("VmRSS", process) - before, 0)
-            ids = np.frombuffer(program.communicate(b"\n")[0], np.uint32)
-    ends = np.flatnonzero(ids == END)
-    starts = [0, *(ends + 1)]
-    checks = digests("ids", len(texts), lambda i: ids[starts[i] : ends[i]])
+            checks = digests_of(program.communicate(b"\n")[0], len(texts))
     return Measurement(seconds, work, growth=growth, allowance=FLAT, digests=checks)
 
 
