@@ -6,6 +6,7 @@ import re
 import pytest
 
 import data
+import tiny
 import trained
 from tokenloom import Tokenizer, errors, models, recipe
 
@@ -51,6 +52,12 @@ def test_origins_in_another_kind_of_vocabulary(old, new):
     assert len(origins) > 60
     for id, ids in origins.items():
         assert b"".join(map(base.token_bytes, ids)) == made.token_bytes(id)
+
+
+def test_an_added_token_starts_from_the_encoding_of_its_text():
+    made = copy.copy(base := tiny.bert())
+    made.add_tokens(["The Cats"])
+    assert [*made.origins(base).values()] == [base.encode_ids("the cats", add_special_tokens=False)]
 
 
 def test_origins_keep_a_token_s_place_in_its_word():

@@ -287,6 +287,23 @@ class TestFromTokenizer:
         with pytest.warns(errors.TokenloomWarning, match=message):
             AutoTokenizer.from_tokenizer(made(), chat_template=template)
 
+    def test_an_unset_token_that_stops_the_template_is_named(self):
+        with pytest.raises(errors.TemplateError, match="bos_token, which is not set"):
+            AutoTokenizer.from_tokenizer(made(), chat_template="{{ bos_token + 'a' }}")
+
+    @pytest.mark.parametrize(
+        "template",
+        [
+            "{% for tool in tools %}{% endfor %}{{ messages[0].content }}",
+            "{% for part in messages[0].content %}{{ part.text }}{% endfor %}",
+            "{{ raise_exception('no') if messages[0].role != 'system' }}{{ messages[1].content }}",
+        ],
+    )
+    def test_a_template_that_takes_only_some_conversations(self, template):
+        assert (
+            warnings_of(lambda: AutoTokenizer.from_tokenizer(made(), chat_template=template)) == []
+        )
+
     def test_a_template_that_is_not_jinja_is_never_saved(self, tmp_path):
         tokenizer = made()
         tokenizer.chat_template = "{% if %}"

@@ -1,12 +1,12 @@
 //! Trying a chat template out, before a model is trained on what it writes.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tokenloom_engine::spec::Spec;
 
 use super::{Chat, ChatOptions, Conversation};
 use crate::config::STANDARD_TOKENS;
 use crate::jinja::Template;
-use crate::{Config, Result};
+use crate::{Config, Error, Result};
 
 const QUESTION: &str = "Which way is north?";
 
@@ -28,16 +28,18 @@ impl Config {
         if !self.chat_templates.contains_key(Self::DEFAULT_TEMPLATE) {
             return Ok(Vec::new());
         }
-        let (text, mut warnings) = (render_sample(self)?, Vec::new());
+        let unset = STANDARD_TOKENS.into_iter().filter(|it| !self.named_tokens.contains_key(*it));
+        let mut complete = self.clone();
+        complete.named_tokens.extend(unset.clone().map(|name| (name.to_owned(), stand_in(name))));
+        let with_all = render_sample(&complete)?;
+        let unset: Vec<_> = unset.filter(|name| with_all.contains(&stand_in(name))).collect();
+        let lacks = |name| format!("the chat template writes {name}, which is not set");
+        let text = render_sample(self)
+            .map_err(|error| unset.first().map_or(error, |name| Error::Template(lacks(name))))?;
+
+        let mut warnings: Vec<_> = unset.iter().map(lacks).collect();
         if !text.contains(QUESTION) {
             warnings.push("the chat template leaves out what the user says".to_owned());
-        }
-        for name in STANDARD_TOKENS.into_iter().filter(|it| !self.named_tokens.contains_key(*it)) {
-            let mut with_token = self.clone();
-            with_token.named_tokens.insert(name.to_owned(), format!("<{name}>"));
-            if render_sample(&with_token).is_ok_and(|text| text.contains(&format!("<{name}>"))) {
-                warnings.push(format!("the chat template writes {name}, which is not set"));
-            }
         }
         let mut missing: Vec<_> =
             markers(&text).filter(|marker| spec.added_tokens.id(marker).is_none()).collect();
@@ -54,21 +56,38 @@ impl Config {
     }
 }
 
-/// The text of the first conversation that the template takes, or else the plainest one's error.
-/// Some templates insist on a system message, and some on content in parts.
+fn stand_in(name: &str) -> String {
+    format!("<the {name}>")
+}
+
+/// The text of the first conversation that the template takes and shows, or else what it makes of
+/// the plainest. Some templates insist on a system message, on content in parts, or on tools.
 fn render_sample(config: &Config) -> Result<String> {
     let message = |role, content| json!({"role": role, "content": content});
     let turns =
         [("system", "Be brief."), ("user", QUESTION), ("assistant", "Up."), ("user", "Why?")];
     let plain = turns.map(|(role, text)| message(role, json!(text)));
     let in_parts = turns.map(|(role, text)| message(role, json!([{"type": "text", "text": text}])));
-    let options = ChatOptions { add_generation_prompt: true, ..ChatOptions::default() };
-    let render = |messages: &[serde_json::Value]| -> Result<String> {
-        let conversation = Conversation::from_json(&json!({"messages": messages}).to_string())?;
+    let parameters = json!({"type": "object", "properties": {}, "required": []});
+    let function = json!({"name": "north", "description": "Points.", "parameters": parameters});
+    let others = [
+        json!({"messages": plain}),
+        json!({"messages": in_parts[1..]}),
+        json!({"messages": plain[1..], "tools": [{"type": "function", "function": function}]}),
+    ];
+
+    let template = Some(Config::DEFAULT_TEMPLATE.to_owned());
+    let options = ChatOptions { template, add_generation_prompt: true, continue_field: None };
+    let render = |conversation: &Value| -> Result<String> {
+        let conversation = Conversation::from_json(&conversation.to_string())?;
         Ok(Chat::render(config, conversation, &options)?.into_text())
     };
-    render(&plain[1..])
-        .or_else(|error| render(&plain).or_else(|_| render(&in_parts[1..])).or(Err(error)))
+    let is_shown = |text: &Result<String>| text.as_ref().is_ok_and(|text| text.contains(QUESTION));
+    let plainest = render(&json!({"messages": plain[1..]}));
+    if is_shown(&plainest) {
+        return plainest;
+    }
+    others.iter().map(render).find(is_shown).unwrap_or(plainest)
 }
 
 /// Whatever in `text` is spelled as control tokens usually are: `<|name|>` or `<some_name>`.
