@@ -141,6 +141,14 @@ def write_tiktoken(out: Path) -> None:
         (out / f"ranks-{index}").write_text(f"{pattern}\n{ranks}", encoding="ascii")
 
 
+def write_compiled(out: Path) -> None:
+    """From the seeds of two other targets."""
+    loaded = [*map(Tokenizer.from_file, sorted(folder("tokenizer_json").glob("components-*")))]
+    pieces = [folder("sentencepiece") / kind for kind in ("unigram", "bpe", "char")]
+    for index, tokenizer in enumerate([*loaded, *map(Tokenizer.from_sentencepiece, pieces)]):
+        tokenizer.save_compiled(out / f"compiled-{index}")
+
+
 def write_texts(out: Path) -> None:
     """The first byte chooses a pipeline."""
     text = " It's the  1234 <s>X y <m> 中文\r\n\te\u0301 É😁▁ﬁ aaaaa/\n" * 2
@@ -151,6 +159,7 @@ def write_texts(out: Path) -> None:
 write_tokenizers(folder("tokenizer_json"))
 write_components(folder("tokenizer_json"))
 write_sentencepiece(folder("sentencepiece"))
+write_compiled(folder("compiled"))
 write_gguf(folder("gguf"))
 write_tiktoken(folder("tiktoken"))
 write_texts(folder("fast_path"))

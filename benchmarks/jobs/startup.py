@@ -28,6 +28,7 @@ tokenizer = Tokenizer.from_file(sys.argv[1])
 with open(sys.argv[2], encoding="utf-8", newline="") as file:
     print(len(tokenizer.encode(file.read())), sys.argv[2])
 """
+SENTENCE = "The quick brown fox jumps over the lazy dog, twice a day."
 #: A process is over so soon that its time is the mean of several runs.
 PROCESS_RUNS = 5
 
@@ -37,6 +38,22 @@ def load(peer: str, tokenizer: str) -> Measurement:
     with timed() as measurement:
         adapter = ADAPTERS[peer](tokenizer_file(tokenizer))
         ids = adapter.encode("word")
+    measurement.digests = {"ids": digest(ids)}
+    return measurement
+
+
+def load_compiled(peer: str, tokenizer: str) -> Measurement:
+    """Loading and a first sentence: ours from the compiled form, and the others' from JSON."""
+    importlib.import_module(ADAPTERS[peer].module)
+    with tempfile.TemporaryDirectory() as folder:
+        file = tokenizer_file(tokenizer)
+        if peer == OURS:  # Another process compiles it, so that nothing here is warm.
+            source, file = file, Path(folder, "tokenizer.loom")
+            command = [sys.executable, "-m", "tokenloom", "convert", source, "-o", file]
+            subprocess.run(command, check=True, capture_output=True)
+        with timed() as measurement:
+            adapter = ADAPTERS[peer](file)
+            ids = adapter.encode(SENTENCE)
     measurement.digests = {"ids": digest(ids)}
     return measurement
 
@@ -79,6 +96,8 @@ def rows(_limit: int) -> Iterator[Row]:
     runs = [Run(load, p, tokenizer="gemma-3") for p in (OURS, "kitoken", "gigatoken", REFERENCE)]
     targets = [Target(2, "kitoken"), Target(1, "gigatoken", "peak")]
     yield Row("startup/load/gemma-3", "ms", runs, targets)
+    runs = [Run(load_compiled, p, tokenizer="gemma-3") for p in (OURS, "kitoken", REFERENCE)]
+    yield Row("startup/load-compiled/gemma-3", "ms", runs, [Target(50, "kitoken")])
     runs = [Run(first_chat, p, tokenizer="SmolLM2-135M-Instruct") for p in (OURS, "transformers")]
     yield Row("startup/first-chat/SmolLM2", "ms", runs, [Target(10, "transformers")])
     runs = [Run(count, peer, tokenizer="gpt2") for peer in (OURS, REFERENCE)]

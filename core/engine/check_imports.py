@@ -22,6 +22,7 @@ ROWS: dict[ModulePath, list[str]] = {
         "stages",
         "spec",
         "text",
+        "tables",
         "machine",
         "limits",
         "error",

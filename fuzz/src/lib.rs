@@ -38,8 +38,7 @@ pub fn as_file(bytes: &[u8]) -> &'static Path {
 /// Whatever loads must encode and decode or fail cleanly. It must give the same ids by every call,
 /// on either path, and once it is saved.
 pub fn exercise(tokenizer: &Tokenizer) {
-    let own: String = tokenizer.vocab(true).map(|(token, _)| token).take(24).collect();
-    let text = format!("{TEXT}{}", own.replace(['▁', 'Ġ'], " "));
+    let text = text_for(tokenizer);
     let json = tokenizer.to_json(false);
     let saved = Tokenizer::from_json(&json).expect("what was saved loads");
     let is_random = json.contains(r#""dropout":"#) && !json.contains(r#""dropout":null"#);
@@ -51,7 +50,14 @@ pub fn exercise(tokenizer: &Tokenizer) {
     }
 }
 
-fn encode_and_decode(tokenizer: &Tokenizer, text: &str, is_random: bool) -> Option<Vec<u32>> {
+/// Some text of every kind, and some of the tokenizer's own tokens.
+pub fn text_for(tokenizer: &Tokenizer) -> String {
+    let own: String = tokenizer.vocab(true).map(|(token, _)| token).take(24).collect();
+    format!("{TEXT}{}", own.replace(['▁', 'Ġ'], " "))
+}
+
+/// The ids of `text`, which every call must agree on unless the tokenizer `is_random`.
+pub fn encode_and_decode(tokenizer: &Tokenizer, text: &str, is_random: bool) -> Option<Vec<u32>> {
     let pipeline = tokenizer.pipeline().ok()?;
     // Padding within the limit may still take longer than a fuzzer should wait.
     let options = &EncodeOptions { padding: None, ..pipeline.options() };

@@ -25,13 +25,14 @@ import pickled
 import shards
 import tokenloom
 from stopping import interrupt, stop_at
-from tokenloom import BPE, BPETrainer, Tokenizer, WordCounts, pre_tokenizers
+from tokenloom import BPE, AutoTokenizer, BPETrainer, Tokenizer, WordCounts, models, pre_tokenizers
 from tokenloom.corpus._shards import Layout
 
 STORED = Path(__file__).resolve().parents[1] / "cases/stored"
 LINES = ["low lower lowest\n", "new newer 雨\n", "low new\n"]
 TEXT, TOKENS = "lower new<end>", ["low", "er", "Ġnew", "<end>"]
 IDS = [15, 18, 20, 0]
+TEMPLATE = "{{ messages[0].content }}{{ eos_token }}"
 PACKING = {"split": "line", "eos": "<end>", "shard_tokens": 12}
 
 
@@ -56,6 +57,23 @@ def move_input(folder, path, time):
     file.write_text(json.dumps(head, indent=indent) + text[end:], encoding="utf-8")
 
 
+def store_compiled(tokenizer, folder):
+    """One file for each kind of model, beside the `tokenizer.json` that it must stay equal to."""
+    folder.mkdir()
+    vocab = {"?": 0, "low": 1, "##er": 2, "er": 3, "new": 5}
+    scored = [(token, -len(token) / 3) for token in vocab]
+    kinds = [kind(vocab, unk_token="?") for kind in (models.WordPiece, models.WordLevel)]
+    others = [*map(Tokenizer, [*kinds, models.Unigram(scored, 0)])]
+    for other in others:
+        other.pre_tokenizer = pre_tokenizers.Whitespace()
+        other.add_special_tokens(["<end>"])
+    (tokenizer := copy.deepcopy(tokenizer)).model.ignore_merges = True  # For one more table.
+    for each in [tokenizer, *others]:
+        each.eos_token, each.chat_template = "<end>", TEMPLATE
+        each.save(path := folder / f"{type(each.model).__name__}.json")
+        each.save_compiled(path.with_suffix(".loom"))
+
+
 def store(folder):
     folder.mkdir(parents=True)
     tokenizer, trainer = untrained()
@@ -63,6 +81,7 @@ def store(folder):
     tokenizer.train_from_counts(counts, trainer)
     counts.save(folder / "counts.jsonl")
     tokenizer.save(folder / "tokenizer.json")
+    store_compiled(tokenizer, folder / "compiled")
     objects = (tokenizer, tokenizer.encode(TEXT), counts)
     (folder / "objects.pickle").write_bytes(pickle.dumps(objects, protocol=4))
     (folder / "classes.pickle").write_bytes(pickle.dumps(pickled.samples(folder), protocol=4))
@@ -85,6 +104,16 @@ def test_a_tokenizer(stored):
     encoding = tokenizer.encode(TEXT)
     assert (encoding.tokens, encoding.ids) == (TOKENS, IDS)
     assert tokenizer.decode(IDS) == "lower new"
+
+
+def test_compiled_tokenizers(tmp_path):
+    store_compiled(Tokenizer.from_file(STORED / "0.1.0/tokenizer.json"), tmp_path / "compiled")
+    for path in [*STORED.glob("*/compiled/*.loom"), *tmp_path.glob("compiled/*.loom")]:
+        loaded = AutoTokenizer.from_pretrained(path)
+        twin = Tokenizer.from_file(path.with_suffix(".json"))
+        assert loaded.to_str() == twin.to_str()
+        chat = [{"role": "user", "content": "lower new"}]
+        assert loaded.apply_chat_template(chat) == twin.encode_ids(TEXT)
 
 
 @pytest.mark.filterwarnings("ignore:this is a debug build")

@@ -19,6 +19,7 @@ mod sample_text;
 mod sample_tokenizers;
 pub mod spec;
 pub mod stages;
+mod tables;
 pub mod text;
 mod tokenizer;
 pub mod train;

@@ -1,4 +1,4 @@
-"""`tokenloom convert`: any vocabulary format to `tokenizer.json`."""
+"""`tokenloom convert`: any vocabulary format to `tokenizer.json`, or to the compiled form."""
 
 from __future__ import annotations
 
@@ -71,15 +71,19 @@ def convert(
     new_names: dict[str, str],
     as_json: bool,
 ) -> None:
-    """Save a tokenizer of any format as tokenizer.json.
+    """Save a tokenizer of any format as tokenizer.json, or compiled.
 
     Reads a SentencePiece .model, a .tiktoken rank file, a tekken.json, a .gguf model, a vocab.txt,
     a vocab.json with its merges.txt, a model's folder, or a name on the Hugging Face Hub.
+
+    A name that ends in .loom gets the compiled form, which loads in a moment and keeps the config
+    and the chat templates.
 
     \b
     Examples:
       tokenloom convert spiece.model -o tokenizer.json
       tokenloom convert model.gguf -o tokenizer.json
+      tokenloom convert gpt2 -o gpt2.loom
       tokenloom convert ranks.tiktoken --pattern llama3 --special-token '<|end|>=50000'
     """
     source = argument or option
@@ -87,7 +91,7 @@ def convert(
         raise click.UsageError("name one tokenizer to convert, and its new file with -o")
     path = saving.tokenizer_destination(destination, [source])
     if pattern is None and not special_tokens:
-        tokenizer = loading.load_as_saved(source)
+        tokenizer = loading.load_as_saved(source, with_config=saving.is_compiled(path))
     elif loading.is_other_than_ranks(source):
         raise click.UsageError("--pattern and --special-token are for tiktoken files alone")
     else:

@@ -15,7 +15,7 @@ from .._pretrained.auto import AutoTokenizer
 from .._tokenizer.tokenizer import Tokenizer
 from ..models import Unigram
 
-_SUFFIXES = (".json", ".model", ".gguf", ".tiktoken", ".txt")
+_SUFFIXES = (".json", ".model", ".gguf", ".loom", ".tiktoken", ".txt")
 
 
 def load(source: str, special_as_text: bool = False) -> Tokenizer:
@@ -33,15 +33,20 @@ def keep_whole(tokenizer: Tokenizer) -> None:
     tokenizer.no_padding()
 
 
-def load_as_saved(source: str) -> Tokenizer:
-    """The tokenizer in a file, in a folder, or on the Hub as `NAME` or `NAME@REVISION`."""
+def load_as_saved(source: str, with_config: bool = False) -> Tokenizer:
+    """The tokenizer in a file, in a folder, or on the Hub as `NAME` or `NAME@REVISION`.
+
+    A model and a compiled file come with their config. Any other file does `with_config`.
+    """
     path = Path(os.path.expanduser(source))
     if not source:
         raise click.ClickException("the tokenizer's name is empty")
     if path.is_dir():
         return _from_model(path)
     if path.exists():
-        return Tokenizer._from_loaded(objects.load_file(arguments.path(path)))
+        file = arguments.path(path)
+        kind = AutoTokenizer if with_config or objects.is_compiled_file(file) else Tokenizer
+        return kind._from_loaded(objects.load_file(file))
     # A mistyped path is not worth a question to the Hub.
     if source.lower().endswith(_SUFFIXES) or source.startswith((".", "~")) or path.is_absolute():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), source)

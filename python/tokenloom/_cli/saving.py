@@ -45,6 +45,11 @@ def tokenizer_destination(given: str | None, inputs: Iterable[str | Path]) -> Pa
     return path
 
 
+def is_compiled(path: Path | None) -> bool:
+    """Whether a destination's name asks for the compiled form."""
+    return path is not None and path.suffix.lower() == ".loom"
+
+
 def folder_destination(
     given: str | None, tokenizer: Tokenizer, inputs: Iterable[str | Path]
 ) -> Path | None:
@@ -54,7 +59,7 @@ def folder_destination(
     folder = Path(given or ".")
     if folder.is_dir():
         check_destination(folder / "tokenizer.json", inputs)
-    elif folder.exists() or folder.suffix.lower() == ".json":
+    elif folder.exists() or folder.suffix.lower() == ".json" or is_compiled(folder):
         return None
     else:
         check_destination(folder, inputs)
@@ -74,7 +79,10 @@ def save(tokenizer: Tokenizer, path: Path | None, as_json: bool, **facts: object
     if path is None:
         print(escape_json(tokenizer.to_str(pretty=True)))
         return
-    tokenizer.save(path)
+    if is_compiled(path):
+        tokenizer.save_compiled(path)
+    else:
+        tokenizer.save(path)
     _report(tokenizer, path, as_json, **facts)
 
 

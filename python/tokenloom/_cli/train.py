@@ -217,7 +217,7 @@ def train(
             saving.save_folder(tokenizer, folder, as_json, **more)
         else:
             saving.save(tokenizer, path, as_json, **more)
-    if isinstance(tokenizer, AutoTokenizer) and path and not as_json:
+    if isinstance(tokenizer, AutoTokenizer) and path and not (as_json or saving.is_compiled(path)):
         output.note("To keep the model's config and chat template too, name a folder with -o")
 
 

@@ -135,7 +135,7 @@ class AutoTokenizer(Tokenizer):
         - `split_special_tokens` sets `encode_special_tokens` (every class).
 
         Args:
-            name_or_folder: A repository on the Hugging Face Hub, a folder, or a GGUF file.
+            name_or_folder: A repository on the Hugging Face Hub, a folder, a GGUF or `.loom` file.
             strict: Raise `UnsupportedTokenizerError` for a class that is not known. If False,
                 warn, and load the tokenizer as its files describe it.
             revision: A branch, tag or commit.
@@ -403,4 +403,5 @@ class AutoTokenizer(Tokenizer):
 
 def _is_path(name: str) -> bool:
     """Whether no repository could have this name."""
-    return os.path.isabs(name) or name.startswith((".", "~")) or name.endswith((".gguf", ".json"))
+    suffixes = (".gguf", ".json", ".loom")
+    return os.path.isabs(name) or name.startswith((".", "~")) or name.endswith(suffixes)

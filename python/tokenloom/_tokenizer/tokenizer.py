@@ -92,8 +92,8 @@ class Tokenizer:
 
     @classmethod
     def from_file(cls, path: StrPath) -> Self:
-        """Load a `tokenizer.json`."""
-        return cls._from_native(objects.Tokenizer.from_file(arguments.path(path)))
+        """Load a `tokenizer.json`, or a file that `save_compiled` wrote."""
+        return cls._from_loaded(objects.load_pipeline(arguments.path(path)))
 
     @classmethod
     def from_str(cls, json: str) -> Self:
@@ -102,7 +102,7 @@ class Tokenizer:
 
     @classmethod
     def from_buffer(cls, buffer: bytes | bytearray | memoryview) -> Self:
-        """Load the bytes of a `tokenizer.json`."""
+        """Load the bytes of a `tokenizer.json`, or of a compiled file."""
         if not isinstance(buffer, (bytes, bytearray, memoryview)):
             raise arguments.wrong_type(buffer, "buffer", "bytes")
         return cls._from_native(objects.Tokenizer.from_json(bytes(buffer)))
@@ -196,6 +196,15 @@ class Tokenizer:
         """Write a `tokenizer.json`. If that fails, a file that was there is left as it was."""
         self._native.save(arguments.path(path), arguments.flag(pretty, "pretty"))
 
+    def save_compiled(self, path: StrPath) -> None:
+        """Write the compiled form, such as `gemma.loom`, which `from_file` loads in a moment.
+
+        It also holds the config and chat templates that `save_pretrained` would write, for
+        `AutoTokenizer` to load. If writing fails, a file that was there is left as it was.
+        """
+        native, config = self._with_assigned_settings()
+        native.save_compiled(arguments.path(path), config)
+
     def save_pretrained(self, folder: StrPath) -> list[str]:
         """Write a folder that `AutoTokenizer` and transformers load. Returns its files' paths.
 
@@ -206,9 +215,14 @@ class Tokenizer:
         as `image_token`, is saved if its value is an added token. A link in the folder is replaced
         rather than followed.
         """
+        native, config = self._with_assigned_settings()
+        return [*map(os.fsdecode, config.save(native, arguments.path(folder, "folder")))]
+
+    def _with_assigned_settings(self) -> tuple[Any, Any]:
+        """The library's tokenizer and config, as they are to be saved."""
         twin = copy.copy(self)
-        config = twin._native_config().edit(twin._native, settings_json(assigned_settings(twin)))
-        return [*map(os.fsdecode, config.save(twin._native, arguments.path(folder, "folder")))]
+        settings = settings_json(assigned_settings(twin))
+        return twin._native, twin._native_config().edit(twin._native, settings)
 
     def _native_config(self) -> Any:
         stored = {"padding_side": self.padding, "truncation_side": self.truncation}

@@ -42,6 +42,7 @@ use crate::spec::Spec;
 pub use crate::stages::added::Specials;
 use crate::stages::model::{Spelling, WordModel};
 use crate::stages::split::Splitter;
+use crate::tables::Tables;
 pub use crate::text::OffsetUnit;
 
 /// A long text is encoded in parts of about this size, which keeps its copies small and warm.
@@ -66,17 +67,32 @@ pub struct Encoder {
 impl Encoder {
     /// Compiles `spec`. The model and caches of a `previous` encoder are kept if they still apply.
     pub fn compile(spec: &Spec, previous: Option<&Self>) -> Result<Self> {
-        Self::with_plan(spec, Plan::new(spec)?.filter(|plan| plan.suits(&spec.model)), previous)
+        Self::with_tables(spec, previous, &mut Tables::Built)
     }
 
-    fn with_plan(spec: &Spec, mut plan: Option<Plan>, previous: Option<&Self>) -> Result<Self> {
+    /// The same, where a new model has its `tables` from a file or for one.
+    pub(crate) fn with_tables(
+        spec: &Spec,
+        previous: Option<&Self>,
+        tables: &mut Tables,
+    ) -> Result<Self> {
+        let plan = Plan::new(spec)?.filter(|plan| plan.suits(&spec.model));
+        Self::with_plan(spec, plan, previous, tables)
+    }
+
+    fn with_plan(
+        spec: &Spec,
+        mut plan: Option<Plan>,
+        previous: Option<&Self>,
+        tables: &mut Tables,
+    ) -> Result<Self> {
         let spelling = plan.as_ref().map_or(Spelling::Plain, |plan| plan.spelling);
         let cached = match previous.map(|previous| &previous.cached) {
             Some(cached) if cached.model.is_compiled_from(&spec.model, spelling) => {
                 Arc::clone(cached)
             }
             _ => Arc::new(CachedModel {
-                model: WordModel::with_spelling(&spec.model, spelling)?,
+                model: WordModel::with_spelling(&spec.model, spelling, tables)?,
                 shelves: Shelves::default(),
                 spare: flat::Spare::default(),
             }),

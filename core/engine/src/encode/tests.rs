@@ -184,7 +184,7 @@ fn plain_twin(spec: &Spec) -> Encoder {
     if let Model::Bpe(bpe) = Arc::make_mut(&mut spec.model) {
         bpe.dropout = (!bpe.ignore_merges).then_some(f32::MIN_POSITIVE);
     }
-    let mut twin = Encoder::with_plan(&spec, None, None).unwrap();
+    let mut twin = Encoder::with_plan(&spec, None, None, &mut Tables::Built).unwrap();
     Arc::get_mut(&mut twin.cached).unwrap().model.keep_words_whole();
     twin
 }

@@ -56,15 +56,27 @@ impl Document {
         if is_version2 {
             version2::rewrite_template(sections, &spec)?;
         }
-        spec.normalizer = stage(sections)?;
-        spec.pre_tokenizer = stage(sections)?;
-        spec.post_processor = stage(sections)?;
-        spec.decoder = stage(sections)?;
-        spec.truncation = take(sections, "truncation")?;
-        spec.padding = padding(sections)?;
+        read_stages(sections, &mut spec)?;
         let flaws = [shared_ids(&spec), renumbered, stale_template_ids(&spec)];
         Ok((spec, flaws.into_iter().filter_map(summarize).collect()))
     }
+
+    /// The sections and the model of a file whose tokens are kept elsewhere.
+    pub(super) fn into_outline(self) -> Result<(Fields, ModelJson)> {
+        let model = self.model.ok_or_else(|| no_model(&self.sections))?;
+        Ok((self.sections, model))
+    }
+}
+
+/// Sets all of `spec` but its model and its added tokens.
+pub(super) fn read_stages(sections: &mut Fields, spec: &mut Spec) -> Result<()> {
+    spec.normalizer = stage(sections)?;
+    spec.pre_tokenizer = stage(sections)?;
+    spec.post_processor = stage(sections)?;
+    spec.decoder = stage(sections)?;
+    spec.truncation = take(sections, "truncation")?;
+    spec.padding = padding(sections)?;
+    Ok(())
 }
 
 fn no_model(sections: &Fields) -> Error {

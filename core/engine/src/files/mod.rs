@@ -5,6 +5,7 @@
 //! Writing gives the reference's own bytes, and never leaves half a file.
 
 mod atomic;
+pub mod compiled;
 mod component;
 mod document;
 mod json;

@@ -25,11 +25,35 @@ pub(crate) struct ModelJson {
 impl ModelJson {
     /// Checks the fields and makes the model.
     pub(crate) fn build(self) -> Result<Model> {
-        let Self { mut options, vocab, merges } = self;
+        let VocabJson { vocab, scores } = self.vocab.ok_or_else(|| fault("vocab is missing"))?;
+        let resolve = |pairs: Pairs| {
+            move |vocab: &Vocab, prefix: Option<&str>| Merges::resolve(vocab, pairs.iter(), prefix)
+        };
+        Self::assemble(self.options, vocab.into_id_order().into(), scores, self.merges.map(resolve))
+    }
+
+    /// The same, with these in the place of its own tokens, scores and merges.
+    pub(super) fn build_around(
+        self,
+        vocab: Arc<Vocab>,
+        scores: &[f64],
+        merges: Merges,
+    ) -> Result<Model> {
+        let scores = self.vocab.and_then(|own| own.scores).map(|_| scores);
+        if scores.is_some() && vocab.is_scattered() {
+            return Err(fault("a Unigram token's id must be its position"));
+        }
+        Self::assemble(self.options, vocab, scores, Some(|_: &Vocab, _: Option<&str>| Ok(merges)))
+    }
+
+    /// `merges` gives them for a vocabulary and a subword prefix.
+    fn assemble(
+        mut options: Fields,
+        vocab: Arc<Vocab>,
+        scores: Option<impl Into<Arc<[f64]>>>,
+        merges: Option<impl FnOnce(&Vocab, Option<&str>) -> Result<Merges>>,
+    ) -> Result<Model> {
         let options = &mut options;
-        let fault = |message: &str| Error::Format(message.to_owned());
-        let VocabJson { vocab, scores } = vocab.ok_or_else(|| fault("vocab is missing"))?;
-        let vocab = Arc::new(vocab.into_id_order());
         let has = |key| options.get(key).is_some_and(|value| !value.is_null());
         let shape = match (&scores, &merges) {
             (Some(_), _) => "Unigram",
@@ -44,9 +68,9 @@ impl ModelJson {
         let model = match (kind.as_deref().unwrap_or(shape), scores) {
             ("BPE", None) => {
                 let prefix: Option<String> = take(options, "continuing_subword_prefix")?;
-                let pairs = merges.ok_or_else(|| fault("merges is missing"))?;
+                let merges = merges.ok_or_else(|| fault("merges is missing"))?;
                 Model::Bpe(Bpe {
-                    merges: Merges::resolve(&vocab, pairs.iter(), prefix.as_deref())?.into(),
+                    merges: merges(&vocab, prefix.as_deref())?.into(),
                     vocab,
                     dropout: take(options, "dropout")?,
                     unk_token: take(options, "unk_token")?,
@@ -92,6 +116,10 @@ impl ModelJson {
         let model = model.with_sentencepiece(rules);
         model.validate().map(|()| model)
     }
+}
+
+fn fault(message: &str) -> Error {
+    Error::Format(message.to_owned())
 }
 
 impl<'de> Deserialize<'de> for ModelJson {

@@ -6,12 +6,17 @@
 use std::hash::{BuildHasher, RandomState};
 
 /// An odd factor.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
 pub struct Scatter(u64);
 
 impl Scatter {
     pub fn random() -> Self {
-        Self(RandomState::new().hash_one(()) | 1)
+        Self::seeded(RandomState::new().hash_one(()))
+    }
+
+    pub fn seeded(seed: u64) -> Self {
+        Self(seed | 1)
     }
 
     /// Its top bits are the good ones.

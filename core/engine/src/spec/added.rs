@@ -46,21 +46,30 @@ pub struct AddedTokens(Arc<Entries>);
 struct Entries {
     /// By id, and then in the order of adding: an id has several if the model gives it several names.
     tokens: BTreeMap<(u32, usize), AddedToken>,
-    ids: foldhash::HashMap<String, u32>,
-    specials: foldhash::HashSet<String>,
+    by_content: foldhash::HashMap<String, Known>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Known {
+    id: u32,
+    was_special: bool,
 }
 
 impl AddedTokens {
     /// Adds `token`, or replaces its flags. Returns whether anything changed.
     pub fn add(&mut self, token: AddedToken, vocab: &Vocab) -> bool {
-        let known = self.id(&token.content);
-        let is_there = |id| self.sharing(id).any(|(_, other)| *other == token);
-        if token.content.is_empty() || known.is_some_and(is_there) {
+        if token.content.is_empty() || self.has(&token) {
             return false;
         }
+        let known = self.id(&token.content);
         let fresh = self.highest_id().max(vocab.highest_id()).map_or(0, |id| id.saturating_add(1));
         self.insert(known.or_else(|| vocab.id(&token.content)).unwrap_or(fresh), token, vocab);
         true
+    }
+
+    /// Whether `token` is there, with these very flags.
+    pub(crate) fn has(&self, token: &AddedToken) -> bool {
+        self.id(&token.content).is_some_and(|id| self.sharing(id).any(|(_, other)| other == token))
     }
 
     /// Adds `token` under an id that the caller chose.
@@ -70,12 +79,22 @@ impl AddedTokens {
             other.content != token.content && names_it(other) && names_it(&token)
         };
         let place = self.sharing(id).take_while(|(_, other)| stays(other)).count();
+        let was_special = token.special || self.is_special(&token.content);
         let entries = Arc::make_mut(&mut self.0);
-        if token.special {
-            entries.specials.insert(token.content.clone());
-        }
-        entries.ids.insert(token.content.clone(), id);
+        entries.by_content.insert(token.content.clone(), Known { id, was_special });
         entries.tokens.insert((id, place), token);
+    }
+
+    /// From what [`iter`](Self::iter) gave, and whether each token [`is_special`](Self::is_special).
+    pub(crate) fn restore(tokens: impl ExactSizeIterator<Item = (u32, AddedToken, bool)>) -> Self {
+        let (mut by_content, mut last) = (foldhash::HashMap::default(), None);
+        by_content.reserve(tokens.len());
+        let tokens = tokens.map(|(id, token, was_special)| {
+            by_content.insert(token.content.clone(), Known { id, was_special });
+            let place = last.filter(|&(last, _)| last == id).map_or(0, |(_, place)| place + 1);
+            (*last.insert((id, place)), token)
+        });
+        Self(Arc::new(Entries { tokens: tokens.collect(), by_content }))
     }
 
     fn sharing(&self, id: u32) -> Range<'_, (u32, usize), AddedToken> {
@@ -84,7 +103,7 @@ impl AddedTokens {
 
     /// The id of the added token with this content.
     pub fn id(&self, content: &str) -> Option<u32> {
-        self.0.ids.get(content).copied()
+        self.0.by_content.get(content).map(|known| known.id)
     }
 
     /// The added token with this id: the last that was added, if several share it.
@@ -95,7 +114,7 @@ impl AddedTokens {
     /// Whether `content` was ever added as special. As in the reference, adding it again as an
     /// ordinary token changes its flags and not this answer.
     pub fn is_special(&self, content: &str) -> bool {
-        self.0.specials.contains(content)
+        self.0.by_content.get(content).is_some_and(|known| known.was_special)
     }
 
     /// The highest id, if there is any token.

@@ -1,6 +1,7 @@
 //! A tokenizer as plain data: what a `tokenizer.json` says, and nothing compiled from it.
 
 mod added;
+mod compact_index;
 mod decoder;
 mod index;
 mod lengths;

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use bytemuck::{Pod, Zeroable};
+
 use super::{PieceRules, Vocab};
+use crate::tables::{Table, all_below};
 use crate::{Error, Result};
 
 /// The merges whose parts are looked up together.
@@ -116,7 +119,8 @@ pub struct Bpe {
 }
 
 /// One merge. The fields are positions in the [`Vocab`], which stay distinct where ids repeat.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Merge {
     /// The first part.
     pub left: u32,
@@ -128,7 +132,7 @@ pub struct Merge {
 
 /// Merges in order of rank.
 #[derive(Clone, Default)]
-pub struct Merges(Vec<Merge>);
+pub struct Merges(Table<Merge>);
 
 impl Merges {
     /// Finds both parts and the result of each pair in `vocab`. The result lacks the right
@@ -139,7 +143,7 @@ impl Merges {
         prefix: Option<&str>,
     ) -> Result<Self> {
         let mut pairs = pairs.into_iter();
-        let mut merges = Self(Vec::with_capacity(pairs.size_hint().0));
+        let mut merges = Self(Vec::with_capacity(pairs.size_hint().0).into());
         let (mut batch, mut parts) = (Vec::new(), Vec::new());
         loop {
             batch.extend(pairs.by_ref().take(BATCH));
@@ -153,6 +157,11 @@ impl Merges {
                 merges.push(vocab, [left.as_ref(), right.as_ref()], parts, prefix)?;
             }
         }
+    }
+
+    /// `None` if one of `merges` has a position that `vocab` lacks.
+    pub(crate) fn among(vocab: &Vocab, merges: Table<Merge>) -> Option<Self> {
+        all_below(bytemuck::cast_slice(&merges), vocab.len()).then_some(Self(merges))
     }
 
     /// Adds the merge of two tokens, given their positions.
@@ -183,7 +192,7 @@ impl Merges {
                 vocab.position(&joined).ok_or_else(|| missing("makes", &joined))?
             }
         };
-        self.0.push(Merge { left: left_at, right: right_at, result });
+        self.0.extend(&[Merge { left: left_at, right: right_at, result }]);
         Ok(())
     }
 }

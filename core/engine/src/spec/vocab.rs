@@ -6,8 +6,12 @@
 use std::collections::VecDeque;
 use std::sync::OnceLock;
 
+use super::compact_index::CompactIndex;
 use super::index::Index;
+use crate::Result;
+use crate::limits::MAX_VOCABULARY;
 use crate::machine::lazy::GetOrMake;
+use crate::tables::{Reader, Stored, Table, Tables, Text, Writer};
 
 /// The look-ups that wait for memory together.
 const BATCH: usize = 32;
@@ -15,14 +19,15 @@ const BATCH: usize = 32;
 /// Tokens and their ids.
 #[derive(Clone, Default)]
 pub struct Vocab {
-    text: String,
+    text: Text,
     /// Where each entry's token ends in `text`. It starts where the one before ends.
-    ends: Vec<u32>,
-    ids: Vec<u32>,
+    ends: Table<u32>,
+    /// Empty for as long as each entry's id is its position.
+    ids: Table<u32>,
     highest_id: Option<u32>,
     longest: usize,
-    /// Whether some entry's id differs from its position.
-    scattered: bool,
+    /// A compiled file's index, which spares building the other.
+    compact: Option<CompactIndex>,
     /// Built on first use, when the size is usually final.
     by_token: OnceLock<Index>,
     /// Positions sorted by id, built on first use and only for scattered ids.
@@ -32,13 +37,17 @@ pub struct Vocab {
 impl Vocab {
     /// Appends an entry. If the token was there already, look-ups now find the new entry.
     pub fn push(&mut self, token: &str, id: u32) {
-        let position = self.ids.len() as u32;
+        let position = self.len() as u32;
         self.text.push_str(token);
-        self.ends.push(self.text.len() as u32);
-        self.ids.push(id);
+        self.ends.extend(&[self.text.len() as u32]);
+        if self.is_scattered() {
+            self.ids.extend(&[id]);
+        } else if id != position {
+            self.ids = (0..position).chain([id]).collect();
+        }
         self.highest_id = self.highest_id.max(Some(id));
         self.longest = self.longest.max(token.len());
-        self.scattered |= id != position;
+        self.compact = None;
         self.by_id.take();
 
         let Self { text, ends, by_token, .. } = self;
@@ -56,23 +65,36 @@ impl Vocab {
     /// Models run faster where each id is its position, and some writers sort by token.
     #[must_use]
     pub fn into_id_order(self) -> Self {
-        let sorted = self.scattered.then(|| self.sorted().collect::<Self>());
+        let sorted = self.is_scattered().then(|| self.sorted().collect::<Self>());
         sorted.filter(|sorted| sorted.distinct() == sorted.len()).unwrap_or(self)
+    }
+
+    /// Takes its index from a compiled file's `tables`, or records one there.
+    pub(crate) fn index_with(&mut self, tables: &mut Tables) -> Result<()> {
+        let build = |seed| Ok(CompactIndex::new(self.len(), |at| self.token_at(at), seed));
+        self.compact = tables.kept(build, |index| index.is_sound(self.len()))?;
+        Ok(())
     }
 
     /// The number of entries.
     pub fn len(&self) -> usize {
-        self.ids.len()
+        self.ends.len()
+    }
+
+    /// Whether some entry's id differs from its position.
+    #[inline]
+    pub(crate) fn is_scattered(&self) -> bool {
+        !self.ids.is_empty()
     }
 
     /// The number of different tokens.
     pub fn distinct(&self) -> usize {
-        self.by_token().len()
+        self.compact.as_ref().map_or_else(|| self.by_token().len(), |index| index.len)
     }
 
     /// Whether there are no entries.
     pub fn is_empty(&self) -> bool {
-        self.ids.is_empty()
+        self.ends.is_empty()
     }
 
     /// The highest id, if there is any entry.
@@ -88,12 +110,16 @@ impl Vocab {
     /// The token and id of the entry at `position`.
     #[inline]
     pub fn entry(&self, position: u32) -> (&str, u32) {
-        (self.token_at(position), self.ids[position as usize])
+        (self.token_at(position), self.id_at(position))
     }
 
     /// The position of the entry for `token`.
     #[inline]
     pub fn position(&self, token: &str) -> Option<u32> {
+        if let Some(index) = &self.compact {
+            return index
+                .find(token, |at| (at as usize) < self.len() && self.token_at(at) == token);
+        }
         let index = self.by_token();
         index.find(index.probe(token), |position| self.token_at(position) == token)
     }
@@ -117,13 +143,13 @@ impl Vocab {
     /// The id of `token`.
     #[inline]
     pub fn id(&self, token: &str) -> Option<u32> {
-        self.position(token).map(|position| self.ids[position as usize])
+        self.position(token).map(|position| self.id_at(position))
     }
 
     /// The token with this id: the first, if several share it.
     #[inline]
     pub fn token(&self, id: u32) -> Option<&str> {
-        let position = if self.scattered { self.find_scattered(id)? } else { id };
+        let position = if self.is_scattered() { self.find_scattered(id)? } else { id };
         ((position as usize) < self.len()).then(|| self.entry(position).0)
     }
 
@@ -134,7 +160,7 @@ impl Vocab {
 
     /// Each entry, in order of id.
     pub fn sorted(&self) -> impl Iterator<Item = (&str, u32)> + Clone {
-        let order = self.scattered.then(|| self.positions_by_id());
+        let order = self.is_scattered().then(|| self.positions_by_id());
         (0..self.len()).map(move |rank| self.entry(order.map_or(rank as u32, |order| order[rank])))
     }
 
@@ -147,6 +173,11 @@ impl Vocab {
     #[inline]
     fn token_at(&self, position: u32) -> &str {
         token_at(&self.text, &self.ends, position)
+    }
+
+    #[inline]
+    fn id_at(&self, position: u32) -> u32 {
+        self.ids.get(position as usize).copied().unwrap_or(position)
     }
 
     #[inline]
@@ -200,6 +231,33 @@ impl<S: AsRef<str>> FromIterator<(S, u32)> for Vocab {
             vocab.push(token.as_ref(), id);
         }
         vocab
+    }
+}
+
+impl Stored for Vocab {
+    fn write(&self, out: &mut Writer) {
+        out.array(self.text.as_bytes());
+        out.array(&self.ends);
+        out.array(&self.ids);
+    }
+
+    fn read(input: &mut Reader) -> Option<Self> {
+        let (text, ends, ids) = (input.text()?, input.array::<u32>()?, input.array::<u32>()?);
+        let (mut start, mut longest) = (0, 0);
+        for end in ends.iter().map(|&end| end as usize) {
+            longest = longest.max(end.checked_sub(start).filter(|_| text.is_char_boundary(end))?);
+            start = end;
+        }
+        let highest_id = ids.iter().copied().max().or((ends.len() as u32).checked_sub(1));
+        let is_whole = start == text.len() && (ids.is_empty() || ids.len() == ends.len());
+        (is_whole && ends.len() <= MAX_VOCABULARY).then(|| Self {
+            text,
+            ends,
+            ids,
+            highest_id,
+            longest,
+            ..Self::default()
+        })
     }
 }
 

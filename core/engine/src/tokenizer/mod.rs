@@ -3,6 +3,7 @@
 //! Edits change the spec, and the next call compiles a new [`Pipeline`] from it, reusing what it
 //! can of the last. Calls in flight keep the one that they have. An edit that fails changes nothing.
 
+mod compiled;
 pub(crate) mod lengths;
 pub(crate) mod pipeline;
 mod renaming;
@@ -22,6 +23,7 @@ use crate::spec::{
     AddedToken, Decoder, Model, Normalizer, Padding, PostProcessor, PreTokenizer, Spec, Truncation,
 };
 use crate::stages::post;
+use crate::tables::{Image, Tables};
 use crate::{Error, Pipeline, Result};
 
 /// The version of [`Settings`], and their key in a state.
@@ -65,14 +67,27 @@ impl Tokenizer {
         validate(&spec).map(|()| Self::new(spec, Vec::new()))
     }
 
-    /// Loads a `tokenizer.json`.
+    /// Loads a `tokenizer.json`, or a compiled file.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let document = files::as_text(&files::read_bytes(path)?).and_then(files::parse_json);
-        let loaded = document.and_then(Document::into_spec);
-        let (spec, warnings) = loaded.map_err(|error| error.at(path.display()))?;
+        Ok(Self::from_file_with_config(path.as_ref())?.0)
+    }
+
+    /// The same, with the config that was [compiled](Self::save_compiled) in. It may be empty.
+    pub fn from_file_with_config(path: &Path) -> Result<(Self, String)> {
+        let in_file = |error: Error| error.at(path.display());
+        if let Some(image) = files::compiled::open(path).map_err(in_file)? {
+            return Self::from_image(image).map_err(in_file);
+        }
+        let bytes = files::read_bytes(path)?;
+        if files::compiled::is_compiled(&bytes) {
+            // It came through a pipe.
+            return Self::from_image(Image::of_bytes(&bytes)?).map_err(in_file);
+        }
+        let document = files::as_text(&bytes).and_then(files::parse_json);
+        drop(bytes);
+        let (spec, warnings) = document.and_then(Document::into_spec).map_err(in_file)?;
         let at_path = |warning| format!("{}: {warning}", path.display());
-        Ok(Self::new(spec, warnings.into_iter().map(at_path).collect()))
+        Ok((Self::new(spec, warnings.into_iter().map(at_path).collect()), String::new()))
     }
 
     /// Loads the text of a `tokenizer.json`.
@@ -81,8 +96,11 @@ impl Tokenizer {
         Ok(Self::new(spec, warnings))
     }
 
-    /// Loads the bytes of a `tokenizer.json`.
+    /// Loads the bytes of a `tokenizer.json`, or of a compiled file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        if files::compiled::is_compiled(bytes) {
+            return Ok(Self::from_image(Image::of_bytes(bytes)?)?.0);
+        }
         Self::from_json(files::as_text(bytes)?)
     }
 
@@ -151,18 +169,19 @@ impl Tokenizer {
 
     /// The compiled tokenizer as it is now. Later edits do not change it.
     pub fn pipeline(&self) -> Result<Arc<Pipeline>> {
-        let compiled = self.compiled.get_or_init(|| self.compile().ok()).clone();
+        let compile = || self.compile(&mut Tables::Built);
+        let compiled = self.compiled.get_or_init(|| compile().ok()).clone();
         // Errors cannot be cloned, so a failure is had by compiling again.
-        let compiled = compiled.map_or_else(|| self.compile(), Ok)?;
+        let compiled = compiled.map_or_else(compile, Ok)?;
         let Settings { encode_special_tokens, from_file, .. } = self.settings;
         Ok(Pipeline::new(compiled, self.spec.clone(), encode_special_tokens, from_file).into())
     }
 
-    fn compile(&self) -> Result<Arc<Compiled>> {
+    fn compile(&self, tables: &mut Tables) -> Result<Arc<Compiled>> {
         let previous = self.previous.as_deref();
         let earlier = previous.map(|previous| &*previous.decoding);
         let decoding = Decoding::compile(&self.spec, &self.speller, self.decoder(), earlier)?;
-        Compiled::new(&self.spec, decoding, previous).map(Arc::new)
+        Compiled::new(&self.spec, decoding, previous, tables).map(Arc::new)
     }
 
     /// The spec, for an edit that needs compiling.
@@ -278,6 +297,9 @@ impl Tokenizer {
             return Err(Error::Limit(format!(
                 "ids have 32 bits, and {new} do not fit after {highest}"
             )));
+        }
+        if tokens.iter().all(|token| self.spec.added_tokens.has(token)) {
+            return Ok(0);
         }
         let Spec { added_tokens, model, .. } = self.edit();
         Ok(tokens

@@ -13,7 +13,7 @@ use crate::{Config, Pretrained, Result, Settings};
 /// that lie beside it, and the others are read as their own libraries read them.
 pub fn load_file(path: &Path) -> Result<Pretrained> {
     let tokenizer = match Format::of(path)? {
-        Format::Pipeline => Tokenizer::from_file(path)?,
+        Format::Pipeline | Format::Compiled => return load_pipeline(path),
         Format::SentencePiece => formats::read_sentencepiece(path)?,
         Format::Ranks => formats::read_tiktoken(path, None, &BTreeMap::new())?,
         Format::Gguf => return formats::read_gguf(path),
@@ -24,6 +24,15 @@ pub fn load_file(path: &Path) -> Result<Pretrained> {
         }
     };
     Ok(Pretrained { tokenizer, config: Config::new(&Settings::default())?, warnings: Vec::new() })
+}
+
+/// Loads a `tokenizer.json`, which has no config, or a compiled file with its own.
+pub fn load_pipeline(path: &Path) -> Result<Pretrained> {
+    let (tokenizer, config) = Tokenizer::from_file_with_config(path)?;
+    let settings = Settings::from_json(if config.is_empty() { "{}" } else { &config });
+    let config = settings.and_then(|settings| Config::new(&settings));
+    let config = config.map_err(|error| error.at(path.display()))?;
+    Ok(Pretrained { tokenizer, config, warnings: Vec::new() })
 }
 
 /// The folder that a file is in, which for a bare name is the current one.

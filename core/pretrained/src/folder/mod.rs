@@ -13,7 +13,7 @@ use std::path::Path;
 
 use tokenloom_engine::Tokenizer;
 
-pub use file::load_file;
+pub use file::{load_file, load_pipeline};
 pub use save::save;
 
 use crate::formats::Format;
@@ -62,22 +62,23 @@ pub fn files_to_download(tried: &[String], found: &[String]) -> Vec<String> {
     names
 }
 
-/// Loads the tokenizer of a model's folder, or of a GGUF file.
+/// Loads the tokenizer of a model's folder, of a GGUF file or of a compiled one.
 pub fn load(path: &Path, options: &LoadOptions) -> Result<Pretrained> {
     options.arguments.check_arguments()?;
     let metadata = path.metadata().map_err(tokenloom_engine::Error::io(path))?;
-    match metadata.is_dir() {
-        true => load_folder(path, None, options),
-        false if Format::of(path)? != Format::Gguf => {
-            let advice = "give the model's folder, or load this one file as a plain Tokenizer";
-            Err(Error::option(advice).at(path.display()))
-        }
-        false => {
-            let mut loaded = formats::read_gguf(path)?;
-            loaded.config = loaded.config.edited(&mut loaded.tokenizer, &options.arguments)?;
-            Ok(loaded)
-        }
+    if metadata.is_dir() {
+        return load_folder(path, None, options);
     }
+    let mut loaded = match Format::of(path)? {
+        Format::Gguf => formats::read_gguf(path)?,
+        Format::Compiled => load_pipeline(path)?,
+        _ => {
+            let advice = "give the model's folder, or load this one file as a plain Tokenizer";
+            return Err(Error::option(advice).at(path.display()));
+        }
+    };
+    loaded.config = loaded.config.edited(&mut loaded.tokenizer, &options.arguments)?;
+    Ok(loaded)
 }
 
 /// `named` is a vocabulary to take in place of the one that the folder has.

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use tokenloom_engine::Error as EngineError;
+use tokenloom_engine::files::compiled::is_compiled;
 
 use super::{gguf_metadata, tiktoken};
 use crate::Result;
@@ -17,6 +18,8 @@ const HEAD_BYTES: u64 = 4096;
 pub enum Format {
     /// A whole pipeline, such as a `tokenizer.json`.
     Pipeline,
+    /// Our compiled form, which has the config too.
+    Compiled,
     /// A model for llama.cpp.
     Gguf,
     /// tiktoken's rank file.
@@ -44,7 +47,9 @@ impl Format {
         let is_tekken =
             (has_key("default_vocab_size") || has_key("token_str")) && !has_key("model");
         let ends_with = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
-        Ok(if ends_with(&["vocab.json", "merges.txt"]) {
+        Ok(if is_compiled(&head) || ends_with(&[".loom"]) {
+            Self::Compiled
+        } else if ends_with(&["vocab.json", "merges.txt"]) {
             Self::BytePairs
         } else if head.starts_with(gguf_metadata::MAGIC) || ends_with(&[".gguf"]) {
             Self::Gguf

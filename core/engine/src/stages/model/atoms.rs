@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::{Algorithm, Spelling, WordModel, unigram};
-use crate::spec;
+use crate::tables::Tables;
 use crate::text::utf8::char_at;
+use crate::{Result, spec};
 
 /// How a model's words can be taken apart.
 pub(crate) struct AtomModel {
@@ -23,18 +24,19 @@ impl AtomModel {
         spec: &Arc<spec::Model>,
         whole: &unigram::Unigram,
         spelling: Spelling,
-    ) -> Option<Self> {
+        tables: &mut Tables,
+    ) -> Result<Option<Self>> {
         let (spelling, prefix) = match spelling {
             Spelling::Prefixed(marker) => (Spelling::Spaces(marker), Some(marker)),
             other => (other, None),
         };
-        let (cuts, for_atoms) = whole.for_atoms(spelling)?;
-        let (spec, algorithm) = (Arc::clone(spec), Algorithm::Unigram(for_atoms.into()));
-        Some(Self {
-            cuts,
-            model: WordModel { spec, spelling, algorithm, atom_model: None },
-            prefix,
-        })
+        let Some(cuts) = tables.get(|_| Ok(whole.cuts(spelling)), |_| true)? else {
+            return Ok(None);
+        };
+        let algorithm = Algorithm::Unigram(whole.for_atoms(spelling).into());
+        let (spec, atom_model, junctions) = (Arc::clone(spec), None, Default::default());
+        let model = WordModel { spec, spelling, algorithm, atom_model, junctions };
+        Ok(Some(Self { cuts, model, prefix }))
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ mod spelling;
 mod unigram;
 mod wordpiece;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use atoms::AtomModel;
 pub(crate) use bpe::{Junctions, has_affixes};
@@ -17,7 +17,9 @@ use sentencepiece::Symbols;
 use spelling::Letter;
 pub(crate) use spelling::Spelling;
 
+use crate::machine::lazy::GetOrMake;
 use crate::spec::{self, Vocab};
+use crate::tables::Tables;
 use crate::{Error, Result};
 
 /// A token, and the bytes of its word that it covers. An empty span stands for something that was
@@ -93,39 +95,54 @@ pub struct WordModel {
     spelling: Spelling,
     algorithm: Algorithm,
     atom_model: Option<Box<AtomModel>>,
+    junctions: OnceLock<Option<Arc<Junctions>>>,
 }
 
 impl WordModel {
     /// For words that are spelled as the vocabulary spells them.
     pub fn compile(spec: &Arc<spec::Model>) -> Result<Self> {
-        Self::with_spelling(spec, Spelling::Plain)
+        Self::with_spelling(spec, Spelling::Plain, &mut Tables::Built)
     }
 
-    pub(crate) fn with_spelling(spec: &Arc<spec::Model>, spelling: Spelling) -> Result<Self> {
+    pub(crate) fn with_spelling(
+        spec: &Arc<spec::Model>,
+        spelling: Spelling,
+        tables: &mut Tables,
+    ) -> Result<Self> {
+        tables.require(spelling.code());
         let algorithm = match (&**spec, spec.sentencepiece()) {
             (spec::Model::Bpe(model), Some(rules)) => {
-                Algorithm::Symbols(Symbols::of_letters(model, rules, spelling)?.into())
+                Algorithm::Symbols(Symbols::of_letters(model, rules, spelling, tables)?.into())
             }
             (spec::Model::WordLevel(model), Some(rules)) => {
                 Algorithm::Symbols(Symbols::of_words(model, rules, spelling).into())
             }
             (spec::Model::Unigram(model), Some(rules)) => Algorithm::Unigram(
-                unigram::Unigram::of_sentencepiece(model, rules, spelling)?.into(),
+                unigram::Unigram::of_sentencepiece(model, rules, spelling, tables)?.into(),
             ),
-            (spec::Model::Bpe(model), _) => Algorithm::Bpe(bpe::Bpe::new(model, spelling)?.into()),
+            (spec::Model::Bpe(model), _) => {
+                Algorithm::Bpe(bpe::Bpe::new(model, spelling, tables)?.into())
+            }
             (spec::Model::WordPiece(model), _) => {
-                Algorithm::WordPiece(wordpiece::WordPiece::new(model)?)
+                Algorithm::WordPiece(wordpiece::WordPiece::new(model, tables)?)
             }
             (spec::Model::WordLevel(model), _) => Algorithm::WordLevel(model.clone()),
             (spec::Model::Unigram(model), _) => {
-                Algorithm::Unigram(unigram::Unigram::new(model, spelling)?.into())
+                Algorithm::Unigram(unigram::Unigram::new(model, spelling, tables)?.into())
             }
         };
         let atom_model = match &algorithm {
-            Algorithm::Unigram(model) => AtomModel::new(spec, model, spelling).map(Box::new),
+            Algorithm::Unigram(model) => {
+                AtomModel::new(spec, model, spelling, tables)?.map(Box::new)
+            }
             _ => None,
         };
-        Ok(Self { spec: Arc::clone(spec), spelling, algorithm, atom_model })
+        let (spec, junctions) = (Arc::clone(spec), OnceLock::new());
+        let mut model = Self { spec, spelling, algorithm, atom_model, junctions };
+        if let Some(junctions) = tables.kept(|_| Ok(model.junctions_within_tokens()), |_| true)? {
+            model.junctions = junctions.into();
+        }
+        Ok(model)
     }
 
     /// The id, the text and the span in bytes of each token of `word`.
@@ -205,6 +222,13 @@ impl WordModel {
     pub(crate) fn junctions(&self) -> Option<Arc<Junctions>> {
         match &self.algorithm {
             Algorithm::Bpe(model) => model.cuts(),
+            _ => self.junctions.get_or_make(|| self.junctions_within_tokens()).clone(),
+        }
+    }
+
+    /// Those of SentencePiece's models.
+    fn junctions_within_tokens(&self) -> Option<Arc<Junctions>> {
+        match &self.algorithm {
             _ if !matches!(self.spelling, Spelling::Plain | Spelling::Spaces(_)) => None,
             Algorithm::Symbols(model) => {
                 Some(Junctions::within(model.parts()?, self.spelling).into())

@@ -28,6 +28,16 @@ pub struct Letter {
 }
 
 impl Spelling {
+    /// A number that no other spelling has.
+    pub(super) fn code(self) -> u64 {
+        match self {
+            Self::Plain => 0,
+            Self::Bytes => 1,
+            Self::Spaces(marker) => 2 | u64::from(marker) << 32,
+            Self::Prefixed(marker) => 3 | u64::from(marker) << 32,
+        }
+    }
+
     /// Calls `each` with the letters of `word`.
     #[inline(always)]
     pub fn each_letter(self, word: &[u8], mut each: impl FnMut(Letter)) {

@@ -2,6 +2,7 @@
 
 use super::spelling::{Letter, letter_start};
 use super::{Token, unknown_id};
+use crate::tables::Tables;
 use crate::text::trie::{Cursor, LongKeys, LongMatches, Trie};
 use crate::{Result, spec};
 
@@ -15,9 +16,9 @@ pub struct WordPiece {
 }
 
 impl WordPiece {
-    pub fn new(spec: &spec::WordPiece) -> Result<Self> {
-        let tokens = spec.vocab.iter().map(|(token, id)| (token.chars().map(u32::from), id));
-        let trie = Trie::new(tokens)?;
+    pub fn new(spec: &spec::WordPiece, tables: &mut Tables) -> Result<Self> {
+        let build = |seed| Trie::of_tokens(spec.vocab.iter(), seed);
+        let trie = tables.get(build, |trie| trie.is_sound(spec.vocab.highest_id()))?;
         let mut prefix = spec.continuing_subword_prefix.chars();
         let continuation = prefix.try_fold(trie.root(), |at, c| trie.step(at, c.into()));
         let continuations = spec.vocab.iter().filter_map(|(token, id)| {

@@ -5,15 +5,17 @@
 //! double array takes far longer to build.
 
 mod long_keys;
+mod stored;
 
 use std::ops::Range;
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 pub use long_keys::{LongKeys, LongMatches};
 
 use crate::limits::{self, MAX_SYMBOL_LEN, MAX_TOKEN_COMPARISONS, MAX_TRIE_NODES};
 use crate::machine::memory;
 use crate::machine::scatter::Scatter;
+use crate::tables::Table;
 use crate::{Error, Result};
 
 /// The id of a node that ends no key.
@@ -24,8 +26,8 @@ pub const STOP: u32 = u32::MAX;
 const ROOT: u32 = u32::MAX;
 
 /// All zeroes in an empty slot, which so reads as a node with no id and no children.
-#[derive(Clone, Copy, Zeroable)]
-#[repr(align(16))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(16))]
 struct Node {
     edge: Edge,
     children: u32,
@@ -33,7 +35,8 @@ struct Node {
 }
 
 /// A parent's slot and a label. Never zero.
-#[derive(Clone, Copy, Zeroable)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
 struct Edge(u64);
 
 impl Edge {
@@ -45,7 +48,7 @@ impl Edge {
 
 /// Maps sequences of labels to ids. Labels take 31 bits at most.
 pub struct Trie {
-    nodes: Box<[Node]>,
+    nodes: Table<Node>,
     root: Cursor,
     scatter: Scatter,
     /// The labels of the longest key.
@@ -108,12 +111,28 @@ impl Trie {
     pub fn new<K: Iterator<Item = u32>>(
         entries: impl Iterator<Item = (K, u32)> + Clone,
     ) -> Result<Self> {
+        Self::with_scatter(entries, Scatter::random())
+    }
+
+    /// The same for tokens, whose characters are the labels, with a `seed` for its hash.
+    pub fn of_tokens<'a>(
+        tokens: impl Iterator<Item = (&'a str, u32)> + Clone,
+        seed: u64,
+    ) -> Result<Self> {
+        let entries = tokens.map(|(token, id)| (token.chars().map(u32::from), id));
+        Self::with_scatter(entries, Scatter::seeded(seed))
+    }
+
+    fn with_scatter<K: Iterator<Item = u32>>(
+        entries: impl Iterator<Item = (K, u32)> + Clone,
+        scatter: Scatter,
+    ) -> Result<Self> {
         let most = 2 * MAX_TRIE_NODES;
         let first = (4 * entries.size_hint().0).clamp(16, most).next_power_of_two();
         // Slots depend on the table's size, so a table that fills up is begun again.
         let mut sizes =
             std::iter::successors(Some(first), |&slots| (slots < most).then_some(2 * slots));
-        sizes.find_map(|slots| Self::with_slots(slots, entries.clone())).ok_or_else(|| {
+        sizes.find_map(|slots| Self::with_slots(slots, entries.clone(), scatter)).ok_or_else(|| {
             Error::Limit(format!(
                 "the tokens' characters, with shared beginnings counted once, are past the limit \
                  of {MAX_TRIE_NODES}; check that this is the right file"
@@ -124,32 +143,36 @@ impl Trie {
     fn with_slots<K: Iterator<Item = u32>>(
         slots: usize,
         entries: impl Iterator<Item = (K, u32)>,
+        scatter: Scatter,
     ) -> Option<Self> {
-        let root = Cursor { slot: ROOT, children: 0, id: NO_ID };
-        let (nodes, scatter) = (memory::zeroed(slots), Scatter::random());
-        let mut trie = Self { nodes, root, scatter, depth: 0 };
-        let mut room = slots / 2;
+        let mut root = Cursor { slot: ROOT, children: 0, id: NO_ID };
+        let (mut nodes, mut room, mut deepest) = (memory::zeroed::<Node>(slots), slots / 2, 0);
         for (key, id) in entries {
             let (mut slot, mut depth) = (ROOT, 0);
             for label in key {
                 depth += 1;
-                let parent = trie.nodes.get_mut(slot as usize);
-                *parent.map_or(&mut trie.root.children, |node| &mut node.children) |=
-                    1 << (label % 32);
+                let parent = nodes.get_mut(slot as usize);
+                *parent.map_or(&mut root.children, |node| &mut node.children) |= 1 << (label % 32);
                 let edge = Edge::new(slot, label);
-                slot = find(&trie.nodes, edge, home(&trie.nodes, trie.scatter, edge)).slot;
-                let was = std::mem::replace(&mut trie.nodes[slot as usize].edge, edge);
+                slot = find(&nodes, edge, home(&nodes, scatter, edge)).slot;
+                let was = std::mem::replace(&mut nodes[slot as usize].edge, edge);
                 room = room.checked_sub((was.0 == 0).into())?;
             }
-            trie.depth = trie.depth.max(depth);
-            trie.nodes.get_mut(slot as usize).into_iter().for_each(|node| node.inverted_id = !id);
+            deepest = deepest.max(depth);
+            nodes.get_mut(slot as usize).into_iter().for_each(|node| node.inverted_id = !id);
         }
-        Some(trie)
+        Some(Self { nodes: nodes.into(), root, scatter, depth: deepest })
     }
 
     /// Fails if a key is too long to be sought at every place in a text by [`longest`](Self::longest).
     pub fn with_short_keys(self) -> Result<Self> {
         limits::check("a piece's length", self.depth, MAX_SYMBOL_LEN, "shorten it").map(|()| self)
+    }
+
+    /// The labels of the longest key. A forged trie may have longer ones, so a search that starts
+    /// at every place in a text goes no further than this.
+    pub fn depth(&self) -> usize {
+        self.depth
     }
 
     fn slots(&self) -> usize {
@@ -222,7 +245,7 @@ impl Trie {
             (*single, walks[active]) = (at.id, walk);
             active += goes_on;
         }
-        for len in 2.. {
+        for len in 2..self.depth as u32 + 1 {
             walks = &mut walks[..std::mem::take(&mut active)];
             if walks.is_empty() {
                 break;

@@ -28,6 +28,7 @@ use crate::machine::allocation;
 use crate::machine::lazy::GetOrMake;
 use crate::spec::{Padding, Spec, Truncation};
 use crate::stages::post::{Kept, Layout};
+use crate::tables::Tables;
 use crate::{Encoding, Error, Result};
 
 /// The names that vocabularies give their padding.
@@ -63,8 +64,13 @@ pub(crate) struct Compiled {
 }
 
 impl Compiled {
-    pub fn new(spec: &Arc<Spec>, decoding: Decoding, previous: Option<&Self>) -> Result<Self> {
-        let encoder = Encoder::compile(spec, previous.map(|previous| &previous.encoder))?;
+    pub fn new(
+        spec: &Arc<Spec>,
+        decoding: Decoding,
+        previous: Option<&Self>,
+        tables: &mut Tables,
+    ) -> Result<Self> {
+        let encoder = Encoder::with_tables(spec, previous.map(|it| &it.encoder), tables)?;
         let layouts = [false, true].map(|is_pair| {
             [false, true].map(|specials| {
                 Layout::compile(spec.post_processor.as_ref(), Some(spec), is_pair, specials)

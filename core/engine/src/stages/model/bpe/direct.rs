@@ -8,11 +8,12 @@ use std::sync::Arc;
 use super::junctions::{Crossing, Edge, Junctions, Urgency, urgency};
 use super::ranks::{NO_RANK, Ranks, SYMBOL_BITS};
 use super::rows::{ASK, CUT, Rows};
-use crate::spec;
 use crate::stages::model::Spelling;
+use crate::tables::{Table, Tables};
 use crate::text::byte_alphabet;
 use crate::text::char_table::CharTable;
 use crate::text::utf8::char_at;
+use crate::{Result, spec};
 
 const NO_SYMBOL: u32 = 1 << 30;
 
@@ -26,7 +27,7 @@ pub struct Direct {
     ascii_ranks: Box<[[u32; 128]; 128]>,
     chars: CharTable,
     /// The lowest rank at which each symbol is merged into another. Byte-level models only.
-    first_use: Vec<u32>,
+    first_use: Table<u32>,
 }
 
 impl Direct {
@@ -36,7 +37,8 @@ impl Direct {
         spelling: Spelling,
         ranks: &Ranks,
         fallback: &[Option<u32>; 256],
-    ) -> Option<Self> {
+        tables: &mut Tables,
+    ) -> Result<Option<Self>> {
         let vocab = &spec.vocab;
         let symbol_of = |c: char| vocab.position(c.encode_utf8(&mut [0; 4]));
         let bytes: [u32; 256] = std::array::from_fn(|index| {
@@ -49,19 +51,15 @@ impl Direct {
             symbol.unwrap_or(NO_SYMBOL)
         });
 
-        let mut first_use = vec![NO_RANK; vocab.len()];
-        for (merge, rank) in spec.merges.iter().zip(0..) {
-            for part in [merge.left, merge.right] {
-                first_use[part as usize] = first_use[part as usize].min(rank);
-            }
-        }
-        // Junctions are read from the tokens' text, which says nothing about these.
-        if fallback.iter().flatten().any(|&symbol| first_use[symbol as usize] != NO_RANK) {
-            return None;
-        }
-        if spelling != Spelling::Bytes {
-            first_use = Vec::new();
-        }
+        let needed = if spelling == Spelling::Bytes { vocab.len() } else { 0 };
+        let build = |_| {
+            let uses = first_uses(spec);
+            // Junctions are read from the tokens' text, which says nothing about these.
+            let suits = fallback.iter().flatten().all(|&symbol| uses[symbol as usize] == NO_RANK);
+            Ok(suits.then(|| Table::from(uses[..needed].to_vec())))
+        };
+        let first_use = tables.get(build, |uses| uses.iter().all(|uses| uses.len() == needed))?;
+        let Some(first_use) = first_use else { return Ok(None) };
 
         let mut ascii_ranks: Box<[[u32; 128]; 128]> = bytemuck::zeroed_box();
         for (row, left) in ascii_ranks.iter_mut().zip(bytes) {
@@ -69,9 +67,9 @@ impl Direct {
                 *rank = if left | right >= NO_SYMBOL { NO_RANK } else { ranks.rank(left, right) };
             }
         }
-        let junctions = Arc::new(junctions(spec, spelling));
+        let junctions = tables.get(|_| Ok(Arc::new(junctions(spec, spelling))), |_| true)?;
         let (vocab, chars) = (Arc::clone(vocab), CharTable::default());
-        Some(Self { spelling, vocab, junctions, bytes, ascii_ranks, chars, first_use })
+        Ok(Some(Self { spelling, vocab, junctions, bytes, ascii_ranks, chars, first_use }))
     }
 
     /// Whether [`lay_out`](Self::lay_out) takes every word.
@@ -138,6 +136,16 @@ impl Direct {
         }
         (last_rank < self.first_use[row[0] as usize]).then(|| made_at(last_rank, row[0]))
     }
+}
+
+fn first_uses(spec: &spec::Bpe) -> Vec<u32> {
+    let mut uses = vec![NO_RANK; spec.vocab.len()];
+    for (merge, rank) in spec.merges.iter().zip(0..) {
+        for part in [merge.left, merge.right] {
+            uses[part as usize] = uses[part as usize].min(rank);
+        }
+    }
+    uses
 }
 
 fn junctions(spec: &spec::Bpe, spelling: Spelling) -> Junctions {

@@ -4,7 +4,10 @@
 //! word are the ends of no merge, nothing ever crosses between them, so the two sides can be
 //! merged on their own. Answers err only towards "could".
 
+use bytemuck::{Pod, Zeroable};
+
 use crate::stages::model::Spelling;
+use crate::tables::{Reader, Stored, Writer};
 
 /// How soon a merge comes, coarsely: higher is sooner, and zero is never. It takes nine bits.
 pub type Urgency = u16;
@@ -38,7 +41,8 @@ impl Edge {
 }
 
 /// The first merges across one pair of bytes that take only part of the character on one side.
-#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct Crossing {
     pub part_of_left: Urgency,
     pub part_of_right: Urgency,
@@ -97,5 +101,25 @@ impl Junctions {
     #[inline(always)]
     pub fn may_join_bytes(&self, left: u8, right: u8) -> bool {
         self.joined[usize::from(left)][usize::from(right / 32)] >> (right % 32) & 1 != 0
+    }
+}
+
+/// Few pairs of bytes have a crossing, so a file lists those.
+impl Stored for Junctions {
+    fn write(&self, out: &mut Writer) {
+        let crossings = self.crossings.as_flattened().iter().copied().zip(0..=u16::MAX);
+        let (crossings, pairs): (Vec<_>, Vec<_>) = crossings.filter(|(it, _)| it.exists()).unzip();
+        out.array(&pairs);
+        out.array(&crossings);
+        out.value(&*self.joined);
+    }
+
+    fn read(input: &mut Reader) -> Option<Self> {
+        let mut this = Self::new(std::iter::empty());
+        for (&pair, &crossing) in input.array::<u16>()?.iter().zip(&*input.array()?) {
+            this.crossings.as_flattened_mut()[usize::from(pair)] = crossing;
+        }
+        *this.joined = input.value()?;
+        Some(this)
     }
 }

@@ -23,6 +23,7 @@ use super::spelling::{Letter, letter_start};
 use super::{Spelling, Token, fallback_positions, unknown_id, whole_word};
 use crate::Result;
 use crate::spec::{self, Merge};
+use crate::tables::Tables;
 
 /// The words that are being merged.
 #[derive(Default)]
@@ -54,11 +55,11 @@ pub struct Bpe {
 }
 
 impl Bpe {
-    pub fn new(spec: &spec::Bpe, spelling: Spelling) -> Result<Self> {
+    pub fn new(spec: &spec::Bpe, spelling: Spelling, tables: &mut Tables) -> Result<Self> {
         let vocab = &spec.vocab;
-        let dense = vocab.iter().zip(0..).all(|((_, id), position)| id == position);
+        let dense = !vocab.is_scattered();
         let mut aliases = foldhash::HashMap::default();
-        if !dense {
+        if !dense && !vocab.iter().is_sorted_by(|(_, id), (_, next)| id < next) {
             let mut first = foldhash::HashMap::default();
             let symbols =
                 vocab.iter().zip(0..).map(|((_, id), at)| (at, *first.entry(id).or_insert(at)));
@@ -70,16 +71,21 @@ impl Bpe {
             right: alias(merge.right),
             result: alias(merge.result),
         });
-        let ranks = Ranks::new(vocab.len(), merges)?;
+        Ranks::check_size(vocab.len(), merges.len())?;
+        let build = |seed| Ok(Ranks::new(merges.clone(), seed));
+        let ranks = tables.get(build, |ranks| ranks.is_sound(vocab.len()))?;
         let fallback = fallback_positions(vocab, spec.byte_fallback);
         let is_repeatable = spec.dropout.unwrap_or(0.0) == 0.0;
         let is_usual = !has_affixes(spec)
             && is_repeatable
             && aliases.is_empty()
             && !matches!(spelling, Spelling::Prefixed(_));
-        let direct = is_usual.then(|| Direct::new(spec, spelling, &ranks, &fallback)).flatten();
+        let direct = is_usual.then(|| Direct::new(spec, spelling, &ranks, &fallback, tables));
+        let direct = direct.transpose()?.flatten();
         let ignores_merges = spec.ignore_merges && is_repeatable;
-        let wholes = (ignores_merges && is_usual).then(|| Wholes::new(vocab, spelling));
+        let wholes = (ignores_merges && is_usual)
+            .then(|| tables.get(|seed| Ok(Wholes::new(vocab, spelling, seed)), Wholes::is_sound))
+            .transpose()?;
         let spec = spec.clone();
         Ok(Self { spec, spelling, ranks, dense, aliases, fallback, direct, ignores_merges, wholes })
     }

@@ -8,11 +8,12 @@
 //!
 //! A look-up reads one bucket and takes a minimum, with no branch on whether it found anything.
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 
 use crate::machine::memory;
 use crate::machine::scatter::Scatter;
 use crate::spec::Merge;
+use crate::tables::{Reader, Stored, Table, Writer, all_below, has_short_runs};
 use crate::{Error, Result};
 
 pub const SYMBOL_BITS: u32 = 21;
@@ -22,8 +23,8 @@ const RANK_BITS: u32 = 22;
 pub const NO_RANK: u32 = (1 << RANK_BITS) - 1;
 
 /// Entries are stored inverted, so that zeroes are empty slots with [`NO_RANK`].
-#[derive(Clone, Copy, Zeroable)]
-#[repr(align(32))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(32))]
 struct Bucket([u64; 4]);
 
 /// Two symbols.
@@ -38,45 +39,56 @@ impl Pair {
 }
 
 pub struct Ranks {
-    buckets: Box<[Bucket]>,
+    buckets: Table<Bucket>,
     /// A Bloom filter of the pairs. Most that are asked for do not merge, and this is small enough
     /// to say so from the processor's cache.
-    filter: Box<[u32]>,
+    filter: Table<u32>,
     /// The symbol that each merge makes.
-    results: Vec<u32>,
+    results: Table<u32>,
     scatter: Scatter,
 }
 
 impl Ranks {
-    /// Of two merges of the same pair, the later counts, as in the reference.
-    pub fn new(symbols: usize, merges: impl ExactSizeIterator<Item = Merge>) -> Result<Self> {
-        if symbols >= 1 << SYMBOL_BITS || merges.len() >= NO_RANK as usize {
+    /// Fails if an entry has too few bits for a model of this size.
+    pub fn check_size(symbols: usize, merges: usize) -> Result<()> {
+        if symbols >= 1 << SYMBOL_BITS || merges >= NO_RANK as usize {
             return Err(Error::Limit(format!(
-                "a BPE model of {symbols} tokens and {} merges is past the limit of 2 million \
-                 tokens and 4 million merges",
-                merges.len()
+                "a BPE model of {symbols} tokens and {merges} merges is past the limit of 2 million \
+                 tokens and 4 million merges"
             )));
         }
-        let buckets = memory::zeroed(merges.len() * 2 / 3 + 1);
-        let filter = memory::zeroed(merges.len() / 3 + 1);
-        let results = Vec::with_capacity(merges.len());
-        let mut ranks = Self { buckets, filter, results, scatter: Scatter::random() };
+        Ok(())
+    }
+
+    /// Of two merges of the same pair, the later counts, as in the reference.
+    pub fn new(merges: impl ExactSizeIterator<Item = Merge>, seed: u64) -> Self {
+        let mut buckets = memory::zeroed::<Bucket>(merges.len() * 2 / 3 + 1);
+        let mut filter = memory::zeroed::<u32>(merges.len() / 3 + 1);
+        let (mut results, scatter) = (Vec::with_capacity(merges.len()), Scatter::seeded(seed));
         for (rank, merge) in (0..).zip(merges) {
             let Pair(key) = Pair::new(merge.left, merge.right);
-            let (word, bits) = ranks.filter_place(key);
-            ranks.filter[word] |= bits;
-            let mut index = ranks.home(key);
+            let (word, bits) = filter_place(scatter.hash(key), &filter);
+            filter[word] |= bits;
+            let mut index = place(scatter.hash(key), buckets.len());
             let slot = loop {
                 let is_free = |&entry: &u64| entry == 0 || !entry >> RANK_BITS == key;
-                match ranks.buckets[index].0.iter().position(is_free) {
+                match buckets[index].0.iter().position(is_free) {
                     Some(slot) => break slot,
-                    None => index = (index + 1) % ranks.buckets.len(),
+                    None => index = (index + 1) % buckets.len(),
                 }
             };
-            ranks.buckets[index].0[slot] = !(key << RANK_BITS | rank);
-            ranks.results.push(merge.result);
+            buckets[index].0[slot] = !(key << RANK_BITS | rank);
+            results.push(merge.result);
         }
-        Ok(ranks)
+        Self { buckets: buckets.into(), filter: filter.into(), results: results.into(), scatter }
+    }
+
+    /// Whether it is safe to use with so many symbols. Its ranks are not checked, which would take
+    /// longer than all the rest.
+    pub fn is_sound(&self, symbols: usize) -> bool {
+        !self.filter.is_empty()
+            && has_short_runs(&self.buckets, |bucket| bucket.0[3] == 0)
+            && all_below(&self.results, symbols)
     }
 
     /// The rank of the pair's merge, or [`NO_RANK`].
@@ -89,7 +101,7 @@ impl Ranks {
     /// Errs only towards yes, about one time in forty.
     #[inline(always)]
     pub fn may_merge(&self, Pair(key): Pair) -> bool {
-        let (word, bits) = self.filter_place(key);
+        let (word, bits) = filter_place(self.scatter.hash(key), &self.filter);
         self.filter[word] & bits == bits
     }
 
@@ -113,10 +125,10 @@ impl Ranks {
         }
     }
 
-    /// The symbol that the merge of this rank makes.
+    /// The symbol that the merge of this rank makes. Only a forged table has a rank without one.
     #[inline(always)]
     pub fn result(&self, rank: u32) -> u32 {
-        self.results[rank as usize]
+        self.results.get(rank as usize).copied().unwrap_or(0)
     }
 
     /// Starts loading a [`result`](Self::result). The rank may be any number.
@@ -129,13 +141,26 @@ impl Ranks {
     fn home(&self, key: u64) -> usize {
         place(self.scatter.hash(key), self.buckets.len())
     }
+}
 
-    #[inline(always)]
-    fn filter_place(&self, key: u64) -> (usize, u32) {
-        let hash = self.scatter.hash(key);
-        let bit = |shift: u32| 1 << ((hash >> shift) % 32);
-        (place(hash, self.filter.len()), bit(32) | bit(37) | bit(27))
+impl Stored for Ranks {
+    fn write(&self, out: &mut Writer) {
+        out.array(&self.buckets);
+        out.array(&self.filter);
+        out.array(&self.results);
+        out.value(&self.scatter);
     }
+
+    fn read(input: &mut Reader) -> Option<Self> {
+        let (buckets, filter, results) = (input.array()?, input.array()?, input.array()?);
+        Some(Self { buckets, filter, results, scatter: input.value()? })
+    }
+}
+
+#[inline(always)]
+fn filter_place(hash: u64, filter: &[u32]) -> (usize, u32) {
+    let bit = |shift: u32| 1 << ((hash >> shift) % 32);
+    (place(hash, filter.len()), bit(32) | bit(37) | bit(27))
 }
 
 #[inline(always)]

@@ -13,6 +13,7 @@ use crate::spec::{self, PIECE_SPACE, PieceRules, Vocab};
 use crate::stages::model::bpe::Bpe;
 use crate::stages::model::spelling::Letter;
 use crate::stages::model::{self, Spelling, WordTokens};
+use crate::tables::Tables;
 use crate::text::trie::Trie;
 
 /// Space that is reused from word to word.
@@ -62,21 +63,23 @@ impl Symbols {
         spec: &spec::Bpe,
         rules: &Arc<PieceRules>,
         spelling: Spelling,
+        tables: &mut Tables,
     ) -> Result<Self> {
         let this =
             Self::new(&spec.vocab, rules, spec.unk_token.as_deref(), spec.byte_fallback, spelling);
-        let trie = |tokens: &[&str]| {
-            Trie::new(tokens.iter().map(|it| (it.chars().map(u32::from), 0)))?.with_short_keys()
+        let mut trie = |tokens: &dyn Fn() -> Vec<_>| {
+            let build = |seed| Trie::of_tokens(tokens().into_iter().map(|token| (token, 0)), seed);
+            tables.get(build, |trie| trie.is_sound(Some(0)))?.with_short_keys()
         };
-        let user_defined: Vec<_> =
-            rules.user_defined.iter().filter_map(|&id| spec.vocab.token(id)).collect();
-        let irregular = this.irregular();
+        let user_defined =
+            trie(&|| rules.user_defined.iter().filter_map(|&id| spec.vocab.token(id)).collect())?;
+        let irregular = Some(trie(&|| this.irregular())?).filter(|trie| trie.depth() > 0);
         let regular = spec::Bpe { ignore_merges: false, fuse_unk: true, ..spec.clone() };
         let letters = ByLetters {
-            merges: Bpe::new(&regular, spelling)?,
+            merges: Bpe::new(&regular, spelling, tables)?,
             dropout: spec.dropout.unwrap_or(0.0),
-            irregular: (!irregular.is_empty()).then(|| trie(&irregular)).transpose()?,
-            user_defined: trie(&user_defined)?,
+            irregular,
+            user_defined,
         };
         Ok(Self { letters: Some(letters), ..this })
     }
@@ -203,5 +206,6 @@ impl Symbols {
 
 /// The length of the longest key that `letters` start with.
 fn longest(trie: &Trie, letters: &[Letter]) -> Option<usize> {
-    trie.longest(trie.root(), letters.iter().map(|letter| letter.c.into())).map(|(_, len)| len)
+    let labels = letters.iter().take(trie.depth()).map(|letter| letter.c.into());
+    trie.longest(trie.root(), labels).map(|(_, len)| len)
 }

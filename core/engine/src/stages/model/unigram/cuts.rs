@@ -6,6 +6,7 @@
 
 use crate::spec;
 use crate::stages::model::Spelling;
+use crate::tables::{Reader, Stored, Writer};
 
 /// The longest word that is taken apart, in bytes.
 pub const LONGEST: usize = 255;
@@ -51,5 +52,17 @@ impl Cuts {
     #[inline(always)]
     pub fn is_between(&self, left: u8, right: u8) -> bool {
         self.0[usize::from(left % 128)][usize::from(right % 128)]
+    }
+}
+
+impl Stored for Cuts {
+    fn write(&self, out: &mut Writer) {
+        let bits = |row: [bool; 128]| row.iter().rfold(0, |bits, &cut| bits << 1 | u128::from(cut));
+        out.value(&self.0.map(bits));
+    }
+
+    fn read(input: &mut Reader) -> Option<Self> {
+        let row = |bits: u128| std::array::from_fn(|right| bits >> right & 1 != 0);
+        Some(Self(input.value::<[u128; 128]>()?.map(row).into()))
     }
 }

@@ -17,6 +17,7 @@ use running::Running;
 
 use super::spelling::{Letter, letter_start};
 use super::{Scratch, Spelling, Token, fallback_positions};
+use crate::tables::Tables;
 use crate::text::trie::{NO_ID, Trie};
 use crate::{Error, Result, spec};
 
@@ -36,26 +37,28 @@ pub struct Unigram {
 }
 
 impl Unigram {
-    pub fn new(spec: &spec::Unigram, spelling: Spelling) -> Result<Self> {
-        let tokens = spec.vocab.iter().map(|(token, id)| (token.chars().map(u32::from), id));
+    pub fn new(spec: &spec::Unigram, spelling: Spelling, tables: &mut Tables) -> Result<Self> {
+        let build = |seed| Trie::of_tokens(spec.vocab.iter(), seed);
         Ok(Self {
             spec: spec.clone(),
             spelling,
             margin: None,
-            trie: Trie::new(tokens)?.into(),
+            trie: tables.get(build, |trie| trie.is_sound(spec.vocab.highest_id()))?.into(),
             unknown_score: spec.scores.iter().copied().fold(f64::MAX, f64::min) - UNKNOWN_PENALTY,
             fallback: fallback_positions(&spec.vocab, spec.byte_fallback),
             running: None,
         })
     }
 
-    /// Where words can be cut, and the model for their atoms.
-    pub fn for_atoms(&self, spelling: Spelling) -> Option<(Cuts, Self)> {
+    /// Where words can be cut into atoms.
+    pub fn cuts(&self, spelling: Spelling) -> Option<Cuts> {
         let takes = |id| self.running.as_ref().is_none_or(|running| running.takes(id));
-        Some((
-            Cuts::new(&self.spec, spelling, takes)?,
-            Self { spelling, margin: self.margin.or(Some(cuts::MARGIN)), ..self.clone() },
-        ))
+        Cuts::new(&self.spec, spelling, takes)
+    }
+
+    /// The model for those atoms.
+    pub fn for_atoms(&self, spelling: Spelling) -> Self {
+        Self { spelling, margin: self.margin.or(Some(cuts::MARGIN)), ..self.clone() }
     }
 
     /// Adds the tokens of each of `words` to the scratch.

@@ -14,6 +14,7 @@ use crate::spec::{self, PieceRules};
 use crate::stages::model::sentencepiece::{Kind, Kinds, Unknown};
 use crate::stages::model::spelling::letter_start;
 use crate::stages::model::{Scratch, Spelling, Token};
+use crate::tables::Tables;
 use crate::text::trie::{NO_ID, Trie};
 use crate::text::utf8::is_continuation;
 
@@ -57,6 +58,7 @@ impl Unigram {
         spec: &spec::Unigram,
         rules: &PieceRules,
         spelling: Spelling,
+        tables: &mut Tables,
     ) -> Result<Self> {
         let kinds = Kinds::new(rules, spec.unk_id);
         let score = |((token, id), &score): ((&str, u32), &f64)| match kinds.of(id) {
@@ -72,9 +74,12 @@ impl Unigram {
         let steepest = scores.iter().fold(unknown_score.abs(), |most, it| most.max(it.abs())) + 1.0;
         let unknown = Unknown::new(&spec.vocab, spec.unk_id, spec.byte_fallback);
         let running = Running { scores, steepest, unknown, kinds };
-        // A list tells the trie its size.
-        let tokens: Vec<_> = spec.vocab.iter().filter(|&(_, id)| running.takes(id)).collect();
-        let trie = Trie::new(tokens.iter().map(|&(token, id)| (token.chars().map(u32::from), id)))?;
+        let build = |seed| {
+            // A list tells the trie its size.
+            let tokens: Vec<_> = spec.vocab.iter().filter(|&(_, id)| running.takes(id)).collect();
+            Trie::of_tokens(tokens.iter().copied(), seed)
+        };
+        let trie = tables.get(build, |trie| trie.is_sound(spec.vocab.highest_id()))?;
         let scores = running.scores.iter().copied().map(f64::from).collect();
         Ok(Self {
             spec: spec::Unigram { scores, ..spec.clone() },

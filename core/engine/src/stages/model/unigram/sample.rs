@@ -53,7 +53,7 @@ pub fn sample(model: &Unigram, letters: &[Letter], alpha: f64, best: &mut [Best]
 /// Calls `each` with the length, id and score of every token that `letters` start with.
 fn each_token(model: &Unigram, letters: &[Letter], mut each: impl FnMut(u32, u32, f64)) {
     let mut at = Some(model.trie.root());
-    for (letter, len) in letters.iter().zip(1..) {
+    for (letter, len) in letters.iter().take(model.trie.depth().max(1)).zip(1..) {
         at = at.and_then(|at| model.trie.step(at, letter.c.into()));
         match at {
             Some(token) if token.id != NO_ID => {
