@@ -29,5 +29,5 @@ pub use encode::result::{Encoding, post_process};
 pub use error::{Error, Result};
 pub use fit::{Chunk, Excerpt, Keep};
 pub use stages::split::patterns;
-pub use tokenizer::Tokenizer;
 pub use tokenizer::pipeline::{AlignedArrays, Arrays, EncodeOptions, Input, Pipeline, Sequence};
+pub use tokenizer::{Settable, Tokenizer};

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 use tokenloom_engine::encode::OffsetUnit;
-use tokenloom_engine::files::{self, Component};
+use tokenloom_engine::files::{self, Checked, Component};
 use tokenloom_engine::stages::compat;
 use tokenloom_engine::text::byte_alphabet;
 use tokenloom_engine::{Encoding, decode_tokens, post_process, spec};
@@ -35,7 +35,7 @@ macro_rules! component {
         $(#[$doc])*
         #[derive(uniffi::Object)]
         pub struct $name {
-            pub(crate) spec: spec::$name,
+            pub(crate) spec: Checked<spec::$name>,
             $(compiled: OnceLock<$compiled>,)?
         }
 
@@ -44,7 +44,7 @@ macro_rules! component {
             /// Reads and checks a component.
             #[uniffi::constructor]
             pub fn new(json: &str) -> Result<Self> {
-                let spec = spec::$name::from_json(json)?;
+                let spec = Checked::from_json(json)?;
                 Ok(Self { spec, $(compiled: OnceLock::<$compiled>::new(),)? })
             }
 
@@ -60,7 +60,7 @@ macro_rules! component {
 
             /// Its `type` in a file.
             pub fn name(&self) -> String {
-                let fields = serde_json::to_value(&self.spec).unwrap_or_default();
+                let fields = serde_json::to_value(&*self.spec).unwrap_or_default();
                 fields["type"].as_str().unwrap_or_default().to_owned()
             }
         }

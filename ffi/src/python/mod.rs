@@ -14,6 +14,7 @@ mod batch;
 mod calls;
 mod components;
 mod convert;
+mod edits;
 mod interpreter;
 mod object;
 
@@ -50,6 +51,11 @@ static BUILTINS: &[Method] = &builtins![
     calls::step,
     calls::token_to_id,
     calls::id_to_token,
+    edits::set_normalizer,
+    edits::set_pre_tokenizer,
+    edits::set_post_processor,
+    edits::set_decoder,
+    edits::add_tokens,
     components::normalize,
     components::pre_tokenize,
     components::tokenize,

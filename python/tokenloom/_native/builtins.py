@@ -59,6 +59,12 @@ step: Callable[[int, int], str | None] = _made["step"]
 token_to_id: Callable[[int, object], int | None] = _made["token_to_id"]
 id_to_token: Callable[[int, object], str | None] = _made["id_to_token"]
 
+set_normalizer: Callable[[int, int | None], None] = _made["set_normalizer"]
+set_pre_tokenizer: Callable[[int, int | None], None] = _made["set_pre_tokenizer"]
+set_post_processor: Callable[[int, int | None], None] = _made["set_post_processor"]
+set_decoder: Callable[[int, int | None], None] = _made["set_decoder"]
+add_tokens: Callable[[int, object, bool], int | None] = _made["add_tokens"]
+
 normalize: Callable[[int, object], str | None] = _made["normalize"]
 pre_tokenize: Callable[[int, object], list[Any] | None] = _made["pre_tokenize"]
 tokenize: Callable[[int, object], list[Any] | None] = _made["tokenize"]

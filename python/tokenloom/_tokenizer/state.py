@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, Generic, Protocol, TypeVar, overload
 
 from .. import errors
-from .._components.component import Component
+from .._components.component import Component, ask_once
 from .._components.lock import EDITING
-from .._native import failure, objects
+from .._native import builtins, failure, objects
 from ..decoders import Decoder
 from ..models import Model
 from ..normalizers import Normalizer
@@ -35,6 +35,9 @@ class Stage(Generic[C]):
 
     def __init__(self, family: type[C], part: Any, doc: str) -> None:
         self.family, self.part, self.__doc__ = family, part, doc
+        self.setter: Callable[[int, int | None], None] = getattr(
+            builtins, f"set_{part.name.lower()}"
+        )
 
     @overload
     def __get__(self, owner: None, kind: type) -> Stage[C]: ...
@@ -69,12 +72,12 @@ DECODER = Stage(
 class State:
     """The engine's tokenizer, and the Python objects that must stay in step with it."""
 
-    __slots__ = ("__weakref__", "facts", "model", "native", "stages")
+    __slots__ = ("__weakref__", "address", "facts", "model", "native", "stages")
 
-    def __init__(self, native: Any) -> None:
-        self.native = native
+    def __init__(self, native: Any, address: int) -> None:
+        self.native, self.address = native, address
         self.model: Model | None = None
-        #: The components that were set or read, each with what the engine held for it then.
+        #: The components that were set or read, with the JSON of each that was only read.
         self.stages: dict[Stage[Any], tuple[Component | None, str | None]] = {}
         self.facts: dict[object, Any] = {}
 
@@ -122,7 +125,7 @@ class State:
         with self.editing():
             self.native.set_model(model._handle)
             self.hold_model(model)
-            self._drop_if_outdated(DECODER)
+            self._drop_inferred_decoder()
 
     def hold(self, stage: Stage[C], component: C | None, text: str | None) -> None:
         self.stages[stage] = (component, text)
@@ -130,15 +133,18 @@ class State:
             component._watch(self._component_changed)
 
     def set_stage(self, stage: Stage[C], component: C | None) -> None:
-        with self.editing():
-            self.native.set_part(stage.part, None if component is None else component._json())
-            # With no decoder set, one may be inferred: the next read finds out.
+        # Nothing is read in the midst of this edit, so it can do without the cost of `editing`.
+        with EDITING:
+            self.facts = {}
             if component is None:
+                stage.setter(self.address, None)
+                # With no decoder set, one may be inferred: the next read finds out.
                 self.stages.pop(stage, None)
             else:
-                self.hold(stage, component, self.native.part(stage.part))
-            # Of the other stages, only the decoder can follow.
-            self._drop_if_outdated(DECODER)
+                handle = component._handle  # Kept alive for the call.
+                stage.setter(self.address, ask_once(handle, "address"))
+                self.hold(stage, component, None)
+            self._drop_inferred_decoder()
 
     def set_default_decoder(self, decoder: Decoder) -> None:
         """Set a decoder that gives way when the pipeline calls for another."""
@@ -166,8 +172,17 @@ class State:
             errors.warn(message)
 
     def _drop_if_outdated(self, stage: Stage[Any]) -> None:
-        if (held := self.stages.get(stage)) and self.native.part(stage.part) != held[1]:
-            self.stages.pop(stage, None)
+        if stage in self.stages:
+            component, text = self.stages[stage]
+            if self.native.part(stage.part) != (
+                text if component is None else text or component._json()
+            ):
+                self.stages.pop(stage, None)
+
+    def _drop_inferred_decoder(self) -> None:
+        """Of all the stages, only a decoder that was not set can follow an edit of another."""
+        if (held := self.stages.get(DECODER)) and (held[0] is None or held[1] is not None):
+            self._drop_if_outdated(DECODER)
 
     def _component_changed(self, component: Component) -> None:
         # A component that was replaced still calls, and matches nothing here.

@@ -84,8 +84,8 @@ class Tokenizer:
 
     def _bind(self, native: Any) -> None:
         """Hold uniffi's object, the C ABI's pointer to it, and that pointer as a number."""
-        self._native, self._state = native, State(native)
         self._address: int = native.share()
+        self._native, self._state = native, State(native, self._address)
         self._handle = ffi.gc(ffi.cast("tl_tokenizer *", self._address), lib.tl_tokenizer_free)
 
     # Loading and saving

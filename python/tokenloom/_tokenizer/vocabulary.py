@@ -9,7 +9,7 @@ from typing import Any
 from .._checks.arguments import flag, integer, items, text, wrong_type
 from .._components.added_token import AddedToken
 from .._components.lock import EDITING
-from .._native import failure, ffi, lib
+from .._native import builtins, failure, ffi, lib
 from .._native.buffers import ids_of, new_buffer, read_bytes, read_strings
 from .._native.tokenizers import native_tokenizer
 from ..errors import UnknownIdError
@@ -50,6 +50,9 @@ def token_bytes(handle: Any, id: int) -> bytes:
 
 def add(state: State, tokens: Iterable[str | AddedToken], special: bool) -> int:
     given = items(tokens, "tokens", "a list of str or AddedToken")
+    with state.editing():
+        if (added := builtins.add_tokens(state.address, given, special)) is not None:
+            return added
     fields = [
         _USUAL_FLAGS[special] | {"content": text(token, "a token")}
         if isinstance(token, str)

@@ -43,8 +43,7 @@ pub(super) struct Lexicon {
 
 impl Lexicon {
     pub(super) fn new(spec: &Arc<Spec>, speller: &Arc<Speller>, byte_level: bool) -> Self {
-        let added = spec.added_tokens.iter().map(|(_, token)| token.content.len());
-        let longest = added.fold(spec.model.vocab().longest(), usize::max);
+        let longest = spec.added_tokens.longest().max(spec.model.vocab().longest());
         let (spec, speller) = (spec.clone(), speller.clone());
         Self { spec, speller, byte_level, longest, merged: OnceLock::new() }
     }

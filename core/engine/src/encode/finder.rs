@@ -1,12 +1,13 @@
 //! Everything ahead of the model: text goes in, and words and added tokens come out.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::plan::Plan;
 use super::{LONG_TEXT, Specials};
 use crate::machine::allocation;
-use crate::spec::Spec;
+use crate::spec::{AddedToken, Changes, Spec};
 use crate::stages::added::{Matcher, Rule, Search};
 use crate::stages::compat::{Fragment, General};
 use crate::stages::model::Spelling;
@@ -15,12 +16,52 @@ use crate::stages::split::Words;
 use crate::{Result, limits};
 
 /// How normalizing and splitting are done. They always go the same way.
+#[derive(Clone)]
 pub enum Route {
-    Fast(Plan),
-    General(General),
+    Fast(Arc<Plan>),
+    General(Arc<General>),
 }
 
 impl Route {
+    /// The general one if there is no `plan`.
+    pub fn new(spec: &Spec, plan: Option<Plan>) -> Result<Self> {
+        Ok(match plan {
+            Some(plan) => Self::Fast(plan.into()),
+            None => Self::General(General::new(spec)?.into()),
+        })
+    }
+
+    #[inline]
+    pub fn plan(&self) -> Option<&Plan> {
+        if let Self::Fast(plan) = self { Some(plan) } else { None }
+    }
+
+    /// Whether a marker in normalized text has become a space.
+    fn spaces_are_markers(&self) -> bool {
+        self.plan().is_some_and(|plan| plan.spaces_are_markers)
+    }
+
+    /// The matcher for those of the added tokens that match `normalized` text, or for the others.
+    fn matcher(&self, spec: &Spec, normalized: bool) -> Result<Option<Arc<Matcher>>> {
+        let (added, mut draft) = (&spec.added_tokens, Draft::default());
+        let entry = |(id, token): (u32, &AddedToken)| {
+            let content = &token.content;
+            let pattern = match self {
+                _ if !normalized => content.clone().into(),
+                Self::General(general) => general.normalize_token(content)?.into(),
+                Self::Fast(plan) => {
+                    draft.start_token();
+                    draft.apply(content, &plan.steps, 0..plan.normalizing)?;
+                    draft.text(content).into()
+                }
+            };
+            Ok((Rule::new(id, token, token.special || added.is_special(content)), pattern))
+        };
+        let tokens = added.iter().filter(|(_, token)| token.normalized == normalized);
+        let tokens = tokens.map(entry).collect::<Result<_>>()?;
+        Ok(Matcher::new(tokens, normalized && self.spaces_are_markers())?.map(Arc::new))
+    }
+
     /// About the memory that it takes for each byte of a text.
     fn bytes_per_byte(&self, tracks: bool) -> usize {
         match self {
@@ -34,8 +75,8 @@ impl Route {
 /// Finds the added tokens and the words of a text.
 pub struct WordFinder {
     pub route: Route,
-    pub raw: Option<Matcher>,
-    pub normalized: Option<Matcher>,
+    pub raw: Option<Arc<Matcher>>,
+    pub normalized: Option<Arc<Matcher>>,
     /// Whether the model's tokens may depend on any of the text before them.
     pub needs_context: bool,
     /// Tells this finder's scratch from another's.
@@ -105,33 +146,28 @@ pub trait Consumer {
 impl WordFinder {
     /// Takes the general route if there is no `plan`.
     pub fn new(spec: &Spec, plan: Option<Plan>) -> Result<Self> {
+        Self::on_route(spec, Route::new(spec, plan)?, None)
+    }
+
+    /// Keeps those matchers of an `earlier` finder that the changes since then leave right.
+    pub(super) fn on_route(
+        spec: &Spec,
+        route: Route,
+        earlier: Option<(&Self, Changes)>,
+    ) -> Result<Self> {
         static SERIALS: AtomicU64 = AtomicU64::new(1);
-        let spaces_are_markers = plan.as_ref().is_some_and(|plan| plan.spaces_are_markers);
-        let route = plan
-            .map_or_else(|| General::new(spec).map(Route::General), |plan| Ok(Route::Fast(plan)))?;
-        let (mut raw, mut normalized, mut draft) = (Vec::new(), Vec::new(), Draft::default());
-        for (id, token) in spec.added_tokens.iter() {
-            let content = &token.content;
-            let rule = Rule::new(id, token, spec.added_tokens.is_special(content));
-            match &route {
-                _ if !token.normalized => raw.push((rule, content.clone().into())),
-                Route::General(general) => {
-                    normalized.push((rule, general.normalize_token(content)?.into()))
-                }
-                Route::Fast(plan) => {
-                    draft.start_token();
-                    draft.apply(content, &plan.steps, 0..plan.normalizing)?;
-                    normalized.push((rule, draft.text(content).into()));
-                }
-            }
-        }
-        Ok(Self {
-            route,
-            raw: Matcher::new(raw, false)?,
-            normalized: Matcher::new(normalized, spaces_are_markers)?,
-            needs_context: false,
-            serial: SERIALS.fetch_add(1, Relaxed),
-        })
+        let earlier = earlier.filter(|(_, changes)| !changes.added_tokens);
+        let raw =
+            earlier.map_or_else(|| route.matcher(spec, false), |(it, _)| Ok(it.raw.clone()))?;
+        let normalizes_alike = |(it, changes): &(&Self, Changes)| {
+            !changes.normalizer && it.route.spaces_are_markers() == route.spaces_are_markers()
+        };
+        let normalized = match earlier.filter(normalizes_alike) {
+            Some((earlier, _)) => earlier.normalized.clone(),
+            None => route.matcher(spec, true)?,
+        };
+        let serial = SERIALS.fetch_add(1, Relaxed);
+        Ok(Self { route, raw, normalized, needs_context: false, serial })
     }
 
     /// How the words that come out are to be spelled.

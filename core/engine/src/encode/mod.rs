@@ -38,7 +38,7 @@ pub use tokens::{Flat, FlatOptions, Tokens};
 pub use words::{Found, WordSplitter};
 
 use crate::Result;
-use crate::spec::Spec;
+use crate::spec::{Changes, Spec};
 pub use crate::stages::added::Specials;
 use crate::stages::model::{Spelling, WordModel};
 use crate::stages::split::Splitter;
@@ -61,38 +61,56 @@ struct CachedModel {
 pub struct Encoder {
     finder: WordFinder,
     cached: Arc<CachedModel>,
-    stages: Vec<Stage>,
+}
+
+/// The encoder from before some edits, whose parts are kept if they still apply.
+#[derive(Clone, Copy)]
+pub struct Earlier<'a> {
+    pub(crate) encoder: &'a Encoder,
+    pub(crate) changes: Changes,
 }
 
 impl Encoder {
-    /// Compiles `spec`. The model and caches of a `previous` encoder are kept if they still apply.
-    pub fn compile(spec: &Spec, previous: Option<&Self>) -> Result<Self> {
-        Self::with_tables(spec, previous, &mut Tables::Built)
+    /// Compiles `spec`.
+    pub fn compile(spec: &Spec, earlier: Option<Earlier>) -> Result<Self> {
+        Self::with_tables(spec, earlier, &mut Tables::Built)
     }
 
     /// The same, where a new model has its `tables` from a file or for one.
     pub(crate) fn with_tables(
         spec: &Spec,
-        previous: Option<&Self>,
+        earlier: Option<Earlier>,
         tables: &mut Tables,
     ) -> Result<Self> {
+        if let Some(Earlier { encoder, changes }) = earlier
+            && !(changes.normalizer || changes.pre_tokenizer || changes.model)
+        {
+            let (route, cached) = (encoder.finder.route.clone(), Arc::clone(&encoder.cached));
+            return Self::on_route(spec, route, cached, earlier);
+        }
         let plan = Plan::new(spec)?.filter(|plan| plan.suits(&spec.model));
-        Self::with_plan(spec, plan, previous, tables)
+        Self::with_plan(spec, plan, earlier, tables)
     }
 
     fn with_plan(
         spec: &Spec,
         mut plan: Option<Plan>,
-        previous: Option<&Self>,
+        earlier: Option<Earlier>,
         tables: &mut Tables,
     ) -> Result<Self> {
         let spelling = plan.as_ref().map_or(Spelling::Plain, |plan| plan.spelling);
-        let cached = match previous.map(|previous| &previous.cached) {
+        let previous = earlier.map(|earlier| &earlier.encoder.cached);
+        let cached = match previous {
             Some(cached) if cached.model.is_compiled_from(&spec.model, spelling) => {
                 Arc::clone(cached)
             }
             _ => Arc::new(CachedModel {
-                model: WordModel::with_spelling(&spec.model, spelling, tables)?,
+                model: WordModel::with_spelling(
+                    &spec.model,
+                    spelling,
+                    previous.map(|it| &it.model),
+                    tables,
+                )?,
                 shelves: Shelves::default(),
                 spare: flat::Spare::default(),
             }),
@@ -102,10 +120,19 @@ impl Encoder {
         {
             *splitter = Splitter::Unjoinable(junctions);
         }
-        let stages = explain::stages(spec, plan.as_ref(), &cached.model);
-        let mut finder = WordFinder::new(spec, plan)?;
+        Self::on_route(spec, Route::new(spec, plan)?, cached, earlier)
+    }
+
+    fn on_route(
+        spec: &Spec,
+        route: Route,
+        cached: Arc<CachedModel>,
+        earlier: Option<Earlier>,
+    ) -> Result<Self> {
+        let earlier = earlier.map(|earlier| (&earlier.encoder.finder, earlier.changes));
+        let mut finder = WordFinder::on_route(spec, route, earlier)?;
         finder.needs_context = cached.model.needs_context();
-        Ok(Self { finder, cached, stages })
+        Ok(Self { finder, cached })
     }
 
     /// Something to encode with. It holds a word cache to itself until it is dropped.
@@ -118,9 +145,9 @@ impl Encoder {
         }
     }
 
-    /// Each stage, and which way it runs.
-    pub fn explain(&self) -> Vec<Stage> {
-        self.stages.clone()
+    /// Each stage of the `spec` that it was compiled from, and which way that runs.
+    pub fn explain(&self, spec: &Spec) -> Vec<Stage> {
+        explain::stages(spec, self.finder.route.plan(), &self.cached.model)
     }
 
     /// Places in `text`, in order, where it can be cut. So can any longer text that holds it.
@@ -174,7 +201,7 @@ impl Worker<'_> {
     ) -> Result<()> {
         let Scratch { split, lookup, locator, .. } = &mut *self.scratch;
         locator.start(job.input, unit);
-        let plan = if let Route::Fast(plan) = &self.finder.route { Some(plan) } else { None };
+        let plan = self.finder.route.plan();
         let sink = &mut Located::<FULL>::new(out, self.model, plan, locator);
         self.finder.run_joined(job, seams, split, &mut Lookup::new(self.model, lookup, sink))
     }

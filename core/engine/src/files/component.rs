@@ -27,6 +27,34 @@ pub trait Component: serde::Serialize + Sized {
     }
 }
 
+/// A component that is known to work, and so is set in a tokenizer without being compiled again.
+#[derive(Clone)]
+pub struct Checked<C>(C);
+
+impl<C: Component> Checked<C> {
+    /// As [`Component::validate`].
+    pub fn new(component: C) -> Result<Self> {
+        component.validate().map(|()| Self(component))
+    }
+
+    /// As [`Component::from_json`].
+    pub fn from_json(json: &str) -> Result<Self> {
+        C::from_json(json).map(Self)
+    }
+
+    pub(crate) fn into_inner(self) -> C {
+        self.0
+    }
+}
+
+impl<C> std::ops::Deref for Checked<C> {
+    type Target = C;
+
+    fn deref(&self) -> &C {
+        &self.0
+    }
+}
+
 impl Component for Normalizer {
     fn from_json(json: &str) -> Result<Self> {
         read_stage(parse_json(json)?)

@@ -22,7 +22,7 @@ mod version2;
 mod write;
 
 pub use atomic::write_atomic;
-pub use component::Component;
+pub use component::{Checked, Component};
 pub(crate) use document::Document;
 pub use json::parse_json;
 pub(crate) use json::{take, to_json, write_json};

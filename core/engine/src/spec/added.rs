@@ -47,6 +47,7 @@ struct Entries {
     /// By id, and then in the order of adding: an id has several if the model gives it several names.
     tokens: BTreeMap<(u32, usize), AddedToken>,
     by_content: foldhash::HashMap<String, Known>,
+    longest: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +82,7 @@ impl AddedTokens {
         let place = self.sharing(id).take_while(|(_, other)| stays(other)).count();
         let was_special = token.special || self.is_special(&token.content);
         let entries = Arc::make_mut(&mut self.0);
+        entries.longest = entries.longest.max(token.content.len());
         entries.by_content.insert(token.content.clone(), Known { id, was_special });
         entries.tokens.insert((id, place), token);
     }
@@ -94,7 +96,9 @@ impl AddedTokens {
             let place = last.filter(|&(last, _)| last == id).map_or(0, |(_, place)| place + 1);
             (*last.insert((id, place)), token)
         });
-        Self(Arc::new(Entries { tokens: tokens.collect(), by_content }))
+        let tokens = tokens.collect();
+        let longest = by_content.keys().map(String::len).max().unwrap_or(0);
+        Self(Arc::new(Entries { tokens, by_content, longest }))
     }
 
     fn sharing(&self, id: u32) -> Range<'_, (u32, usize), AddedToken> {
@@ -115,6 +119,11 @@ impl AddedTokens {
     /// ordinary token changes its flags and not this answer.
     pub fn is_special(&self, content: &str) -> bool {
         self.0.by_content.get(content).is_some_and(|known| known.was_special)
+    }
+
+    /// No token has more bytes than this.
+    pub(crate) fn longest(&self) -> usize {
+        self.0.longest
     }
 
     /// The highest id, if there is any token.

@@ -45,6 +45,15 @@ pub struct Spec {
     pub padding: Option<Padding>,
 }
 
+/// Which of the parts that decide a text's tokens differ between two specs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Changes {
+    pub added_tokens: bool,
+    pub normalizer: bool,
+    pub pre_tokenizer: bool,
+    pub model: bool,
+}
+
 impl Spec {
     /// A model with no other stage.
     pub fn new(model: impl Into<Arc<Model>>) -> Self {
@@ -57,6 +66,15 @@ impl Spec {
             decoder: None,
             truncation: None,
             padding: None,
+        }
+    }
+
+    pub(crate) fn changes_since(&self, earlier: &Self) -> Changes {
+        Changes {
+            added_tokens: self.added_tokens != earlier.added_tokens,
+            normalizer: self.normalizer != earlier.normalizer,
+            pre_tokenizer: self.pre_tokenizer != earlier.pre_tokenizer,
+            model: !Arc::ptr_eq(&self.model, &earlier.model),
         }
     }
 

@@ -3,10 +3,11 @@
 //! Edits change the spec, and the next call compiles a new [`Pipeline`] from it, reusing what it
 //! can of the last. Calls in flight keep the one that they have. An edit that fails changes nothing.
 
-mod compiled;
+mod compiled_file;
 pub(crate) mod lengths;
 pub(crate) mod pipeline;
 mod renaming;
+mod stages;
 mod training;
 
 use std::borrow::Cow;
@@ -17,11 +18,10 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use self::pipeline::{Compiled, FromFile};
-use crate::decode::{Decoding, Speller, infer};
+pub use self::stages::Settable;
+use crate::decode::{Speller, infer};
 use crate::files::{self, Component, Document, SpecJson};
-use crate::spec::{
-    AddedToken, Decoder, Model, Normalizer, Padding, PostProcessor, PreTokenizer, Spec, Truncation,
-};
+use crate::spec::{AddedToken, Decoder, Model, Padding, Spec, Truncation};
 use crate::stages::post;
 use crate::tables::{Image, Tables};
 use crate::{Error, Pipeline, Result};
@@ -179,9 +179,7 @@ impl Tokenizer {
 
     fn compile(&self, tables: &mut Tables) -> Result<Arc<Compiled>> {
         let previous = self.previous.as_deref();
-        let earlier = previous.map(|previous| &*previous.decoding);
-        let decoding = Decoding::compile(&self.spec, &self.speller, self.decoder(), earlier)?;
-        Compiled::new(&self.spec, decoding, previous, tables).map(Arc::new)
+        Compiled::new(&self.spec, &self.speller, self.decoder(), previous, tables).map(Arc::new)
     }
 
     /// The spec, for an edit that needs compiling.
@@ -209,32 +207,6 @@ impl Tokenizer {
             // It would only keep the old vocabulary alive.
             self.previous = None;
         }
-        Ok(())
-    }
-
-    /// Replaces the normalizer.
-    pub fn set_normalizer(&mut self, normalizer: Option<Normalizer>) -> Result<()> {
-        self.edit().normalizer = valid(normalizer)?;
-        self.speller = Arc::default();
-        Ok(())
-    }
-
-    /// Replaces the pre-tokenizer.
-    pub fn set_pre_tokenizer(&mut self, pre_tokenizer: Option<PreTokenizer>) -> Result<()> {
-        self.edit().pre_tokenizer = valid(pre_tokenizer)?;
-        Ok(())
-    }
-
-    /// Replaces the post-processor.
-    pub fn set_post_processor(&mut self, post_processor: Option<PostProcessor>) -> Result<()> {
-        self.edit().post_processor = valid(post_processor)?;
-        Ok(())
-    }
-
-    /// Replaces the decoder. With none, it follows the pipeline.
-    pub fn set_decoder(&mut self, decoder: Option<Decoder>) -> Result<()> {
-        self.edit().decoder = valid(decoder)?;
-        self.settings.preset = None;
         Ok(())
     }
 

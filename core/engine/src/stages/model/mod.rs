@@ -20,6 +20,7 @@ pub(crate) use spelling::Spelling;
 use crate::machine::lazy::GetOrMake;
 use crate::spec::{self, Vocab};
 use crate::tables::Tables;
+use crate::text::trie::Trie;
 use crate::{Error, Result};
 
 /// A token, and the bytes of its word that it covers. An empty span stands for something that was
@@ -89,6 +90,60 @@ enum Algorithm {
     Symbols(Box<Symbols>),
 }
 
+impl Algorithm {
+    fn new(
+        spec: &spec::Model,
+        spelling: Spelling,
+        earlier: Option<&Self>,
+        tables: &mut Tables,
+    ) -> Result<Self> {
+        let (vocab, bpe) = (spec.vocab(), earlier.and_then(Self::bpe));
+        let build = |seed| Trie::of_tokens(vocab.iter(), seed).map(Arc::new);
+        let trie = |tables: &mut Tables| match earlier.and_then(Self::trie) {
+            Some(trie) => Ok(Arc::clone(trie)),
+            None => tables.get(build, |trie| trie.is_sound(vocab.highest_id())),
+        };
+        Ok(match (spec, spec.sentencepiece()) {
+            (spec::Model::Bpe(model), Some(rules)) => {
+                Self::Symbols(Symbols::of_letters(model, rules, spelling, bpe, tables)?.into())
+            }
+            (spec::Model::WordLevel(model), Some(rules)) => {
+                Self::Symbols(Symbols::of_words(model, rules, spelling).into())
+            }
+            (spec::Model::Unigram(model), Some(rules)) => Self::Unigram(
+                unigram::Unigram::of_sentencepiece(model, rules, spelling, tables)?.into(),
+            ),
+            (spec::Model::Bpe(model), _) => {
+                Self::Bpe(bpe::Bpe::new(model, spelling, bpe, tables)?.into())
+            }
+            (spec::Model::WordPiece(model), _) => {
+                Self::WordPiece(wordpiece::WordPiece::new(model, trie(tables)?)?)
+            }
+            (spec::Model::WordLevel(model), _) => Self::WordLevel(model.clone()),
+            (spec::Model::Unigram(model), _) => {
+                Self::Unigram(unigram::Unigram::new(model, spelling, trie(tables)?).into())
+            }
+        })
+    }
+
+    fn bpe(&self) -> Option<&bpe::Bpe> {
+        match self {
+            Self::Bpe(model) => Some(model),
+            Self::Symbols(model) => model.merges(),
+            _ => None,
+        }
+    }
+
+    /// Its trie, if that has the whole vocabulary.
+    fn trie(&self) -> Option<&Arc<Trie>> {
+        match self {
+            Self::WordPiece(model) => Some(&model.trie),
+            Self::Unigram(model) if model.running.is_none() => Some(&model.trie),
+            _ => None,
+        }
+    }
+}
+
 /// A model that is ready to tokenize words.
 pub struct WordModel {
     spec: Arc<spec::Model>,
@@ -101,36 +156,19 @@ pub struct WordModel {
 impl WordModel {
     /// For words that are spelled as the vocabulary spells them.
     pub fn compile(spec: &Arc<spec::Model>) -> Result<Self> {
-        Self::with_spelling(spec, Spelling::Plain, &mut Tables::Built)
+        Self::with_spelling(spec, Spelling::Plain, None, &mut Tables::Built)
     }
 
+    /// An `earlier` model's largest table is kept if only its options or its spelling differ.
     pub(crate) fn with_spelling(
         spec: &Arc<spec::Model>,
         spelling: Spelling,
+        earlier: Option<&Self>,
         tables: &mut Tables,
     ) -> Result<Self> {
         tables.require(spelling.code());
-        let algorithm = match (&**spec, spec.sentencepiece()) {
-            (spec::Model::Bpe(model), Some(rules)) => {
-                Algorithm::Symbols(Symbols::of_letters(model, rules, spelling, tables)?.into())
-            }
-            (spec::Model::WordLevel(model), Some(rules)) => {
-                Algorithm::Symbols(Symbols::of_words(model, rules, spelling).into())
-            }
-            (spec::Model::Unigram(model), Some(rules)) => Algorithm::Unigram(
-                unigram::Unigram::of_sentencepiece(model, rules, spelling, tables)?.into(),
-            ),
-            (spec::Model::Bpe(model), _) => {
-                Algorithm::Bpe(bpe::Bpe::new(model, spelling, tables)?.into())
-            }
-            (spec::Model::WordPiece(model), _) => {
-                Algorithm::WordPiece(wordpiece::WordPiece::new(model, tables)?)
-            }
-            (spec::Model::WordLevel(model), _) => Algorithm::WordLevel(model.clone()),
-            (spec::Model::Unigram(model), _) => {
-                Algorithm::Unigram(unigram::Unigram::new(model, spelling, tables)?.into())
-            }
-        };
+        let earlier = earlier.filter(|it| Arc::ptr_eq(it.spec.vocab(), spec.vocab()));
+        let algorithm = Algorithm::new(spec, spelling, earlier.map(|it| &it.algorithm), tables)?;
         let atom_model = match &algorithm {
             Algorithm::Unigram(model) => {
                 AtomModel::new(spec, model, spelling, tables)?.map(Box::new)

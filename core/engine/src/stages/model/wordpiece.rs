@@ -1,14 +1,15 @@
 //! WordPiece: the longest token at each step, or the unknown token for the whole word.
 
+use std::sync::Arc;
+
 use super::spelling::{Letter, letter_start};
 use super::{Token, unknown_id};
-use crate::tables::Tables;
 use crate::text::trie::{Cursor, LongKeys, LongMatches, Trie};
 use crate::{Result, spec};
 
 pub struct WordPiece {
     spec: spec::WordPiece,
-    trie: Trie,
+    pub trie: Arc<Trie>,
     /// The place in the trie just past the continuing-subword prefix.
     continuation: Option<Cursor>,
     /// The tokens from there, since those are sought at many places in a word.
@@ -16,9 +17,8 @@ pub struct WordPiece {
 }
 
 impl WordPiece {
-    pub fn new(spec: &spec::WordPiece, tables: &mut Tables) -> Result<Self> {
-        let build = |seed| Trie::of_tokens(spec.vocab.iter(), seed);
-        let trie = tables.get(build, |trie| trie.is_sound(spec.vocab.highest_id()))?;
+    /// `trie` has all the tokens.
+    pub fn new(spec: &spec::WordPiece, trie: Arc<Trie>) -> Result<Self> {
         let mut prefix = spec.continuing_subword_prefix.chars();
         let continuation = prefix.try_fold(trie.root(), |at, c| trie.step(at, c.into()));
         let continuations = spec.vocab.iter().filter_map(|(token, id)| {

@@ -1,6 +1,7 @@
 //! The steps that the fast normalizer has, and which spec each one stands for.
 
 use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 use memchr::memmem::Finder;
 
@@ -11,11 +12,15 @@ use crate::Result;
 use crate::spec::{Normalizer, Pattern};
 use crate::text::utf8::{char_start, run_end, run_start};
 
+/// The steps with tables that are remembered.
+const MOST_RECENT: usize = 8;
+
 /// One rewriting of each stretch of text between added tokens.
+#[derive(Clone)]
 pub enum Step {
-    Charwise(Charwise),
+    Charwise(Arc<Charwise>),
     /// All of SentencePiece's normalizer but the escaping of spaces.
-    SentencePiece(Box<SentencePiece>),
+    SentencePiece(Arc<SentencePiece>),
     /// Replaces a fixed text.
     Replace {
         pattern: Box<Finder<'static>>,
@@ -85,9 +90,30 @@ impl Step {
             Normalizer::Prepend { prepend } if !prepend.is_empty() => {
                 Self::Prepend { content: prepend.clone(), when: Prefix::Always }
             }
-            Normalizer::SentencePiece(own) => Self::SentencePiece(SentencePiece::new(own)?.into()),
-            _ => return Ok(Charwise::new(spec)?.map(Self::Charwise)),
+            _ => return Self::with_tables(spec),
         }))
+    }
+
+    /// Such a step learns about each character that it meets, so tokenizers share the recent ones,
+    /// and an edit does not start afresh. Nothing waits for the list, which a fork may leave locked.
+    fn with_tables(spec: &Normalizer) -> Result<Option<Self>> {
+        static RECENT: Mutex<Vec<(Normalizer, Step)>> = Mutex::new(Vec::new());
+        if let Ok(recent) = RECENT.try_lock()
+            && let Some((_, step)) = recent.iter().find(|(known, _)| known == spec)
+        {
+            return Ok(Some(step.clone()));
+        }
+        let step = match spec {
+            Normalizer::SentencePiece(own) => {
+                Some(Self::SentencePiece(SentencePiece::new(own)?.into()))
+            }
+            _ => Charwise::new(spec)?.map(|step| Self::Charwise(step.into())),
+        };
+        if let (Some(step), Ok(mut recent)) = (&step, RECENT.try_lock()) {
+            recent.truncate(MOST_RECENT - 1);
+            recent.insert(0, (spec.clone(), step.clone()));
+        }
+        Ok(step)
     }
 
     pub fn replace(pattern: &str, content: &str) -> Self {

@@ -9,31 +9,62 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use crate::Result;
-use crate::encode::Encoder;
+use crate::encode::{Earlier, Encoder};
 use crate::spec::{Bpe, Merges, Model, Spec, Unigram, Vocab, WordLevel, WordPiece};
 use crate::text::byte_alphabet;
 
 /// The name of a token that no text can spell, since no word is empty.
 const UNSPELLABLE: &str = "";
 
-/// An encoder whose model gives no special token for text that spells it, nor any of `others`.
-/// `None` if the spec's own model never would.
-pub(super) fn encoder(spec: &Spec, others: &[u32]) -> Result<Option<Encoder>> {
-    let added = &spec.added_tokens;
-    let specials = added.iter().filter(|(_, token)| added.is_special(&token.content));
-    let hidden = spellable(spec, specials.map(|(id, _)| id).chain(others.iter().copied()));
-    if hidden.is_empty() {
-        return Ok(None);
+/// An encoder whose model gives no special token for text that spells it.
+pub(super) struct Twin {
+    /// The model that it is the twin of, and those of its tokens that text must not give.
+    model: Arc<Model>,
+    barred: HashSet<u32>,
+    /// `None` if that model never would.
+    hiding: Option<(Spec, Encoder)>,
+}
+
+impl Twin {
+    /// It gives none of `others` either. The model of an `earlier` twin is kept if it still serves.
+    pub fn new(spec: &Spec, others: &[u32], earlier: Option<&Self>) -> Result<Self> {
+        let added = &spec.added_tokens;
+        let specials = added.iter().filter(|(_, token)| added.is_special(&token.content));
+        let barred = words(spec, specials.map(|(id, _)| id).chain(others.iter().copied()));
+        let earlier =
+            earlier.filter(|it| Arc::ptr_eq(&it.model, &spec.model) && it.barred == barred);
+        let before = earlier.and_then(|earlier| earlier.hiding.as_ref());
+        let model = if earlier.is_some() {
+            before.map(|(spec, _)| Arc::clone(&spec.model))
+        } else {
+            let hidden = spellable(spec, barred.iter().copied());
+            (!hidden.is_empty()).then(|| without(&spec.model, &hidden).map(Arc::new)).transpose()?
+        };
+        let compile = |model| {
+            let spec = Spec { model, ..spec.clone() };
+            let earlier =
+                before.map(|(old, encoder)| Earlier { encoder, changes: spec.changes_since(old) });
+            Encoder::compile(&spec, earlier).map(|encoder| (spec, encoder))
+        };
+        let hiding = model.map(compile).transpose()?;
+        Ok(Self { model: Arc::clone(&spec.model), barred, hiding })
     }
-    let model = Arc::new(without(&spec.model, &hidden)?);
-    Encoder::compile(&Spec { model, ..spec.clone() }, None).map(Some)
+
+    /// `None` if the spec's own encoder serves.
+    pub fn encoder(&self) -> Option<&Encoder> {
+        self.hiding.as_ref().map(|(_, encoder)| encoder)
+    }
+}
+
+/// Those of `ids` that are the model's own, and not needed to spell bytes.
+fn words(spec: &Spec, ids: impl Iterator<Item = u32>) -> HashSet<u32> {
+    let vocab = spec.model.vocab();
+    ids.filter(|&id| vocab.token(id).is_some_and(|token| !stands_for_byte(spec, token))).collect()
 }
 
 /// Those of `ids` that the model could give for text that spells them.
 pub(super) fn spellable(spec: &Spec, ids: impl Iterator<Item = u32>) -> HashSet<u32> {
-    let vocab = spec.model.vocab();
-    let is_word = |id: &u32| vocab.token(*id).is_some_and(|token| !stands_for_byte(spec, token));
-    let mut ids: HashSet<u32> = ids.filter(is_word).collect();
+    let (vocab, mut ids) = (spec.model.vocab(), words(spec, ids));
     if let Model::Bpe(Bpe { merges, ignore_merges: false, .. }) = &*spec.model
         && !ids.is_empty()
     {

@@ -7,6 +7,7 @@
 mod aligned;
 mod as_text;
 mod batch;
+mod compiled;
 mod fit;
 mod ids;
 mod input;
@@ -14,10 +15,11 @@ mod input;
 mod tests;
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub use aligned::AlignedArrays;
 pub use batch::Arrays;
+pub(crate) use compiled::Compiled;
 pub use input::{EncodeOptions, Input, Sequence};
 
 use serde::{Deserialize, Serialize};
@@ -25,10 +27,8 @@ use serde::{Deserialize, Serialize};
 use crate::decode::{DecodeOptions, DecodeStream, DecodeWarning, Decoding};
 use crate::encode::{Encoder, OffsetUnit, Specials, Stage, Tokens, Worker, result};
 use crate::machine::allocation;
-use crate::machine::lazy::GetOrMake;
 use crate::spec::{Padding, Spec, Truncation};
 use crate::stages::post::{Kept, Layout};
-use crate::tables::Tables;
 use crate::{Encoding, Error, Result};
 
 /// The names that vocabularies give their padding.
@@ -50,38 +50,6 @@ pub(crate) struct FromFile {
     pub padding: bool,
 }
 
-/// All that does not depend on the stored options.
-pub(crate) struct Compiled {
-    /// The spec that the layouts spell their tokens with.
-    spec: Arc<Spec>,
-    encoder: Encoder,
-    /// Stands in for the encoder where special tokens are text, if that needs another model.
-    text_encoder: OnceLock<Result<Option<Encoder>>>,
-    /// By whether the input is a pair, then by whether special tokens are added. A processor may
-    /// work for only some of these.
-    layouts: [[Result<Arc<Layout>>; 2]; 2],
-    pub decoding: Arc<Decoding>,
-}
-
-impl Compiled {
-    pub fn new(
-        spec: &Arc<Spec>,
-        decoding: Decoding,
-        previous: Option<&Self>,
-        tables: &mut Tables,
-    ) -> Result<Self> {
-        let encoder = Encoder::with_tables(spec, previous.map(|it| &it.encoder), tables)?;
-        let layouts = [false, true].map(|is_pair| {
-            [false, true].map(|specials| {
-                Layout::compile(spec.post_processor.as_ref(), Some(spec), is_pair, specials)
-                    .map(Arc::new)
-            })
-        });
-        let (text_encoder, decoding) = (OnceLock::new(), decoding.into());
-        Ok(Self { spec: spec.clone(), encoder, text_encoder, layouts, decoding })
-    }
-}
-
 impl Pipeline {
     /// `spec` differs from the compiled one at most in its truncation and padding.
     pub(crate) fn new(
@@ -101,12 +69,10 @@ impl Pipeline {
     /// The part that turns text into tokens.
     #[inline]
     fn encoder(&self, specials: Specials) -> Result<&Encoder> {
-        let Compiled { spec, encoder, text_encoder, .. } = &*self.compiled;
-        if specials == Specials::Match {
-            return Ok(encoder);
+        match specials {
+            Specials::Match => Ok(&self.compiled.encoder),
+            _ => self.compiled.text_encoder(),
         }
-        let twin = text_encoder.get_or_make(|| as_text::encoder(spec, &[]));
-        Ok(twin.as_ref().map_err(repeat)?.as_ref().unwrap_or(encoder))
     }
 
     pub(crate) fn decoding(&self) -> &Arc<Decoding> {
@@ -167,7 +133,7 @@ impl Pipeline {
 
     /// Each stage, and whether it runs on the fast path.
     pub fn explain(&self) -> Vec<Stage> {
-        let mut stages = self.compiled.encoder.explain();
+        let mut stages = self.compiled.encoder.explain(&self.spec);
         if let Some(processor) = &self.spec.post_processor {
             let steps: Vec<_> =
                 processor.steps().into_iter().map(crate::files::type_name).collect();
@@ -197,7 +163,7 @@ impl Pipeline {
         let (spec, added) = (&self.spec, &self.spec.added_tokens);
         ids.retain(|&id| added.get(id).is_some_and(|token| !added.is_special(&token.content)));
         if !as_text::spellable(spec, ids.iter().copied()).is_empty()
-            && let Some(encoder) = as_text::encoder(spec, &ids)?
+            && let Some(encoder) = as_text::Twin::new(spec, &ids, None)?.encoder()
         {
             return self.encode_unpadded(&mut encoder.worker(), text.into(), &options);
         }
@@ -235,8 +201,7 @@ impl Pipeline {
     }
 
     fn layout(&self, is_pair: bool, options: &EncodeOptions) -> Result<&Arc<Layout>> {
-        let layouts = &self.compiled.layouts[usize::from(is_pair)];
-        layouts[usize::from(options.add_special_tokens)].as_ref().map_err(repeat)
+        self.compiled.layout(is_pair, options.add_special_tokens)
     }
 
     fn encode_unpadded(
@@ -267,14 +232,6 @@ impl Pipeline {
         bodies.iter().try_for_each(Encoding::check_room_to_copy)?;
         let kept = Kept::new(bodies.each_ref().map(Encoding::len), layout, options.truncation)?;
         Ok(result::assemble(layout, bodies, kept))
-    }
-}
-
-/// A failure to compile, for each call that meets it.
-fn repeat(error: &Error) -> Error {
-    match error {
-        Error::Limit(message) => Error::Limit(message.clone()),
-        _ => Error::Format(error.to_string()),
     }
 }
 

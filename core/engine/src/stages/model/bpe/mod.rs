@@ -43,7 +43,7 @@ struct Laid {
 pub struct Bpe {
     spec: spec::Bpe,
     spelling: Spelling,
-    ranks: Ranks,
+    ranks: Arc<Ranks>,
     /// Whether each token's id is its position, which is then also its symbol.
     dense: bool,
     /// Tokens that share an id merge alike, so they are all the symbol of the first of them.
@@ -55,7 +55,13 @@ pub struct Bpe {
 }
 
 impl Bpe {
-    pub fn new(spec: &spec::Bpe, spelling: Spelling, tables: &mut Tables) -> Result<Self> {
+    /// An `earlier` model has the same vocabulary.
+    pub fn new(
+        spec: &spec::Bpe,
+        spelling: Spelling,
+        earlier: Option<&Self>,
+        tables: &mut Tables,
+    ) -> Result<Self> {
         let vocab = &spec.vocab;
         let dense = !vocab.is_scattered();
         let mut aliases = foldhash::HashMap::default();
@@ -72,8 +78,11 @@ impl Bpe {
             result: alias(merge.result),
         });
         Ranks::check_size(vocab.len(), merges.len())?;
-        let build = |seed| Ok(Ranks::new(merges.clone(), seed));
-        let ranks = tables.get(build, |ranks| ranks.is_sound(vocab.len()))?;
+        let build = |seed| Ok(Arc::new(Ranks::new(merges.clone(), seed)));
+        let ranks = match earlier.filter(|it| Arc::ptr_eq(&it.spec.merges, &spec.merges)) {
+            Some(earlier) => Arc::clone(&earlier.ranks),
+            None => tables.get(build, |ranks| ranks.is_sound(vocab.len()))?,
+        };
         let fallback = fallback_positions(vocab, spec.byte_fallback);
         let is_repeatable = spec.dropout.unwrap_or(0.0) == 0.0;
         let is_usual = !has_affixes(spec)

@@ -63,6 +63,7 @@ impl Symbols {
         spec: &spec::Bpe,
         rules: &Arc<PieceRules>,
         spelling: Spelling,
+        earlier: Option<&Bpe>,
         tables: &mut Tables,
     ) -> Result<Self> {
         let this =
@@ -76,7 +77,7 @@ impl Symbols {
         let irregular = Some(trie(&|| this.irregular())?).filter(|trie| trie.depth() > 0);
         let regular = spec::Bpe { ignore_merges: false, fuse_unk: true, ..spec.clone() };
         let letters = ByLetters {
-            merges: Bpe::new(&regular, spelling, tables)?,
+            merges: Bpe::new(&regular, spelling, earlier, tables)?,
             dropout: spec.dropout.unwrap_or(0.0),
             irregular,
             user_defined,
@@ -118,6 +119,11 @@ impl Symbols {
         let ties = scored.chunk_by(|a, b| a.0 == b.0).filter(|tie| tie.len() > 1);
         irregular.extend(ties.flatten().map(|(_, token)| token));
         irregular
+    }
+
+    /// What it does with regular words, unless this is a word model.
+    pub fn merges(&self) -> Option<&Bpe> {
+        self.letters.as_ref().map(|letters| &letters.merges)
     }
 
     /// The tokens that text may be made of, unless this is a word model.

@@ -17,7 +17,6 @@ use running::Running;
 
 use super::spelling::{Letter, letter_start};
 use super::{Scratch, Spelling, Token, fallback_positions};
-use crate::tables::Tables;
 use crate::text::trie::{NO_ID, Trie};
 use crate::{Error, Result, spec};
 
@@ -30,24 +29,24 @@ pub struct Unigram {
     spelling: Spelling,
     /// If set, it gives no tokens where rounding of this size could decide them.
     margin: Option<f64>,
-    trie: Arc<Trie>,
+    pub trie: Arc<Trie>,
     unknown_score: f64,
     fallback: [Option<u32>; 256],
     pub running: Option<Arc<Running>>,
 }
 
 impl Unigram {
-    pub fn new(spec: &spec::Unigram, spelling: Spelling, tables: &mut Tables) -> Result<Self> {
-        let build = |seed| Trie::of_tokens(spec.vocab.iter(), seed);
-        Ok(Self {
+    /// `trie` has all the tokens.
+    pub fn new(spec: &spec::Unigram, spelling: Spelling, trie: Arc<Trie>) -> Self {
+        Self {
             spec: spec.clone(),
             spelling,
             margin: None,
-            trie: tables.get(build, |trie| trie.is_sound(spec.vocab.highest_id()))?.into(),
+            trie,
             unknown_score: spec.scores.iter().copied().fold(f64::MAX, f64::min) - UNKNOWN_PENALTY,
             fallback: fallback_positions(&spec.vocab, spec.byte_fallback),
             running: None,
-        })
+        }
     }
 
     /// Where words can be cut into atoms.
