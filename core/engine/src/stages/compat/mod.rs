@@ -9,6 +9,7 @@ mod normalizer;
 mod pre_tokenizer;
 mod regex;
 pub(crate) mod unicode;
+mod whitespace;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -1,8 +1,10 @@
 //! The crate's pre-tokenizers, built from a spec.
 
-use tokenizers::pre_tokenizers::PreTokenizerWrapper;
+use serde::de::DeserializeOwned;
+use tokenizers::pre_tokenizers as theirs;
 use tokenizers::{OffsetReferential, OffsetType, PreTokenizedString, SplitDelimiterBehavior};
 
+use super::whitespace::Whitespace;
 use super::{Regex, convert, guard};
 use crate::limits::Growth;
 use crate::text::OffsetUnit;
@@ -25,10 +27,45 @@ enum Step {
         behavior: SplitDelimiterBehavior,
         invert: bool,
     },
-    Other(PreTokenizerWrapper),
+    Other(Box<dyn tokenizers::PreTokenizer + Send + Sync>),
 }
 
 impl Step {
+    /// Each kind is named, since the crate's own enum of them would keep its `Whitespace` linked.
+    fn new(step: &spec::PreTokenizer) -> Result<Self> {
+        use spec::PreTokenizer as Kind;
+        match step {
+            Kind::Bert => Self::of::<theirs::bert::BertPreTokenizer>(step),
+            Kind::ByteLevel(_) => Self::of::<theirs::byte_level::ByteLevel>(step),
+            Kind::CharDelimiterSplit { .. } => {
+                Self::of::<theirs::delimiter::CharDelimiterSplit>(step)
+            }
+            Kind::Digits { .. } => Self::of::<theirs::digits::Digits>(step),
+            Kind::FixedLength { length: 0 } => {
+                Err(Error::Format("FixedLength needs a length of at least 1".to_owned()))
+            }
+            Kind::FixedLength { .. } => Self::of::<theirs::fixed_length::FixedLength>(step),
+            Kind::Metaspace(_) => Self::of::<theirs::metaspace::Metaspace>(step),
+            Kind::Punctuation { .. } => Self::of::<theirs::punctuation::Punctuation>(step),
+            Kind::Sequence { .. } => unreachable!("`steps` takes sequences apart"),
+            Kind::Split { pattern, behavior, invert } => Ok(Self::Split {
+                regex: Regex::new(pattern)?,
+                behavior: guard(Error::Format, "pre-tokenizer", || convert(behavior))?,
+                invert: *invert,
+            }),
+            Kind::UnicodeScripts => Self::of::<theirs::unicode_scripts::UnicodeScripts>(step),
+            Kind::Whitespace => Ok(Self::Other(Box::new(Whitespace))),
+            Kind::WhitespaceSplit => Self::of::<theirs::whitespace::WhitespaceSplit>(step),
+        }
+    }
+
+    fn of<T>(step: &spec::PreTokenizer) -> Result<Self>
+    where
+        T: tokenizers::PreTokenizer + DeserializeOwned + Send + Sync + 'static,
+    {
+        Ok(Self::Other(Box::new(guard(Error::Format, "pre-tokenizer", || convert::<T>(step))?)))
+    }
+
     fn apply(&self, text: &mut PreTokenizedString) -> Result<()> {
         let mut failure = None;
         let outcome = guard(Error::Encode, "the pre-tokenizer failed", || match *self {
@@ -37,7 +74,7 @@ impl Step {
                     regex.runs(stretch.get(), invert).map_err(|it| failure.insert(it).to_string());
                 stretch.split(runs?, behavior)
             }),
-            Self::Other(ref step) => tokenizers::PreTokenizer::pre_tokenize(step, text),
+            Self::Other(ref step) => step.pre_tokenize(text),
         });
         failure.map_or(outcome, Err)
     }
@@ -46,19 +83,8 @@ impl Step {
 impl PreTokenizer {
     /// Fails on a bad regular expression or length.
     pub fn new(spec: &spec::PreTokenizer) -> Result<Self> {
-        use spec::PreTokenizer::{ByteLevel, FixedLength, Metaspace};
-        let steps = spec.steps().into_iter().map(|step| match step {
-            FixedLength { length: 0 } => {
-                Err(Error::Format("FixedLength needs a length of at least 1".to_owned()))
-            }
-            spec::PreTokenizer::Split { pattern, behavior, invert } => Ok(Step::Split {
-                regex: Regex::new(pattern)?,
-                behavior: guard(Error::Format, "pre-tokenizer", || convert(behavior))?,
-                invert: *invert,
-            }),
-            _ => guard(Error::Format, "pre-tokenizer", || convert(step)).map(Step::Other),
-        });
-        let mut steps = steps.collect::<Result<Vec<_>>>()?;
+        use spec::PreTokenizer::{ByteLevel, Metaspace};
+        let mut steps = spec.steps().into_iter().map(Step::new).collect::<Result<Vec<_>>>()?;
         Regex::share_budget(steps.iter_mut().filter_map(|step| match step {
             Step::Split { regex, .. } => Some(regex),
             Step::Other(_) => None,
