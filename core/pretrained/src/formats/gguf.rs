@@ -6,12 +6,12 @@ use std::sync::Arc;
 use serde_json::{Map, json};
 use tokenloom_engine::Tokenizer;
 use tokenloom_engine::spec::{
-    Bpe, Merges, Metaspace, Model, Normalizer, PreTokenizer, PrependScheme, Spec, Vocab, WordPiece,
+    Bpe, Metaspace, Model, Normalizer, PreTokenizer, PrependScheme, Spec, Vocab, WordPiece,
 };
 use tokenloom_engine::text::byte_alphabet::char_of;
 
 use super::gguf_metadata::{Metadata, Value};
-use super::gguf_tokens::{self, add_tokens, merges};
+use super::gguf_tokens::{self, ListedMerges, add_tokens};
 use super::grammar::{self, Alphabet, Grammar};
 use super::pieces::{Algorithm, Kind, Piece, PieceModel, Prefix, SPACE};
 use super::word_piece;
@@ -156,33 +156,31 @@ fn bpe(metadata: &Metadata, name: &str, mut pieces: Vec<Piece>) -> Result<Family
         lowercase: metadata.flag("ggml.normalizer.lowercase")?.unwrap_or(usual.lowercase),
         ..*usual
     };
-    let pairs = merges(metadata, &pieces)?;
+    let vocab: Vocab = pieces.iter().map(|piece| &piece.text).zip(0..).collect();
+    let listed = ListedMerges::of(metadata)?;
     let lacking = || Error::format("it lacks tokenizer.ggml.merges");
+    let listed_bpe = || -> Result<Algorithm> {
+        let pairs = listed.as_ref().ok_or_else(lacking)?.applicable(&vocab)?.into_iter();
+        Ok(Algorithm::ListedBpe(pairs.map(|(left, right)| (left.into(), right.into())).collect()))
+    };
     let spec = match grammar.alphabet {
-        Alphabet::Pieces => sentencepiece(
-            metadata,
-            pieces,
-            Algorithm::ListedBpe(pairs.ok_or_else(lacking)?),
-            false,
-        )?,
+        Alphabet::Pieces => sentencepiece(metadata, pieces, listed_bpe()?, false)?,
         Alphabet::WordsOfPieces => {
             // A word starts after each run of newlines too, as it does after any added token.
             let newlines = pieces.iter_mut().filter(|it| it.text.bytes().all(|byte| byte == b'\n'));
             newlines.for_each(|piece| piece.kind = Kind::UserDefined);
-            let algorithm = Algorithm::ListedBpe(pairs.ok_or_else(lacking)?);
             let prepend_scheme = PrependScheme::Always;
             let words = Metaspace { replacement: SPACE, prepend_scheme, split: true };
-            let spec = sentencepiece(metadata, pieces, algorithm, false)?;
+            let spec = sentencepiece(metadata, pieces, listed_bpe()?, false)?;
             Spec { pre_tokenizer: Some(PreTokenizer::Metaspace(words)), decoder: None, ..spec }
         }
         Alphabet::Bytes | Alphabet::Characters => {
-            let vocab: Vocab = pieces.iter().map(|piece| &piece.text).zip(0..).collect();
-            let merges = match pairs {
+            let merges = match listed {
                 // Kimi's vocabulary is tiktoken's, in which an id is also a rank.
                 None if name == "kimi-k2" => super::merges::recover(&vocab, |id| {
                     (pieces[id as usize].kind == Kind::Normal).then_some(id)
                 })?,
-                pairs => Merges::resolve(&vocab, pairs.ok_or_else(lacking)?, None)?,
+                listed => listed.ok_or_else(lacking)?.resolve(&vocab)?,
             };
             let has_gaps = grammar.alphabet == Alphabet::Characters;
             let mut spec = grammar.around(Model::Bpe(Bpe {

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use tokenloom_engine::limits::MAX_FILE_BYTES;
@@ -16,6 +16,8 @@ pub const MAGIC: &[u8] = b"GGUF";
 const PREFIX: &str = "tokenizer.";
 /// The other keys that bear on tokenizing.
 const MODEL_KEYS: [&[u8]; 2] = [b"general.name", b"general.architecture"];
+/// The format's number for the type of a string.
+const TEXT: u64 = 8;
 /// Real files do not nest arrays at all.
 const MAX_ARRAY_DEPTH: usize = 8;
 /// Three times Gemma 3's tokens, scores, types and merges together.
@@ -29,7 +31,28 @@ pub enum Value {
     Float(f32),
     /// Usually UTF-8.
     Text(Vec<u8>),
+    /// An array of strings, of which a file has up to a million.
+    Texts(Box<Texts>),
     Array(Vec<Value>),
+}
+
+/// Strings laid end to end.
+#[derive(Clone, Debug, Default)]
+pub struct Texts {
+    bytes: Vec<u8>,
+    ends: Vec<u32>,
+}
+
+impl Texts {
+    /// The strings, if each is UTF-8.
+    fn all(&self) -> Option<Vec<&str>> {
+        let (text, mut start) = (str::from_utf8(&self.bytes).ok()?, 0);
+        let mut all = Vec::with_capacity(self.ends.len());
+        for &end in &self.ends {
+            all.push(text.get(std::mem::replace(&mut start, end as usize)..end as usize)?);
+        }
+        Some(all)
+    }
 }
 
 impl Value {
@@ -86,6 +109,16 @@ impl Metadata {
     ) -> Result<Option<Vec<T>>> {
         self.get(key, |value| match value {
             Value::Array(items) => items.iter().map(&as_type).collect(),
+            Value::Texts(texts) if texts.ends.is_empty() => Some(Vec::new()),
+            _ => None,
+        })
+    }
+
+    /// The strings of `key`.
+    pub fn texts(&self, key: &str) -> Result<Option<Vec<&str>>> {
+        self.get(key, |value| match value {
+            Value::Texts(texts) => texts.all(),
+            Value::Array(items) if items.is_empty() => Some(Vec::new()),
             _ => None,
         })
     }
@@ -139,6 +172,7 @@ impl Reader {
         Ok(Metadata(values))
     }
 
+    #[inline]
     fn unsigned(&mut self, width: usize) -> io::Result<u64> {
         let mut bytes = [0; 8];
         self.input.read_exact(&mut bytes[..width])?;
@@ -164,14 +198,37 @@ impl Reader {
     }
 
     fn text(&mut self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.append_text(&mut bytes).map(|()| bytes)
+    }
+
+    #[inline]
+    fn append_text(&mut self, bytes: &mut Vec<u8>) -> io::Result<()> {
         let length = self.unsigned(8)?;
-        let mut bytes = Vec::with_capacity(length.min(256) as usize);
-        if length > self.input.limit()
-            || self.input.by_ref().take(length).read_to_end(&mut bytes)? as u64 != length
-        {
+        if length > self.input.limit() {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        Ok(bytes)
+        if let Some(text) = self.input.get_ref().buffer().get(..length as usize) {
+            bytes.extend_from_slice(text);
+            self.input.consume(length as usize);
+        } else if self.input.by_ref().take(length).read_to_end(bytes)? as u64 != length {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        Ok(())
+    }
+
+    fn array(&mut self, depth: usize) -> io::Result<Value> {
+        let (kind, count) = (self.unsigned(4)?, self.count()?);
+        if kind != TEXT {
+            let items = (0..count).map(|_| self.value(kind, depth + 1));
+            return items.collect::<io::Result<_>>().map(Value::Array);
+        }
+        let mut texts = Texts::default();
+        for _ in 0..count {
+            self.append_text(&mut texts.bytes)?;
+            texts.ends.push(texts.bytes.len() as u32);
+        }
+        Ok(Value::Texts(texts.into()))
     }
 
     fn value(&mut self, kind: u64, depth: usize) -> io::Result<Value> {
@@ -185,12 +242,8 @@ impl Reader {
             10 | 11 => Value::Integer(self.signed(8)?),
             6 => Value::Float(f32::from_bits(self.unsigned(4)? as u32)),
             12 => Value::Float(f64::from_bits(self.unsigned(8)?) as f32),
-            8 => Value::Text(self.text()?),
-            9 if depth < MAX_ARRAY_DEPTH => {
-                let kind = self.unsigned(4)?;
-                let items = (0..self.count()?).map(|_| self.value(kind, depth + 1));
-                Value::Array(items.collect::<io::Result<_>>()?)
-            }
+            TEXT => Value::Text(self.text()?),
+            9 if depth < MAX_ARRAY_DEPTH => self.array(depth)?,
             _ => {
                 return Err(invalid(format!(
                     "this GGUF file is damaged: it has a value of type {kind}"

@@ -1,7 +1,7 @@
 //! The tokens of a GGUF file, and what llama.cpp knows of them that the file does not say.
 
 use foldhash::HashSet;
-use tokenloom_engine::spec::{AddedToken, Spec};
+use tokenloom_engine::spec::{AddedToken, Merges, Spec, Vocab};
 
 use super::gguf_metadata::{Metadata, Value};
 use super::pieces::{Kind, Piece};
@@ -20,8 +20,7 @@ const CONTROL_TOKENS: &str = "<|endoftext|> <|end_of_text|> <|eot_id|> <|eom_id|
 
 /// The tokens in order of id, or `None` if the file has none.
 pub fn pieces(metadata: &Metadata) -> Result<Option<Vec<Piece>>> {
-    let Some(texts) = metadata.list("ggml.tokens", Value::text)?.filter(|texts| !texts.is_empty())
-    else {
+    let Some(texts) = metadata.texts("ggml.tokens")?.filter(|texts| !texts.is_empty()) else {
         return Ok(None);
     };
     let count = texts.len();
@@ -46,21 +45,44 @@ pub fn pieces(metadata: &Metadata) -> Result<Option<Vec<Piece>>> {
     texts.into_iter().enumerate().map(piece).collect::<Result<_>>().map(Some)
 }
 
-/// The merges that can apply. The converter respells added tokens, which leaves some that name a
-/// token that is no longer there.
-pub fn merges(metadata: &Metadata, pieces: &[Piece]) -> Result<Option<Vec<(String, String)>>> {
-    let pairs = metadata.list("ggml.merges", |merge| {
-        let merge = merge.text()?;
-        let (cut, _) = merge.char_indices().skip(1).find(|&(_, c)| c == ' ')?;
-        Some((&merge[..cut], &merge[cut + 1..]))
-    })?;
-    Ok(pairs.map(|pairs| {
-        let tokens: HashSet<&str> = pieces.iter().map(|piece| piece.text.as_str()).collect();
-        let applies = |&(left, right): &(&str, &str)| {
-            [left, right, &[left, right].concat()].iter().all(|token| tokens.contains(token))
-        };
-        pairs.into_iter().filter(applies).map(|(left, right)| (left.into(), right.into())).collect()
-    }))
+/// The merges as the file lists them: two tokens with a space between.
+pub struct ListedMerges<'a>(Vec<&'a str>);
+
+impl<'a> ListedMerges<'a> {
+    /// `None` if the file has no such key.
+    pub fn of(metadata: &'a Metadata) -> Result<Option<Self>> {
+        Ok(metadata.texts("ggml.merges")?.map(Self))
+    }
+
+    /// The merges that can apply. In most files that is all of them, so that is tried first.
+    pub fn resolve(&self, vocab: &Vocab) -> Result<Merges> {
+        let pairs = self.0.iter().map_while(|merge| parts(merge));
+        match Merges::resolve(vocab, pairs, None) {
+            Ok(merges) if merges.len() == self.0.len() => Ok(merges),
+            _ => Ok(Merges::resolve(vocab, self.applicable(vocab)?, None)?),
+        }
+    }
+
+    /// The converter respells added tokens, which leaves some merges that name a token that is no
+    /// longer there.
+    pub fn applicable(&self, vocab: &Vocab) -> Result<Vec<(&'a str, &'a str)>> {
+        let mut pairs = Vec::with_capacity(self.0.len());
+        for merge in &self.0 {
+            let fault =
+                || Error::format(format!("tokenizer.ggml.merges has {merge:?}, which is no pair"));
+            let (left, right) = parts(merge).ok_or_else(fault)?;
+            if [left, right, &[left, right].concat()].iter().all(|it| vocab.id(it).is_some()) {
+                pairs.push((left, right));
+            }
+        }
+        Ok(pairs)
+    }
+}
+
+/// The first token may itself be a space.
+fn parts(merge: &str) -> Option<(&str, &str)> {
+    let cut = 1 + merge.bytes().skip(1).position(|byte| byte == b' ')?;
+    Some((&merge[..cut], &merge[cut + 1..]))
 }
 
 /// Makes added tokens of the control and user-defined pieces.
