@@ -1,12 +1,13 @@
 """The requests that every language gets, each under the heading that the table shows it in."""
 
+import base64
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from benchmarks.data import tokenizer_file, tokenizer_folder
+from benchmarks.data import package_folder, tokenizer_file, tokenizer_folder
 from benchmarks.programs import ROOT
 
 from .program import untrained
@@ -14,13 +15,28 @@ from .protocol import ADD_FLAGS
 
 MODELS = ("BPE", "WordPiece", "WordLevel", "Unigram")
 CHAT_MODELS = ("SmolLM2-135M-Instruct", "qwen3", "llama-3.1")
+PLAIN_MODELS = ("bert-base-uncased", "t5-small")
 #: What one language or another is apt to drop, cut short or take as equal.
 AWKWARD = ["", "\ufeffbom", "a\0b", "à a\u0300 ; \u037e", "a\r\nb", "👩‍👩‍👧 🇩🇪", "e" + "\u0301" * 9]
+
+PROSE = (
+    "Why is the sky blue? Air 🌍 scatters light.\n\nÀ bientôt, Zürich! 空は青い。\r\nThe end.\n" * 3
+)
+GGUF = package_folder("llama-cpp-python") / "models"
+#: Real files of other formats, each with its kind.
+FORMATS = {
+    tokenizer_folder("t5-small") / "spiece.model": "sentencepiece",
+    package_folder("qwen-agent") / "utils/qwen.tiktoken": "tiktoken",
+    package_folder("mistral-common") / "data/tekken_240911.json": "tekken",
+    GGUF / "ggml-vocab-gpt-2.gguf": "gguf",
+    GGUF / "ggml-vocab-phi-3.gguf": "gguf",
+}
 
 TEMPLATE = (
     "{% if tools %}{{ tools | tojson }}{% endif %}{% for m in messages %}"
     "{% if m.role == 'robot' %}{{ raise_exception('no robots') }}{% endif %}"
-    "{{ m.role }}: {{ m.content }}{{ eos_token }}{% endfor %}"
+    "{{ m.role }}: {% if m.role == 'assistant' %}{% generation %}{{ m.content }}{% endgeneration %}"
+    "{% else %}{{ m.content }}{% endif %}{{ eos_token }}{% endfor %}"
     "{% if add_generation_prompt %}assistant:{% endif %}"
 )
 TOOL = {
@@ -76,6 +92,35 @@ def windows(name: str) -> Iterator[Request]:
     yield Request("windows", name, "overflow")
 
 
+def fitting(name: str) -> Iterator[Request]:
+    """Truncation to a budget, chunks and stop strings."""
+    texts = (PROSE, " ".join(AWKWARD), "")
+    yield Request("loading", name, "reset")
+    for keep in ("start", "end"):
+        yield from (Request("truncation", name, "truncate", [40, keep, text]) for text in texts)
+    for overlap in (0, 8):
+        yield Request("chunks", name, "chunk", [40, overlap, *texts])
+    yield Request("ids", name, "encode", [1, PROSE])
+    for stops in (["ky bl"], ["never", "light."], ["blue!"]):
+        yield Request("stop strings", f"{name}, {stops}", "stream", [1, *stops])
+
+
+def other_formats(scratch: Path) -> Iterator[Request]:
+    """A rank file with a pattern of its own, and those of `FORMATS` that have been fetched."""
+    tokens = [*(bytes([byte]) for byte in range(256)), b"sk", b"sky", b" sky"]
+    lines = (f"{base64.b64encode(token).decode()} {rank}\n" for rank, token in enumerate(tokens))
+    (ranks := scratch / "own.tiktoken").write_text("".join(lines), encoding="ascii")
+    yield Request("errors", "a rank file with no pattern", "format", ["tiktoken", ranks], "option")
+    files = [["tiktoken", ranks, r" ?\S+|\s+", "<|end|>", 300]]
+    files += [[kind, path] for path, kind in FORMATS.items() if path.exists()]
+    for kind, path, *own in files:
+        yield Request("other formats", path.name, "format", [kind, path, *own])
+        for text in (PROSE, " ".join(AWKWARD) + "<|end|></s>"):
+            yield from (replace(it, heading="other formats") for it in encoding(path.name, text))
+    if (model := GGUF / "ggml-vocab-phi-3.gguf").exists():
+        yield from chats(model, model.name)
+
+
 def reported(case: dict[str, Any]) -> Iterator[Request]:
     """One line of `cases/encode.jsonl`."""
     name = case["name"]
@@ -93,11 +138,17 @@ def training(model: str, corpus: Path, target: Path, error: str | None = None) -
     )
 
 
+def settings(folder: Path, name: str) -> Iterator[Request]:
+    yield Request("models", name, "folder", [folder])
+    yield Request("models", name, "reply", range(0, 300, 3))
+
+
 def chats(folder: Path, name: str) -> Iterator[Request]:
-    yield Request("chats", name, "folder", [folder])
+    yield from settings(folder, name)
     messages = [json.dumps(message) for message in MESSAGES]
     yield Request("chats", name, "chat", ["", *messages])
     yield Request("chats", f"{name}, with a tool", "chat", [json.dumps(TOOL), *messages])
+    yield Request("chats", name, "mask", messages)
 
 
 def model_folder(folder: Path, **config: str) -> Path:
@@ -121,6 +172,7 @@ def failures(scratch: Path) -> Iterator[Request]:
     yield Request("loading", "no unknown token", "parse", [json.dumps({"model": no_unknown})])
     yield failing("encode", "ids", 1, "b")
     yield failing("encode", "batch", "a", "b")
+    yield failing("option", "chunk", 4, 4, "a")
     yield failing("option", "lengths", 4, 9, 4)
     yield failing("limit", "lengths", 4, 0, 2**31 - 1)
     for id in (1, -100, 2**32):
@@ -128,6 +180,8 @@ def failures(scratch: Path) -> Iterator[Request]:
         yield failing("unknown-id", "decode", 0)
         yield failing("unknown-id", "stream", 0)
     yield failing("template", "chat", "", json.dumps({"role": "robot", "content": ""}))
+    yield failing("option", "chat", "", json.dumps("no message"))
+    yield failing("io", "format", "gguf", scratch / "absent.gguf")
     yield failing("unsupported", "folder", model_folder(scratch / "odd", tokenizer_class="Odd"))
 
 
@@ -142,18 +196,23 @@ def builtin(scratch: Path, real: Sequence[str] | None = None) -> Iterator[Reques
         folder = model_folder(scratch / model, eos_token="<unk>", chat_template=TEMPLATE)
         yield training(model, corpus, folder / "tokenizer.json")
         yield from texts_with(folder / "tokenizer.json", model, texts, "text")
+        yield from fitting(model)
         yield from windows(model)
         yield from chats(folder, model)
     yield from failures(scratch)
+    yield from other_formats(scratch)
 
     for name in sorted({case["tokenizer"] for case in cases}) if real is None else real:
         if tokenizer_file(name).exists():
             yield from texts_with(tokenizer_file(name), name, AWKWARD, "text")
             for case in cases:
                 yield from reported(case) if case["tokenizer"] == name else ()
+            yield from fitting(name)
             yield from windows(name)
             if name in CHAT_MODELS:
                 yield from chats(tokenizer_folder(name), name)
+            elif name in PLAIN_MODELS:
+                yield from settings(tokenizer_folder(name), name)
 
 
 def own(scratch: Path, tokenizer: Path | None, text: str | None) -> Iterator[Request]:

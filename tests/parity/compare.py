@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from benchmarks.programs import ROOT, BuildError
 
 from .cases import Request
-from .protocol import NOT_IN_C, pack, unpack
+from .protocol import pack, unpack
 
 #: Builds a language's program, and gives the command that runs it.
 Program = Callable[[], list[str]]
@@ -79,17 +79,12 @@ def compare(programs: Mapping[str, Program], requests: Sequence[Request]) -> Rep
     report = Report(list(programs))
     first: dict[int, tuple[str, str]] = {}
     for language, program in programs.items():
-        asked = {
-            index: request
-            for index, request in enumerate(requests)
-            if not (language == "C" and request.command in NOT_IN_C)
-        }
         try:
-            found = answers(program, list(asked.values()))
+            found = answers(program, requests)
         except (BuildError, OSError) as error:
             report.not_run[language] = str(error).strip()
             continue
-        for (index, request), answer in zip(asked.items(), found, strict=True):
+        for index, (request, answer) in enumerate(zip(requests, found, strict=True)):
             report.asked[request.heading, language] += 1
             if wrong := fault(request, answer, *first.setdefault(index, (answer, language))):
                 report.wrong[request.heading, language] += 1

@@ -10,6 +10,7 @@
 #define TRY(call) do { tl_status status = (call); if (status) return status; } while (0)
 
 static tl_tokenizer *loaded, *tokenizer;
+static tl_pretrained *pretrained;
 static tl_encoding *encoding;
 static int64_t *current_ids;
 static size_t current_count;
@@ -25,6 +26,8 @@ static tl_text text;
 static tl_texts texts;
 
 static long long number(size_t field) { return atoll(fields[field].data); }
+
+static bool is(size_t field, const char *word) { return !strcmp(fields[field].data, word); }
 
 static void put_bytes(const char *bytes, size_t len) {
     for (size_t i = 0; i < len; i++) fprintf(answer, "%02x", (unsigned char)bytes[i]);
@@ -91,6 +94,33 @@ static tl_status load(void) {
 static tl_status parse(void) {
     tl_tokenizer *made;
     TRY(tl_tokenizer_from_json(fields[0].data, fields[0].len, &made));
+    return adopt(made);
+}
+
+static tl_status from_tiktoken(tl_tokenizer **made) {
+    char specials[128];
+    tl_tiktoken_options own = {.size = sizeof own};
+    if (count > 2) {
+        int len = snprintf(specials, sizeof specials, "{\"%s\": %lld}", fields[3].data, number(4));
+        own.pattern = fields[2];
+        own.special_tokens = (tl_str){specials, (size_t)len};
+    }
+    return tl_tokenizer_from_tiktoken(fields[1].data, &own, made);
+}
+
+static tl_status from_any_file(tl_tokenizer **made) {
+    tl_pretrained *model;
+    TRY(tl_pretrained_load(fields[1].data, NULL, &model));
+    TRY(tl_pretrained_tokenizer(model, made));
+    tl_pretrained_free(model);
+    return TL_STATUS_OK;
+}
+
+static tl_status format(void) {
+    tl_tokenizer *made;
+    TRY(is(0, "sentencepiece") ? tl_tokenizer_from_sentencepiece(fields[1].data, &made)
+        : is(0, "tiktoken")    ? from_tiktoken(&made)
+                               : from_any_file(&made));
     return adopt(made);
 }
 
@@ -193,14 +223,41 @@ static tl_status decode(void) {
 
 static tl_status stream(void) {
     static tl_stream *running;
+    uint32_t stop;
     tl_stream_free(running);
-    TRY(tl_stream_new(tokenizer, decode_flags(), &running));
+    TRY(tl_stream_new_with_stops(tokenizer, decode_flags(), fields + 1, count - 1, &running));
     for (size_t i = 0; i < current_count; i++) {
         TRY(tl_stream_step(running, current_ids[i], &text));
         put(text.data, text.len);
     }
     TRY(tl_stream_finish(running, &text));
     put(text.data, text.len);
+    TRY(tl_stream_stopped(running, &stop));
+    if (stop == TL_NONE) put("", 0);
+    else put(fields[1 + stop].data, fields[1 + stop].len);
+    return TL_STATUS_OK;
+}
+
+static tl_status shorten(void) {
+    const tl_str whole = fields[2];
+    const uint32_t keep = is(1, "end") ? TL_KEEP_END : TL_KEEP_START;
+    size_t kept;
+    TRY(tl_truncate(tokenizer, whole.data, whole.len, number(0), keep, NULL, &kept));
+    put(whole.data + (keep == TL_KEEP_END ? whole.len - kept : 0), kept);
+    return TL_STATUS_OK;
+}
+
+static tl_status chunk(void) {
+    static tl_passages bytes, points;
+    tl_encode_options in_points = {.size = sizeof in_points, .flags = TL_ENCODE_CHAR_OFFSETS};
+    tl_batch all = {.size = sizeof all, .count = count - 2, .strings = fields + 2};
+    TRY(tl_chunk_batch(tokenizer, &all, number(0), number(1), NULL, &bytes));
+    TRY(tl_chunk_batch(tokenizer, &all, number(0), number(1), &in_points, &points));
+    for (size_t i = 0; i < bytes.len; i++) {
+        const tl_passage place = bytes.data[i], counted = points.data[i];
+        put(all.strings[place.text].data + place.start, place.end - place.start);
+        put_numbers((uint32_t[]){counted.start, counted.end, counted.token_count}, 3);
+    }
     return TL_STATUS_OK;
 }
 
@@ -226,6 +283,64 @@ static tl_status train(void) {
     return TL_STATUS_OK;
 }
 
+static tl_status folder(void) {
+    tl_pretrained *made;
+    uint32_t numbers[3];
+    TRY(tl_pretrained_load(fields[0].data, NULL, &made));
+    tl_pretrained_free(pretrained);
+    pretrained = made;
+    TRY(tl_pretrained_special_id(pretrained, "eos_token", &numbers[0]));
+    TRY(tl_pretrained_special_id(pretrained, "bos_token", &numbers[1]));
+    TRY(tl_pretrained_setting(pretrained, TL_SETTING_MAX_LENGTH, &numbers[2]));
+    put_numbers(numbers, 3);
+    return TL_STATUS_OK;
+}
+
+static tl_status reply(void) {
+    uint32_t given[count];
+    for (size_t i = 0; i < count; i++) given[i] = (uint32_t)number(i);
+    TRY(tl_pretrained_decode(pretrained, given, count, TL_DECODE_KEEP_SPECIAL_TOKENS, &text));
+    put(text.data, text.len);
+    return TL_STATUS_OK;
+}
+
+/* The fields from `first` up to `end` as a JSON array, which replaces the one in `*json`. */
+static tl_str array(size_t first, size_t end, char **json) {
+    size_t len;
+    free(*json);
+    FILE *file = open_memstream(json, &len);
+    for (size_t i = first; i < end; i++) fprintf(file, "%c%s", i > first ? ',' : '[', fields[i].data);
+    fputc(']', file);
+    fclose(file);
+    return (tl_str){*json, len};
+}
+
+static tl_status chat(void) {
+    static char *messages, *tools;
+    tl_chat given = {.size = sizeof given, .flags = TL_CHAT_GENERATION_PROMPT};
+    given.messages = array(1, count, &messages);
+    if (fields[0].len) given.tools = array(0, 1, &tools);
+    TRY(tl_chat_render(pretrained, &given, &text));
+    put(text.data, text.len);
+    TRY(tl_chat_encode(pretrained, &given, &ids));
+    put_numbers(ids.data, ids.len);
+    given.flags |= TL_CHAT_TRUST_CONTROL_TOKENS;
+    TRY(tl_chat_encode(pretrained, &given, &ids));
+    put_numbers(ids.data, ids.len);
+    return TL_STATUS_OK;
+}
+
+static tl_status mask(void) {
+    static char *messages;
+    static tl_ids flags;
+    tl_chat given = {.size = sizeof given, .messages = array(0, count, &messages)};
+    tl_status outcome = tl_chat_encode_with_mask(pretrained, &given, &ids, &flags);
+    if (outcome != TL_STATUS_WARNING) TRY(outcome);
+    put_numbers(ids.data, ids.len);
+    put_numbers(flags.data, flags.len);
+    return TL_STATUS_OK;
+}
+
 static const struct {
     const char *name;
     tl_status (*run)(void);
@@ -233,7 +348,9 @@ static const struct {
     {"load", load},       {"parse", parse},     {"reset", reset},       {"add", add},
     {"lengths", lengths}, {"ids", encode_ids},  {"batch", batch},       {"encode", encode},
     {"tokens", tokens},   {"offsets", offsets}, {"overflow", overflow}, {"use", use},
-    {"decode", decode},   {"stream", stream},   {"train", train},
+    {"decode", decode},   {"stream", stream},   {"train", train},       {"format", format},
+    {"chunk", chunk},     {"folder", folder},   {"truncate", shorten},  {"reply", reply},
+    {"chat", chat},       {"mask", mask},
 };
 
 static const char *kind(tl_status status) {
@@ -246,6 +363,8 @@ static const char *kind(tl_status status) {
     case TL_STATUS_UNKNOWN_ID: return "unknown-id";
     case TL_STATUS_LIMIT: return "limit";
     case TL_STATUS_TRAINING: return "training";
+    case TL_STATUS_UNSUPPORTED: return "unsupported";
+    case TL_STATUS_TEMPLATE: return "template";
     default: return "other";
     }
 }

@@ -1,6 +1,7 @@
 """Python's side of `make parity`. `protocol` describes the requests and the answers."""
 
 import copy
+import functools
 import json
 import sys
 import warnings
@@ -13,6 +14,8 @@ from tokenloom import AddedToken, Tokenizer, errors, models, normalizers, pre_to
 
 from .protocol import ADD_FLAGS, pack, unpack
 
+#: Stands for a number that is absent, as in C.
+NONE = 0xFFFF_FFFF
 KINDS = {
     errors.FileError: "io",
     errors.FormatError: "format",
@@ -68,6 +71,11 @@ class Session:
         self.loaded = self.tokenizer = Tokenizer.from_str(text)
         return [self.tokenizer.get_vocab_size()]
 
+    def format(self, kind: str, path: str, *own: str) -> list[object]:
+        options = {"pattern": own[0], "special_tokens": {own[1]: int(own[2])}} if own else {}
+        self.loaded = self.tokenizer = getattr(Tokenizer, f"from_{kind}")(path, **options)
+        return [self.tokenizer.get_vocab_size()]
+
     def reset(self) -> None:
         self.tokenizer = copy.copy(self.loaded)
 
@@ -107,9 +115,19 @@ class Session:
     def decode(self, skip: str) -> list[str]:
         return [self.tokenizer.decode(self.current, skip == "1", unknown="error")]
 
-    def stream(self, skip: str) -> list[str]:
-        stream = self.tokenizer.decode_stream(skip_special_tokens=skip == "1", unknown="error")
-        return [*(stream.step(id) or "" for id in self.current), stream.finish()]
+    def stream(self, skip: str, *stop: str) -> list[str]:
+        options = {"skip_special_tokens": skip == "1", "unknown": "error", "stop": list(stop)}
+        stream = self.tokenizer.decode_stream(**options)
+        pieces = [stream.step(id) or "" for id in self.current]
+        return [*pieces, stream.finish(), stream.stopped or ""]
+
+    def truncate(self, max_tokens: str, keep: str, text: str) -> list[str]:
+        return [self.tokenizer.truncate(text, int(max_tokens), keep=keep)]
+
+    def chunk(self, max_tokens: str, overlap: str, *texts: str) -> Iterable[str]:
+        for chunks in self.tokenizer.chunk_batch(texts, int(max_tokens), overlap=int(overlap)):
+            for chunk in chunks:
+                yield from (chunk.text, spaced([chunk.start, chunk.end, chunk.token_count]))
 
     def train(self, model: str, size: str, corpus: str, path: str, _untrained: str) -> list[str]:
         tokenizer, trainer = untrained(model, int(size))
@@ -118,13 +136,27 @@ class Session:
         return [Path(path).read_bytes().decode()]
 
     def folder(self, path: str) -> list[str]:
-        self.pretrained = tokenloom.AutoTokenizer.from_pretrained(path)
-        return [self.pretrained.eos_token or ""]
+        self.pretrained = model = tokenloom.AutoTokenizer.from_pretrained(path)
+        numbers = [model.eos_token_id, model.bos_token_id, model.model_max_length]
+        return [spaced(NONE if number is None else min(number, NONE) for number in numbers)]
+
+    def reply(self, *ids: str) -> list[str]:
+        return [self.pretrained.decode(list(map(int, ids)), skip_special_tokens=False)]
 
     def chat(self, tool: str, *messages: str) -> list[str]:
         chat = [json.loads(message) for message in messages], [json.loads(tool)] if tool else None
-        text = self.pretrained.apply_chat_template(*chat, True, tokenize=False)
-        return [text, spaced(self.pretrained.apply_chat_template(*chat, True))]
+        apply = functools.partial(self.pretrained.apply_chat_template, *chat, True)
+        return [
+            apply(tokenize=False),
+            spaced(apply()),
+            spaced(apply(sanitize_control_tokens=False)),
+        ]
+
+    def mask(self, *messages: str) -> list[str]:
+        chat = [json.loads(message) for message in messages]
+        options = {"return_dict": True, "return_assistant_tokens_mask": True}
+        columns = self.pretrained.apply_chat_template(chat, **options)
+        return [spaced(columns["input_ids"]), spaced(columns["assistant_masks"])]
 
 
 def main() -> None:

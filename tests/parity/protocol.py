@@ -5,6 +5,7 @@ answer, which starts with `ok`, or with `error` and has the error's kind and mes
 Numbers are decimal text, and a list of them is one field.
 
     load PATH, parse JSON   take a tokenizer                        the vocabulary's size
+    format KIND PATH [PATTERN TOKEN ID]   take a sentencepiece, tiktoken, tekken or gguf file
     reset                   go on with a copy of that tokenizer
     add TOKEN FLAGS         flags are 0 or 1 for each of ADD_FLAGS  the vocabulary's size
     lengths MAX STRIDE PAD  store truncation and padding
@@ -13,19 +14,23 @@ Numbers are decimal text, and a list of them is one field.
     encode SPECIALS TEXT [PAIR]                                     ids, type ids and both masks
     tokens, offsets, overflow   of that encoding                    offsets count code points
     use ID...               in place of that encoding's ids
-    decode SKIP, stream SKIP    of those ids                        the text, or its pieces
+    decode SKIP             of those ids                            the text
+    stream SKIP STOP...     of those ids                            its pieces, and what stopped it
+    truncate MAX KEEP TEXT                                          the text that is kept
+    chunk MAX OVERLAP TEXT...                                       of each: text, start, end, count
     train MODEL SIZE CORPUS PATH UNTRAINED                          the file saved at PATH
-    folder PATH             take a model's folder                   its `eos_token`
-    chat TOOL MESSAGE...    each as JSON; TOOL may be empty         the text, and its ids
+    folder PATH             take a model's folder or GGUF file      EOS and BOS ids, its limit
+    reply ID...             decode as its config says               the text
+    chat TOOL MESSAGE...    each as JSON; TOOL may be empty         the text, its ids, and unguarded
+    mask MESSAGE...                                                 the ids, the assistant's mask
 
 Python and Swift put an untrained tokenizer together from their own components. C has none, and
-reads UNTRAINED. It has no `folder` or `chat` either.
+reads UNTRAINED.
 """
 
 from collections.abc import Iterable
 
 ADD_FLAGS = ("special", "normalized", "single_word", "lstrip", "rstrip")
-NOT_IN_C = ("folder", "chat")
 
 
 def pack(word: str, fields: Iterable[object]) -> str:

@@ -35,6 +35,8 @@ def test_the_languages_agree(tmp_path):
     report = compare(LANGUAGES, list(cases.builtin(tmp_path, REAL)))
     assert report.passed, str(report)
     assert report.asked["training", "C"] == 4
+    for heading in ("chats", "chunks", "truncation", "stop strings", "other formats"):
+        assert report.asked[heading, "C"] == report.asked[heading, "Python"] > 0
 
 
 def test_a_damaged_file_has_the_same_outcome_in_each_language(damaged):

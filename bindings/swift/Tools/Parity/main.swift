@@ -20,6 +20,7 @@ final class Session {
         switch command {
         case "load": return use(try Tokenizer(contentsOfFile: fields[0]))
         case "parse": return use(try Tokenizer(json: fields[0]))
+        case "format": return use(try load(fields[0], fields[1], own: Array(fields.dropFirst(2))))
         case "reset":
             tokenizer = loaded.copy()
             return []
@@ -48,8 +49,16 @@ final class Session {
             return []
         case "decode": return [try tokenizer.decode(ids, skipSpecialTokens: number(0) == 1, unknown: .error)]
         case "stream":
-            let stream = try tokenizer.decodeStream(skipSpecialTokens: number(0) == 1, unknown: .error)
-            return try ids.map { try stream.step($0) ?? "" } + [stream.finish()]
+            let stop = Array(fields.dropFirst())
+            let stream = try tokenizer.decodeStream(skipSpecialTokens: number(0) == 1, unknown: .error, stop: stop)
+            let pieces = try ids.map { try stream.step($0) ?? "" }
+            return try pieces + [stream.finish(), stream.stopped ?? ""]
+        case "truncate":
+            return [try tokenizer.truncate(fields[2], maxTokens: number(0), keep: fields[1] == "end" ? .end : .start)]
+        case "chunk":
+            let texts = Array(fields.dropFirst(2))
+            let all = try tokenizer.chunkBatch(texts, maxTokens: number(0), overlap: number(1))
+            return zip(texts, all).flatMap { text, chunks in chunks.flatMap { describe($0, in: text) } }
         case "train":
             let (blank, trainer) = try untrained(fields[0], size: number(1))
             try blank.train(files: [fields[2]], trainer: trainer)
@@ -57,11 +66,19 @@ final class Session {
             return [String(decoding: try Data(contentsOf: URL(fileURLWithPath: fields[3])), as: UTF8.self)]
         case "folder":
             pretrained = try PreTrainedTokenizer(contentsOf: fields[0])
-            return [pretrained?.eosToken ?? ""]
+            let numbers = [pretrained?.eosTokenId, pretrained?.bosTokenId, pretrained?.modelMaxLength]
+            return [spaced(numbers.map { $0 ?? Int(UInt32.max) })]
+        case "reply": return [try pretrained?.decode(tokens: fields.indices.map(number)) ?? ""]
         case "chat":
             let tools = fields[0].isEmpty ? nil : [JSONValue.encoded(fields[0])]
             let chat = Chat(messages: fields.dropFirst().map { .encoded($0) }, tools: tools, addGenerationPrompt: true)
-            return try pretrained.map { [try $0.render(chat), spaced(try $0.encode(chat))] } ?? []
+            guard let pretrained else { return [] }
+            let ids = try [true, false].map { try pretrained.encode(chat, sanitizeControlTokens: $0) }
+            return [try pretrained.render(chat)] + ids.map(spaced)
+        case "mask":
+            guard let pretrained else { return [] }
+            let (ids, mask) = try pretrained.encodeWithAssistantMask(Chat(messages: fields.map { .encoded($0) }))
+            return [spaced(ids), spaced(mask.map { $0 ? 1 : 0 })]
         default: throw TokenizerError.internalFailure("no command \(command)")
         }
     }
@@ -70,6 +87,21 @@ final class Session {
         (loaded, tokenizer) = (new, new)
         return ["\(new.vocabSize())"]
     }
+}
+
+func load(_ kind: String, _ path: String, own: [String]) throws -> Tokenizer {
+    switch kind {
+    case "sentencepiece": try Tokenizer(sentencePieceFile: path)
+    case "tekken": try Tokenizer(tekkenFile: path)
+    case "gguf": try Tokenizer(ggufFile: path)
+    case _ where own.isEmpty: try Tokenizer(tiktokenFile: path)
+    default: try Tokenizer(tiktokenFile: path, pattern: own[0], specialTokens: [(own[1], Int(own[2]) ?? 0)])
+    }
+}
+
+func describe(_ chunk: Chunk, in text: String) -> [String] {
+    let ends = [chunk.range.lowerBound, chunk.range.upperBound]
+    return [chunk.text, spaced(ends.map { text.unicodeScalars[..<$0].count } + [chunk.tokenCount])]
 }
 
 func untrained(_ model: String, size: Int) throws -> (Tokenizer, any Trainer) {
