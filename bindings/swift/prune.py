@@ -37,20 +37,21 @@ def blocks(code: str) -> Iterator[str]:
             block = ""
 
 
-def with_members(block: str, used: set[str]) -> str:
-    """A class with only the methods that are `used`, or any other block as it is."""
+def with_members(block: str, called: set[str]) -> str:
+    """A class with only the methods that are `called`, or any other block as it is."""
     if not block.startswith("open class "):
         return block
     head, *body, end = block.splitlines(keepends=True)
     members = ((member, MEMBER.match(member)) for member in blocks("".join(body)))
-    return "".join([head, *(text for text, name in members if not name or name[1] in used), end])
+    return "".join([head, *(text for text, name in members if not name or name[1] in called), end])
 
 
 def prune(generated: str, facade: str) -> str:
     """The declarations of `generated` that `facade` names, and those that they name in turn."""
-    used = words(COMMENT.sub("", facade))
+    facade = COMMENT.sub("", facade)
+    used, called = words(facade), set(re.findall(r"\.(\w+)", facade))
     code = SURPLUS.sub("", COMMENT.sub("", generated))
-    declarations = [with_members(block, used) for block in blocks(code)]
+    declarations = [with_members(block, called) for block in blocks(code)]
     names = [DECLARED.match(re.sub(r"\A#if.*\n", "", block)) for block in declarations]
     # An extension of one of Swift's own types, or an import, has no name here to go by.
     own = {name[1] for name in names if name and "extension " not in name[0]}

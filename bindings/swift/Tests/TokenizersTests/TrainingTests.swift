@@ -38,6 +38,22 @@ final class TrainingTests: TokenizersTestCase {
         XCTAssertEqual(try tokenizer.encode("mast").tokens, ["mast"])
     }
 
+    func testScriptsAndReservedTokens() throws {
+        let tokenizer = try untrained(BPE())
+        try tokenizer.train(texts: lines, trainer: BPETrainer(reservedTokens: 2))
+        XCTAssertEqual(tokenizer.tokenToId("<|reserved_1|>"), 1)
+        try tokenizer.train(texts: ["mast кот"], trainer: BPETrainer(extend: true, scripts: ["Cyrillic"]))
+        XCTAssertEqual(["mast", "кот"].map { tokenizer.tokenToId($0) != nil }, [false, true])
+        assertThrows(TokenizerError.invalidOption, "needs extend") { try BPETrainer(scripts: ["Cyrillic"]) }
+    }
+
+    func testOnlyASizeThatWasAskedForIsWarnedOf() throws {
+        try untrained(BPE()).train(texts: lines, trainer: BPETrainer())
+        XCTAssertEqual(warnings.items, [])
+        try untrained(BPE()).train(texts: lines, trainer: BPETrainer(vocabSize: 5000))
+        XCTAssertEqual(warnings.items.count, 1)
+    }
+
     func testProgressIsReportedAndCanStopTraining() throws {
         struct Enough: Error {}
         let (tokenizer, corpus) = (try untrained(BPE()), try write(lines.joined(), to: "corpus.txt"))

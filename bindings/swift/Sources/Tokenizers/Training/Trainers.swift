@@ -3,6 +3,9 @@
 internal import TokenloomObjects
 
 /// What to learn, for a model of one kind.
+///
+/// Without a `vocabSize`, it learns up to 30,000 tokens, or 8,000 for Unigram. With one, it warns if
+/// the corpus gives fewer. `reservedTokens` more special tokens follow yours: `<|reserved_0|>` and so on.
 public protocol Trainer: Sendable {
     /// The options, as the library takes them.
     var json: JSONValue { get }
@@ -22,12 +25,14 @@ public struct BPETrainer: Trainer {
     ///   - initialAlphabet: Characters to have even if the corpus lacks them. If nil, a byte-level
     ///     tokenizer gets all 256.
     ///   - extend: Keeps the model's tokens, ids and merges, and learns more.
+    ///   - scripts: With `extend`, learns only tokens that have a letter of these Unicode scripts.
     public init(
-        vocabSize: Int = 30_000, minFrequency: Int = 0, specialTokens: [any AddedTokenConvertible] = [],
+        vocabSize: Int? = nil, minFrequency: Int = 0, specialTokens: [any AddedTokenConvertible] = [],
         limitAlphabet: Int? = nil, initialAlphabet: [Unicode.Scalar]? = nil, continuingSubwordPrefix: String? = nil,
-        endOfWordSuffix: String? = nil, maxTokenLength: Int? = nil, extend: Bool = false
+        endOfWordSuffix: String? = nil, maxTokenLength: Int? = nil, extend: Bool = false, scripts: [String]? = nil,
+        reservedTokens: Int = 0
     ) throws {
-        func options(extend: Bool) -> JSONValue {
+        func options(extend: Bool, scripts: [String]?) -> JSONValue {
             JSONValue(
                 type: "BPE",
                 [
@@ -35,11 +40,12 @@ public struct BPETrainer: Trainer {
                     "special_tokens": specialTokens.asSpecialTokens, "limit_alphabet": limitAlphabet,
                     "initial_alphabet": initialAlphabet, "continuing_subword_prefix": continuingSubwordPrefix,
                     "end_of_word_suffix": endOfWordSuffix, "max_token_length": maxTokenLength, "extend": extend,
+                    "scripts": scripts, "reserved_tokens": reservedTokens,
                 ])
         }
         // Whether a model can be extended shows only when there is one.
-        _ = try checked(options(extend: false), for: BPE())
-        json = options(extend: extend)
+        _ = try checked(options(extend: false, scripts: extend ? nil : scripts), for: BPE())
+        json = options(extend: extend, scripts: scripts)
     }
 }
 
@@ -48,9 +54,9 @@ public struct WordPieceTrainer: Trainer {
     public let json: JSONValue
 
     public init(
-        vocabSize: Int = 30_000, minFrequency: Int = 0, specialTokens: [any AddedTokenConvertible] = [],
+        vocabSize: Int? = nil, minFrequency: Int = 0, specialTokens: [any AddedTokenConvertible] = [],
         limitAlphabet: Int? = nil, initialAlphabet: [Unicode.Scalar]? = nil, continuingSubwordPrefix: String = "##",
-        endOfWordSuffix: String? = nil
+        endOfWordSuffix: String? = nil, reservedTokens: Int = 0
     ) throws {
         let options = JSONValue(
             type: "WordPiece",
@@ -58,6 +64,7 @@ public struct WordPieceTrainer: Trainer {
                 "vocab_size": vocabSize, "min_frequency": minFrequency, "special_tokens": specialTokens.asSpecialTokens,
                 "limit_alphabet": limitAlphabet, "initial_alphabet": initialAlphabet,
                 "continuing_subword_prefix": continuingSubwordPrefix, "end_of_word_suffix": endOfWordSuffix,
+                "reserved_tokens": reservedTokens,
             ])
         json = try checked(options, for: WordPiece())
     }
@@ -68,11 +75,15 @@ public struct WordLevelTrainer: Trainer {
     public let json: JSONValue
 
     public init(
-        vocabSize: Int = 30_000, minFrequency: Int = 0, specialTokens: [any AddedTokenConvertible] = []
+        vocabSize: Int? = nil, minFrequency: Int = 0, specialTokens: [any AddedTokenConvertible] = [],
+        reservedTokens: Int = 0
     ) throws {
         let options = JSONValue(
             type: "WordLevel",
-            ["vocab_size": vocabSize, "min_frequency": minFrequency, "special_tokens": specialTokens.asSpecialTokens])
+            [
+                "vocab_size": vocabSize, "min_frequency": minFrequency, "special_tokens": specialTokens.asSpecialTokens,
+                "reserved_tokens": reservedTokens,
+            ])
         json = try checked(options, for: WordLevel())
     }
 }
@@ -82,9 +93,9 @@ public struct UnigramTrainer: Trainer {
     public let json: JSONValue
 
     public init(
-        vocabSize: Int = 8_000, specialTokens: [any AddedTokenConvertible] = [],
+        vocabSize: Int? = nil, specialTokens: [any AddedTokenConvertible] = [],
         initialAlphabet: [Unicode.Scalar]? = nil, shrinkingFactor: Double = 0.75, unkToken: String? = nil,
-        maxPieceLength: Int = 16, subIterations: Int = 2
+        maxPieceLength: Int = 16, subIterations: Int = 2, reservedTokens: Int = 0
     ) throws {
         let options = JSONValue(
             type: "Unigram",
@@ -92,6 +103,7 @@ public struct UnigramTrainer: Trainer {
                 "vocab_size": vocabSize, "special_tokens": specialTokens.asSpecialTokens,
                 "initial_alphabet": initialAlphabet, "shrinking_factor": shrinkingFactor, "unk_token": unkToken,
                 "max_piece_length": maxPieceLength, "n_sub_iterations": subIterations,
+                "reserved_tokens": reservedTokens,
             ])
         json = try checked(options, for: Unigram())
     }
