@@ -151,6 +151,16 @@ def chats(folder: Path, name: str) -> Iterator[Request]:
     yield Request("chats", name, "mask", messages)
 
 
+def compiled(scratch: Path, name: str, has_chats: bool) -> Iterator[Request]:
+    """Each language saves the current tokenizer, and model, and goes on with what it saved."""
+    file = scratch / "compiled.loom"
+    requests = [Request("", name, "reset"), Request("", name, "compile", ["tokenizer", file])]
+    requests += [Request("", name, "load", [file]), *encoding(name, PROSE + " ".join(AWKWARD))]
+    if has_chats:
+        requests += [Request("", name, "compile", ["model", file]), *chats(file, name)]
+    return (replace(request, heading="compiled form") for request in requests)
+
+
 def model_folder(folder: Path, **config: str) -> Path:
     """A folder that has its `tokenizer.json` once a program has trained it."""
     folder.mkdir()
@@ -199,6 +209,7 @@ def builtin(scratch: Path, real: Sequence[str] | None = None) -> Iterator[Reques
         yield from fitting(model)
         yield from windows(model)
         yield from chats(folder, model)
+        yield from compiled(scratch, model, has_chats=True)
     yield from failures(scratch)
     yield from other_formats(scratch)
 
@@ -213,6 +224,7 @@ def builtin(scratch: Path, real: Sequence[str] | None = None) -> Iterator[Reques
                 yield from chats(tokenizer_folder(name), name)
             elif name in PLAIN_MODELS:
                 yield from settings(tokenizer_folder(name), name)
+            yield from compiled(scratch, name, name in CHAT_MODELS)
 
 
 def own(scratch: Path, tokenizer: Path | None, text: str | None) -> Iterator[Request]:

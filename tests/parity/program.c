@@ -124,6 +124,12 @@ static tl_status format(void) {
     return adopt(made);
 }
 
+static tl_status compile(void) {
+    remove(fields[1].data);
+    if (is(0, "model")) return tl_pretrained_save_compiled(pretrained, fields[1].data);
+    return tl_tokenizer_save_compiled(tokenizer, fields[1].data);
+}
+
 static tl_status reset(void) {
     tl_tokenizer *made;
     TRY(tl_tokenizer_clone(loaded, &made));
@@ -350,7 +356,7 @@ static const struct {
     {"tokens", tokens},   {"offsets", offsets}, {"overflow", overflow}, {"use", use},
     {"decode", decode},   {"stream", stream},   {"train", train},       {"format", format},
     {"chunk", chunk},     {"folder", folder},   {"truncate", shorten},  {"reply", reply},
-    {"chat", chat},       {"mask", mask},
+    {"chat", chat},       {"mask", mask},       {"compile", compile},
 };
 
 static const char *kind(tl_status status) {

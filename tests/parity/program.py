@@ -76,6 +76,10 @@ class Session:
         self.loaded = self.tokenizer = getattr(Tokenizer, f"from_{kind}")(path, **options)
         return [self.tokenizer.get_vocab_size()]
 
+    def compile(self, what: str, path: str) -> None:
+        Path(path).unlink(missing_ok=True)
+        (self.pretrained if what == "model" else self.tokenizer).save_compiled(path)
+
     def reset(self) -> None:
         self.tokenizer = copy.copy(self.loaded)
 

@@ -6,6 +6,7 @@ Numbers are decimal text, and a list of them is one field.
 
     load PATH, parse JSON   take a tokenizer                        the vocabulary's size
     format KIND PATH [PATTERN TOKEN ID]   take a sentencepiece, tiktoken, tekken or gguf file
+    compile WHAT PATH       save the `tokenizer` or `model` compiled
     reset                   go on with a copy of that tokenizer
     add TOKEN FLAGS         flags are 0 or 1 for each of ADD_FLAGS  the vocabulary's size
     lengths MAX STRIDE PAD  store truncation and padding
@@ -19,7 +20,7 @@ Numbers are decimal text, and a list of them is one field.
     truncate MAX KEEP TEXT                                          the text that is kept
     chunk MAX OVERLAP TEXT...                                       of each: text, start, end, count
     train MODEL SIZE CORPUS PATH UNTRAINED                          the file saved at PATH
-    folder PATH             take a model's folder or GGUF file      EOS and BOS ids, its limit
+    folder PATH             take a model's folder, or its one file  EOS and BOS ids, its limit
     reply ID...             decode as its config says               the text
     chat TOOL MESSAGE...    each as JSON; TOOL may be empty         the text, its ids, and unguarded
     mask MESSAGE...                                                 the ids, the assistant's mask

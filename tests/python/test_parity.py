@@ -35,7 +35,14 @@ def test_the_languages_agree(tmp_path):
     report = compare(LANGUAGES, list(cases.builtin(tmp_path, REAL)))
     assert report.passed, str(report)
     assert report.asked["training", "C"] == 4
-    for heading in ("chats", "chunks", "truncation", "stop strings", "other formats"):
+    for heading in (
+        "chats",
+        "chunks",
+        "truncation",
+        "stop strings",
+        "other formats",
+        "compiled form",
+    ):
         assert report.asked[heading, "C"] == report.asked[heading, "Python"] > 0
 
 

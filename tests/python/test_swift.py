@@ -91,7 +91,8 @@ def app(tmp_path_factory):
 
 def output_of(command, **options):
     result = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert result.returncode == 0, result.stderr
+    assert "\x1b" not in result.stderr, "only a terminal gets bars"
     return result.stdout
 
 

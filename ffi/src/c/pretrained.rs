@@ -86,7 +86,7 @@ impl Pretrained {
 }
 
 /// Loads a model's folder, or one file of any format: GGUF, `tekken.json`, SentencePiece, tiktoken,
-/// `tokenizer.json` or the compiled form. Of single files, only the first two name special tokens.
+/// `tokenizer.json` or the compiled form. Of these, GGUF, Tekken and compiled files have a config.
 ///
 /// The caller frees `*out`, which is null after a failure. Fails with `TL_STATUS_IO`,
 /// `TL_STATUS_FORMAT`, `TL_STATUS_LIMIT`, `TL_STATUS_OPTION` or `TL_STATUS_UNSUPPORTED`.
@@ -223,6 +223,19 @@ pub unsafe extern "C" fn tl_pretrained_save(
     guard(|| unsafe {
         let Pretrained { tokenizer, config, .. } = object(pretrained, "pretrained")?;
         config.save(tokenizer, arguments::path(path)?).map(drop)
+    })
+}
+
+/// Writes the compiled form, with the config and chat templates. Fails as `tl_tokenizer_save` does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_pretrained_save_compiled(
+    pretrained: *const Pretrained,
+    path: *const c_char,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe {
+        let Pretrained { tokenizer, config, .. } = object(pretrained, "pretrained")?;
+        tokenizer.save_compiled(arguments::path(path)?, Some(Arc::clone(config)))
     })
 }
 

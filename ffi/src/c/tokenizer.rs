@@ -35,8 +35,8 @@ pub(super) unsafe fn give(
     })
 }
 
-/// Loads a `tokenizer.json`. The caller frees `*out`, which is null after a failure.
-/// Fails with `TL_STATUS_IO`, `TL_STATUS_FORMAT` or `TL_STATUS_LIMIT`.
+/// Loads a `tokenizer.json` or a compiled file. The caller frees `*out`, which is null after a
+/// failure. Fails with `TL_STATUS_IO`, `TL_STATUS_FORMAT` or `TL_STATUS_LIMIT`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_tokenizer_from_file(
     path: *const c_char,
@@ -129,6 +129,16 @@ pub unsafe extern "C" fn tl_tokenizer_save(
 ) -> Status {
     // SAFETY: the shared contract.
     guard(|| unsafe { object(tokenizer, "tokenizer")?.save(arguments::path(path)?, pretty) })
+}
+
+/// Writes the compiled form, which loads in a few milliseconds. Fails as `tl_tokenizer_save` does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tl_tokenizer_save_compiled(
+    tokenizer: *const Tokenizer,
+    path: *const c_char,
+) -> Status {
+    // SAFETY: the shared contract.
+    guard(|| unsafe { object(tokenizer, "tokenizer")?.save_compiled(arguments::path(path)?, None) })
 }
 
 /// Puts the contents of a `tokenizer.json` in the caller's buffer.

@@ -24,7 +24,7 @@ public final class Tokenizer: Sendable {
         self.init(try bridged { try .init(model: Model(json: model.json.description)) })
     }
 
-    /// Loads a `tokenizer.json`.
+    /// Loads a `tokenizer.json`, or a compiled file.
     public convenience init(contentsOfFile file: some FileLocation) throws {
         let path = try file.pathBytes
         self.init(try bridged { try .fromFile(path: path) })
@@ -52,6 +52,15 @@ public final class Tokenizer: Sendable {
         try checkStages()
         let path = try file.pathBytes
         try bridged { try object.save(path: path, pretty: pretty) }
+    }
+
+    /// Writes the compiled form, which loads in a few milliseconds. If that fails, an old file stays as it was.
+    public func saveCompiled(to file: some FileLocation) throws {
+        try checkStages()
+        // The other door takes a config too, and would bring the code for those into TokenizersCore.
+        let path = try file.filePath
+        guard !path.utf8.contains(0) else { throw TokenizerError.file("a path cannot hold NUL", code: EINVAL) }
+        try check(handle.with { tl_tokenizer_save_compiled($0, path) })
     }
 
     /// The text of a `tokenizer.json`.

@@ -48,9 +48,9 @@ final class TrainingTests: TokenizersTestCase {
     }
 
     func testOnlyASizeThatWasAskedForIsWarnedOf() throws {
-        try untrained(BPE()).train(texts: lines, trainer: BPETrainer())
+        try byteTokenizer().train(texts: lines, trainer: BPETrainer())
         XCTAssertEqual(warnings.items, [])
-        try untrained(BPE()).train(texts: lines, trainer: BPETrainer(vocabSize: 5000))
+        try byteTokenizer().train(texts: lines, trainer: BPETrainer(vocabSize: 5000))
         XCTAssertEqual(warnings.items.count, 1)
     }
 

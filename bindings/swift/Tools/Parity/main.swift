@@ -21,6 +21,10 @@ final class Session {
         case "load": return use(try Tokenizer(contentsOfFile: fields[0]))
         case "parse": return use(try Tokenizer(json: fields[0]))
         case "format": return use(try load(fields[0], fields[1], own: Array(fields.dropFirst(2))))
+        case "compile":
+            try? FileManager.default.removeItem(atPath: fields[1])
+            try fields[0] == "model" ? pretrained?.saveCompiled(to: fields[1]) : tokenizer.saveCompiled(to: fields[1])
+            return []
         case "reset":
             tokenizer = loaded.copy()
             return []

@@ -20,7 +20,7 @@ public enum AutoTokenizer {
         }
     }
 
-    /// Loads a model's folder, or a GGUF file.
+    /// Loads a model's folder, a GGUF file or a compiled one.
     public static func from(
         modelFolder folder: some FileLocation, strict: Bool = true, settings: JSONValue = [:]
     ) async throws -> PreTrainedTokenizer {

@@ -26,6 +26,13 @@ public final class PreTrainedTokenizer: Sendable {
         try bridged { try config.save(tokenizer: tokenizer.object, folder: path) }
     }
 
+    /// Writes the compiled form, with the config and chat templates. It loads as a `modelFolder`.
+    public func saveCompiled(to file: some FileLocation) throws {
+        try tokenizer.checkStages()
+        let path = try file.pathBytes
+        try bridged { try tokenizer.object.saveCompiled(path: path, config: config) }
+    }
+
     public func encode(text: String, addSpecialTokens: Bool = true) throws -> [Int] {
         try tokenizer.encodeIds(text, addSpecialTokens: addSpecialTokens)
     }
