@@ -1,9 +1,11 @@
 """Small calls, where the cost of crossing from Python counts. No input is given twice."""
 
+import importlib
+import os
 from collections.abc import Iterator
 
 from ..adapters import ready
-from ..data import documents, tokenizer_file
+from ..data import documents, package_folder, tokenizer_file
 from ..environments import NEXT, OURS, REFERENCE
 from ..measure import digest, digests, timed
 from ..rows import BEST, MB, Measurement, Row, Run, Target
@@ -51,6 +53,19 @@ def decode_each(peer: str, size: int) -> Measurement:
     return measurement
 
 
+def tiktoken_program(peer: str, encoding: str, length: int, size: int) -> Measurement:
+    """The same program for both, with only its import changed."""
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(package_folder("litellm") / "tokenizers")
+    tiktoken = importlib.import_module("tokenloom.tiktoken" if peer == OURS else "tiktoken")
+    encode, texts = tiktoken.get_encoding(encoding).encode, snippets(length, size)
+    encode("ready")
+    with timed(len(texts)) as measurement:
+        for text in texts:
+            encode(text)
+    measurement.digests = digests("ids", len(texts), lambda i: encode(texts[i]))
+    return measurement
+
+
 def rows(limit: int) -> Iterator[Row]:
     size = min(limit, 3 * MB)
     for length in (60, 1000):
@@ -60,3 +75,8 @@ def rows(limit: int) -> Iterator[Row]:
     yield Row(f"calls/arrays-{PAIRS}-pairs/bert-base-uncased", "ms", runs, [Target(3, NEXT)])
     runs = [Run(decode_each, peer, size=size) for peer in PEERS]
     yield Row("calls/decode/gpt2", "M tokens/s", runs, [Target(1, BEST)])
+    for encoding in ("cl100k_base", "o200k_base"):
+        for name, length, ratio in (("sentence", 60, 2), ("page", 3000, 5)):
+            job = {"encoding": encoding, "length": length, "size": size}
+            runs = [Run(tiktoken_program, peer, **job) for peer in (OURS, "tiktoken")]
+            yield Row(f"calls/tiktoken-{name}/{encoding}", "µs", runs, [Target(ratio, "tiktoken")])

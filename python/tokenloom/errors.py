@@ -25,6 +25,7 @@ __all__ = [
     "HubConnectionError",
     "HubError",
     "HubNotFoundError",
+    "IdOverflowError",
     "InternalError",
     "IsAFolderError",
     "LimitError",
@@ -83,6 +84,10 @@ class UnknownKeyError(UnknownIdError, KeyError):
     """A `TiktokenEncoding` has no such token or id. tiktoken's users catch `KeyError`."""
 
     __str__ = UnknownIdError.__str__
+
+
+class IdOverflowError(UnknownKeyError, OverflowError):
+    """A `TiktokenEncoding` was given an id that is negative, or has more than 32 bits."""
 
 
 class LimitError(TokenloomError, ValueError):

@@ -121,3 +121,10 @@ def refuse_unknown(call: Callable[..., object], keywords: Mapping[str, object]) 
     raise ArgumentTypeError(
         f"{call.__name__}() got an unexpected keyword argument {unknown[0]!r}{hint}"
     )
+
+
+def token_ids(value: object) -> dict[str, int]:
+    """The id of each of some special tokens."""
+    if not isinstance(value, Mapping):
+        raise wrong_type(value, "special_tokens", "a dict of ids")
+    return {text(it, "a special token"): natural(value[it], f"the id of {it}") for it in value}

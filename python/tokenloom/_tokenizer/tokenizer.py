@@ -150,12 +150,7 @@ class Tokenizer:
                 default, the encoding that has the file's contents or its name.
             special_tokens: The id of each special token. They go over a known encoding's.
         """
-        if not isinstance(special_tokens, Mapping | None):
-            raise arguments.wrong_type(special_tokens, "special_tokens", "a dict of ids")
-        ids = {
-            arguments.text(token, "a special token"): arguments.natural(id, f"the id of {token}")
-            for token, id in (special_tokens or {}).items()
-        }
+        ids = {} if special_tokens is None else arguments.token_ids(special_tokens)
         pattern = None if pattern is None else arguments.text(pattern, "pattern")
         native = objects.Tokenizer.from_tiktoken(arguments.path(path), pattern, json.dumps(ids))
         return cls._from_native(native)

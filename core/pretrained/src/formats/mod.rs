@@ -21,7 +21,7 @@ pub use format::Format;
 pub use gguf::read_gguf;
 pub use sentencepiece::read_sentencepiece;
 pub use tekken::read_tekken;
-pub use tiktoken::read_tiktoken;
+pub use tiktoken::{encoding_rules, from_ranks, read_tiktoken};
 
 use crate::{Error, Result};
 

@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use foldhash::HashSet;
 use tokenloom_engine::patterns::{GPT2, LLAMA3, O200K, QWEN2, TEKKEN};
-use tokenloom_engine::spec::{AddedToken, Spec, Vocab};
+use tokenloom_engine::spec::{AddedToken, Model, Spec, Vocab};
 use tokenloom_engine::text::byte_alphabet::{byte_of, char_of};
 use tokenloom_engine::{Tokenizer, files};
 
@@ -53,6 +53,32 @@ pub fn read_tiktoken(
     Tokenizer::from_spec(spec).map_err(|error| Error::option(format!("pattern: {error}")))
 }
 
+/// What tiktoken makes of a rank file's text, a regular expression and special tokens. It takes
+/// more than [`read_tiktoken`] does. A byte with no token fails only when a text has it, and a special
+/// token with the spelling or the id of an ordinary one is left out, for the caller to handle.
+pub fn from_ranks(
+    text: &str,
+    pattern: &str,
+    special_tokens: BTreeMap<String, u32>,
+) -> Result<Tokenizer> {
+    let (vocab, _) = parse(text)?;
+    let is_free =
+        |(token, id): &(String, u32)| vocab.id(token).is_none() && vocab.token(*id).is_none();
+    let specials: Vec<_> = special_tokens.into_iter().filter(is_free).collect();
+    let is_partial = missing_byte(&vocab).is_some();
+    let mut spec = pipeline(vocab, pattern, &specials)?;
+    if is_partial && let Model::Bpe(model) = Arc::make_mut(&mut spec.model) {
+        // Without an unknown token, BPE would drop the byte. With one that it lacks, it fails.
+        model.unk_token = Some("a byte that has no rank".to_owned());
+    }
+    Ok(Tokenizer::from_spec(spec)?)
+}
+
+/// The pattern and the special tokens of one of OpenAI's encodings.
+pub fn encoding_rules(name: &str) -> Option<(&'static str, Vec<(String, u32)>)> {
+    encodings::named(name).map(|it| (it.pattern, it.special_tokens(&Vocab::default())))
+}
+
 fn unknown_pattern(path: &Path) -> Error {
     let advice = format!(
         "a rank file does not say how text is split: give its regular expression, or one of {}, \
@@ -80,13 +106,20 @@ impl Ranks {
 
 /// The pipeline that encodes as tiktoken does with these ranks, this pattern in its syntax, and
 /// these special tokens. An id that several of them share decodes to the first.
-pub fn spec(mut vocab: Vocab, pattern: &str, specials: &[(String, u32)]) -> Result<Spec> {
-    let lacks = |&byte: &u8| vocab.id(char_of(byte).encode_utf8(&mut [0; 4])).is_none();
-    if let Some(byte) = (0..=u8::MAX).find(lacks) {
+pub fn spec(vocab: Vocab, pattern: &str, specials: &[(String, u32)]) -> Result<Spec> {
+    if let Some(byte) = missing_byte(&vocab) {
         return Err(Error::format(format!(
             "the byte 0x{byte:02X} has no token, so some text could not be encoded; the file may be cut short"
         )));
     }
+    pipeline(vocab, pattern, specials)
+}
+
+fn missing_byte(vocab: &Vocab) -> Option<u8> {
+    (0..=u8::MAX).find(|&byte| vocab.id(char_of(byte).encode_utf8(&mut [0; 4])).is_none())
+}
+
+fn pipeline(mut vocab: Vocab, pattern: &str, specials: &[(String, u32)]) -> Result<Spec> {
     let translated = files::to_oniguruma(pattern)?;
     let step = match pattern {
         R50K | OLD_R50K | GPT2 => Step::Gpt2,
