@@ -124,3 +124,41 @@ def test_xgrammar_reads_the_same_vocabulary(pair):
     ours, theirs = map(xgrammar.TokenizerInfo.from_huggingface, pair)
     assert ours.decoded_vocab == theirs.decoded_vocab
     assert ours.dump_metadata() == theirs.dump_metadata()
+
+
+REPLY = "Hello, naïve 雨 😁!<|im_end|><|im_start|> more"
+
+
+@needs("vllm")
+@pytest.mark.parametrize("skip", [False, True])
+def test_the_detokenizer_of_vllm(pair, skip):
+    from vllm.sampling_params import SamplingParams
+    from vllm.v1.engine import EngineCoreRequest
+    from vllm.v1.engine.detokenizer import FastIncrementalDetokenizer
+
+    def pieces(tokenizer):
+        options = SamplingParams(skip_special_tokens=skip, spaces_between_special_tokens=False)
+        prompt = tokenizer.encode("A prompt that is long enough to be cut short. 雨")
+        request = EngineCoreRequest("a", prompt, None, options, None, 0.0, None, None, None)
+        detokenizer = FastIncrementalDetokenizer(tokenizer, request)
+        return [*map(detokenizer.decode_next, tokenizer.encode(REPLY))]
+
+    ours, theirs = map(pieces, pair)
+    assert ours == theirs
+    assert "".join(ours) == ("Hello, naïve 雨 😁! more" if skip else REPLY)
+
+
+@needs("sglang")
+def test_the_detokenizer_of_sglang(pair):
+    from sglang.srt.managers.detokenizer_manager import DetokenizerManager
+
+    def texts(tokenizer):
+        manager = object.__new__(DetokenizerManager)  # Its constructor opens sockets.
+        manager.tokenizer, ids = tokenizer, tokenizer.encode(REPLY)
+        rows = [ids[:end] for end in range(len(ids) + 1)]
+        skips = [len(row) % 2 != len(ids) % 2 for row in rows]
+        return manager._grouped_batch_decode(rows, skips, [True] * len(rows))
+
+    ours, theirs = map(texts, pair)
+    assert ours == theirs
+    assert ours[-1] == REPLY
