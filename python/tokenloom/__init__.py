@@ -24,6 +24,7 @@ from ._native import VERSION as _VERSION
 from ._native.threads import get_threads as get_threads
 from ._native.threads import set_threads as set_threads
 from ._pretrained.auto import AutoTokenizer as AutoTokenizer
+from ._pretrained.batch_encoding import BatchEncoding as BatchEncoding
 from ._results.arrays import Arrays as Arrays
 from ._results.arrays import FlatEncoding as FlatEncoding
 from ._results.chunk import Chunk as Chunk
@@ -75,6 +76,7 @@ _LATE = {
 if _typing.TYPE_CHECKING:
     from . import corpus as corpus
     from . import ray as ray
+    from . import tiktoken as tiktoken
     from ._integrations.transformers import accelerate as accelerate
     from ._integrations.transformers import patch_transformers as patch_transformers
     from ._integrations.transformers import unpatch_transformers as unpatch_transformers
@@ -83,7 +85,7 @@ else:
 
     def __getattr__(name: str) -> object:
         """Corpus jobs and integrations are imported on first use, which spares others the time."""
-        if name in ("corpus", "ray"):
+        if name in ("corpus", "ray", "tiktoken"):
             return _importlib.import_module(f".{name}", __name__)
         if name in _LATE:
             return getattr(_importlib.import_module(_LATE[name], __name__), name)

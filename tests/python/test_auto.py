@@ -110,7 +110,7 @@ def test_the_common_classes_are_known(suffix, tmp_path):
         assert (loaded.tokenizer_class, loaded.get_vocab_size()) == (name, len(tiny.TOKENS))
 
 
-def like_nllb(folder, model):
+def of_unknown_class(folder, model):
     """A language's token goes first, and the model names no type."""
     tokenizer = Tokenizer(model)
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
@@ -120,7 +120,7 @@ def like_nllb(folder, model):
     )
     fields = json.loads(tokenizer.to_str())
     del fields["model"]["type"]
-    write(folder, tokenizer_class="NllbTokenizer", eos_token="</s>")
+    write(folder, tokenizer_class="OtherTokenizer", eos_token="</s>")
     (folder / "tokenizer.json").write_text(json.dumps(fields))
     return folder
 
@@ -132,12 +132,12 @@ def test_an_unknown_class_is_refused_or_loaded_with_one_warning(kind, tmp_path):
         model = models.BPE({piece: id for id, piece in enumerate(pieces)}, [("▁", "a")])
     else:
         model = models.Unigram([(piece, -1.0) for piece in pieces], 0)
-    folder = like_nllb(tmp_path, model)
+    folder = of_unknown_class(tmp_path, model)
     with pytest.raises(
-        UnsupportedTokenizerError, match=r"Nllb.*strict=False.*AutoTokenizer\.register"
+        UnsupportedTokenizerError, match=r"Other.*strict=False.*AutoTokenizer\.register"
     ):
         AutoTokenizer.from_pretrained(folder)
-    with pytest.warns(TokenloomWarning, match="NllbTokenizer") as warned:
+    with pytest.warns(TokenloomWarning, match="OtherTokenizer") as warned:
         loaded = AutoTokenizer.from_pretrained(folder, strict=False)
     assert len(warned) == 1
     assert (type(loaded.model).__name__, loaded.encode_ids("ab")) == (kind, [6, 4, 3, 5])
@@ -152,19 +152,16 @@ def test_a_model_of_no_telling_shape_is_bpe_and_says_what_it_lacks(tmp_path):
 def test_nllb_itself():
     name = "Xenova/nllb-200-distilled-600M"
     try:
-        with pytest.raises(UnsupportedTokenizerError, match="NllbTokenizer"):
-            AutoTokenizer.from_pretrained(name)
+        loaded = AutoTokenizer.from_pretrained(name)
     except HubError as error:
         pytest.skip(f"the Hub does not give {name}: {error}")
-    with pytest.warns(TokenloomWarning, match="NllbTokenizer"):
-        loaded = AutoTokenizer.from_pretrained(name, strict=False)
     expected = [256047, 24185, 4077, 349, 1001, 22690, 83580, 349, 82801, 248130, 2]
     assert loaded.encode_ids("Why did the chicken cross the road?") == expected
 
 
 def test_a_class_that_only_the_model_type_implies_is_checked_too(tmp_path):
-    (write(tmp_path) / "config.json").write_text('{"model_type": "nllb-moe"}')
-    with pytest.raises(UnsupportedTokenizerError, match="NllbTokenizer"):
+    (write(tmp_path) / "config.json").write_text('{"model_type": "m2m_100"}')
+    with pytest.raises(UnsupportedTokenizerError, match="M2M100Tokenizer"):
         AutoTokenizer.from_pretrained(tmp_path)
 
 

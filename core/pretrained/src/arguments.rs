@@ -4,7 +4,7 @@ use serde_json::Value;
 use tokenloom_engine::Tokenizer;
 
 use crate::config::{PASSED_ON, STANDARD_TOKENS, names_a_token};
-use crate::{Config, Error, Result, Settings, keys};
+use crate::{Config, Error, Result, Settings, keys, languages};
 
 /// What a [`Config`] holds, beside its named tokens and what it passes on.
 const HELD: [&str; 8] = [
@@ -55,7 +55,7 @@ fn names_own_token(name: &str) -> bool {
 impl Settings {
     /// Fails if a key is not the name of a setting.
     pub fn check_names(&self) -> Result<()> {
-        let known = || held().chain(keys::NAMES);
+        let known = || held().chain(keys::NAMES).chain(languages::KEYS);
         let is_setting = |name: &str, value: &Value| {
             let is_token = value.is_null() || value.is_string() || value.is_object();
             known().any(|known| known == name) || (is_token && names_own_token(name))

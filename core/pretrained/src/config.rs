@@ -9,7 +9,8 @@ use serde_json::{Map, Value, json};
 use tokenloom_engine::Tokenizer;
 use tokenloom_engine::spec::{AddedToken, Direction, Model};
 
-use crate::{Error, Result, frame, json, keys, registry, tokens};
+use crate::registry::{self, Class};
+use crate::{Error, Result, frame, json, keys, languages, tokens};
 
 /// The special tokens that every tokenizer has a name for, in the order in which new ones get ids.
 pub(crate) const STANDARD_TOKENS: [&str; 7] =
@@ -176,7 +177,7 @@ pub struct Config {
     pub chat_templates: IndexMap<String, String>,
     /// The control tokens that are not marked as special, if the publisher lists them.
     pub chat_control_tokens: Option<Vec<String>>,
-    passed_on: Map<String, Value>,
+    pub(crate) passed_on: Settings,
 }
 
 impl Config {
@@ -200,7 +201,8 @@ impl Config {
             clean_up_spaces: settings.get("clean_up_tokenization_spaces")?.unwrap_or(false),
             chat_templates: settings.chat_templates()?,
             chat_control_tokens: settings.get("chat_control_tokens")?,
-            passed_on: settings.only(|key| PASSED_ON.contains(&key)).0,
+            passed_on: settings
+                .only(|key| PASSED_ON.contains(&key) || languages::KEYS.contains(&key)),
         })
     }
 
@@ -214,9 +216,16 @@ impl Config {
 
         let mut edited = tokenizer.clone();
         tokens::add_special_tokens(&mut edited, changes)?;
-        let class = self.class.as_deref().and_then(registry::class).unwrap_or_default();
+        let class = self.known_class();
         if let Some(key) = keys::apply(&mut edited, &mut config, changes, &class.reads)?.first() {
             return Err(Error::option(keys::explain_unmet(key)));
+        }
+        match &class.adds.languages {
+            None => languages::refuse(changes)?,
+            Some(languages) if languages::KEYS.iter().any(|key| changes.0.contains_key(*key)) => {
+                languages.frame_sources(&mut edited, &mut config)?;
+            }
+            Some(_) => {}
         }
         *tokenizer = edited;
         Ok(config)
@@ -235,6 +244,29 @@ impl Config {
         config
     }
 
+    pub(crate) fn known_class(&self) -> Class {
+        self.class.as_deref().and_then(registry::class).unwrap_or_default()
+    }
+
+    /// Has `tokenizer` put around a sequence what goes around a text that the model is to write.
+    /// Only a translation model tells those from the texts that it reads.
+    pub fn frame_targets(&self, tokenizer: &mut Tokenizer) -> Result<()> {
+        self.known_class().adds.languages.map_or(Ok(()), |it| it.frame_targets(tokenizer, self))
+    }
+
+    /// Whether the model gives an id for each frame of audio, which [`Self::collapse`] is for.
+    pub fn is_ctc(&self) -> bool {
+        self.known_class().adds.ctc
+    }
+
+    /// The ids that such frames spell: one of each run, and no padding.
+    pub fn collapse(&self, tokenizer: &Tokenizer, mut ids: Vec<i64>) -> Vec<i64> {
+        let blank = self.named_tokens.get("pad_token").and_then(|it| tokenizer.token_to_id(it));
+        ids.dedup();
+        ids.retain(|&id| Some(id) != blank.map(i64::from));
+        ids
+    }
+
     /// Whether `tokenizer` puts the BOS token before a sequence, and the EOS token after it.
     pub fn adds_ends(&self, tokenizer: &Tokenizer) -> [bool; 2] {
         let [before, after] = frame::current(tokenizer);
@@ -243,10 +275,15 @@ impl Config {
         })
     }
 
-    /// BPE keeps every space, so that cleaning up would only corrupt its text.
+    /// Whether a wish for [`clean_up_spaces`] counts. BPE keeps every space, so that cleaning up
+    /// would only corrupt its text.
+    pub fn may_clean_up(&self, tokenizer: &Tokenizer) -> bool {
+        let is_forced = self.passed_on.0.get(CLEAN_UP_BPE) == Some(&Value::Bool(true));
+        is_forced || !matches!(*tokenizer.spec().model, Model::Bpe(_))
+    }
+
     pub(crate) fn fitted_to(mut self, tokenizer: &Tokenizer) -> Self {
-        let is_forced = self.passed_on.get(CLEAN_UP_BPE) == Some(&Value::Bool(true));
-        self.clean_up_spaces &= is_forced || !matches!(*tokenizer.spec().model, Model::Bpe(_));
+        self.clean_up_spaces &= self.may_clean_up(tokenizer);
         self
     }
 
@@ -257,7 +294,7 @@ impl Config {
     }
 
     pub(crate) fn to_settings(&self) -> Settings {
-        let mut keys = self.passed_on.clone();
+        let mut keys = self.passed_on.0.clone();
         for (name, token) in &self.named_tokens {
             keys.insert(name.clone(), json!(token));
         }

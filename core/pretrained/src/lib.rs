@@ -13,6 +13,7 @@ mod frame;
 mod jinja;
 mod json;
 mod keys;
+mod languages;
 mod registry;
 mod tokens;
 

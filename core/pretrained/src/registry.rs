@@ -1,14 +1,17 @@
 //! The tokenizer classes that strict mode knows. The table itself is `classes.json`.
 //!
-//! A class by itself never changes what a `tokenizer.json` says. It gives defaults for the config,
-//! the keys of the config that count, and the recipe for a folder that has only a vocabulary.
+//! A class by itself never changes how a `tokenizer.json` splits text. It gives defaults for the
+//! config, the keys of the config that count, the recipe for a folder that has only a vocabulary,
+//! and what its code adds to any pipeline.
 
 use std::collections::BTreeMap;
 use std::sync::{OnceLock, PoisonError, RwLock};
 
 use serde::Deserialize;
 use tokenloom_engine::machine::lazy::GetOrMake;
+use tokenloom_engine::spec::Decoder;
 
+use crate::languages::Languages;
 use crate::{Error, Result, Settings};
 
 /// What is known of a class.
@@ -18,6 +21,18 @@ pub struct Class {
     pub defaults: Settings,
     pub reads: Reading,
     pub recipe: Recipe,
+    pub adds: Additions,
+}
+
+/// What a class does in code, and a `tokenizer.json` does not say.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Additions {
+    pub languages: Option<Languages>,
+    /// Whether ids come one for each frame of audio, so that decoding drops repeats and padding.
+    pub ctc: bool,
+    /// Steps to follow a decoder that only turns characters back into bytes.
+    pub decoders: Vec<Decoder>,
 }
 
 /// How a class reads the [keys](crate::keys) that edit a pipeline.
@@ -40,6 +55,8 @@ impl Reading {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Recipe {
+    /// Whether only a `tokenizer.json` can say how this class splits text.
+    pub needs_pipeline: bool,
     /// The templates for one sequence and for a pair, in which `cls_token` and the like stand for
     /// the config's tokens.
     pub frame: Option<[String; 2]>,
@@ -64,6 +81,7 @@ struct Row {
     defaults: Settings,
     reads: Option<Reading>,
     recipe: Option<Recipe>,
+    adds: Option<Additions>,
 }
 
 #[derive(Default)]
@@ -98,7 +116,7 @@ impl Registry {
         self.classes.get(plain(name))
     }
 
-    fn insert(&mut self, name: &str, row: Row) -> Result<()> {
+    fn insert(&mut self, name: &str, row: Row) -> Result<&mut Class> {
         let mut class = match &row.like {
             None => self.get(name).cloned().unwrap_or_default(),
             Some(like) => self.get(like).cloned().ok_or_else(|| {
@@ -112,8 +130,10 @@ impl Registry {
         class.defaults.overlay(row.defaults);
         class.reads = row.reads.unwrap_or(class.reads);
         class.recipe = row.recipe.unwrap_or(class.recipe);
-        self.classes.insert(plain(name).to_owned(), class);
-        Ok(())
+        class.adds = row.adds.unwrap_or(class.adds);
+        let entry = self.classes.entry(plain(name).to_owned()).or_default();
+        *entry = class;
+        Ok(entry)
     }
 }
 
@@ -130,7 +150,10 @@ pub fn register(name: &str, like: Option<&str>, defaults: Settings) -> Result<()
     }
     defaults.check_arguments()?;
     let row = Row { like: like.map(str::to_owned), defaults, ..Row::default() };
-    registry().write().unwrap_or_else(PoisonError::into_inner).insert(name, row)
+    let mut registry = registry().write().unwrap_or_else(PoisonError::into_inner);
+    // The caller vouches for the class, whichever files it comes with.
+    registry.insert(name, row)?.recipe.needs_pipeline = false;
+    Ok(())
 }
 
 /// The class with this name, if it is known.

@@ -195,7 +195,8 @@ pub unsafe extern "C" fn tl_pretrained_config(
     })
 }
 
-/// As `tl_decode`, and then closes the gaps before punctuation if the config asks for that.
+/// As `tl_decode`, and then closes the gaps before punctuation if the config asks for that. For a
+/// speech model that gives an id for each frame, repeats and padding are dropped first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_pretrained_decode(
     pretrained: *const Pretrained,
@@ -207,7 +208,11 @@ pub unsafe extern "C" fn tl_pretrained_decode(
     // SAFETY: the shared contract.
     guard(|| unsafe {
         let (pretrained, out) = (object(pretrained, "pretrained")?, object_mut(out, "out")?);
-        decode_into(&pretrained.tokenizer, slice(ids, len, "ids")?, flags, |text| {
+        let mut ids = Vec::from_iter(slice(ids, len, "ids")?.iter().map(|&id| i64::from(id)));
+        if pretrained.fields.is_ctc {
+            ids = pretrained.config.collapse(&pretrained.tokenizer, ids);
+        }
+        decode_into(&pretrained.tokenizer, &ids, flags, |text| {
             out.set(if pretrained.fields.clean_up_spaces { clean_up_spaces(&text) } else { text })
         })
     })

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokenloom_engine::files;
-use tokenloom_engine::spec::{Direction, PaddingStrategy};
+use tokenloom_engine::spec::{Direction, Padding, PaddingStrategy};
 use tokenloom_pretrained::{
     self as pretrained, Chat, Conversation, SettingKind, Settings, folder, formats,
 };
@@ -84,6 +84,22 @@ pub fn clean_up_spaces(text: &str) -> String {
     pretrained::clean_up_spaces(text)
 }
 
+/// The length that `rows` rows are padded to: `length` or else the `longest` of them, rounded up.
+#[uniffi::export]
+pub fn padded_length(
+    rows: u64,
+    longest: u64,
+    length: Option<u64>,
+    multiple: Option<u32>,
+) -> Result<u64> {
+    let padding = Padding {
+        strategy: length.map(|length| PaddingStrategy::Fixed(length as usize)).unwrap_or_default(),
+        pad_to_multiple_of: multiple.map(|multiple| multiple as usize),
+        ..Padding::default()
+    };
+    Ok(padding.length(rows as usize, longest as usize)? as u64)
+}
+
 #[uniffi::export]
 impl Tokenizer {
     /// What `name` is to this tokenizer, if it is a setting.
@@ -130,6 +146,8 @@ pub struct ConfigFields {
     pub truncates_left: bool,
     /// Whether decoded text is to go through `clean_up_spaces`.
     pub clean_up_spaces: bool,
+    /// Whether ids are to go through `collapse` before they are decoded.
+    pub is_ctc: bool,
     /// The chat templates. The usual one is named `default`.
     pub chat_templates: Vec<ChatTemplate>,
 }
@@ -243,6 +261,7 @@ impl Config {
             pads_left: config.padding_side == Direction::Left,
             truncates_left: config.truncation_side == Direction::Left,
             clean_up_spaces: config.clean_up_spaces,
+            is_ctc: self.0.is_ctc(),
             chat_templates: templates.into_iter().map(template).collect(),
         }
     }
@@ -267,6 +286,21 @@ impl Config {
     /// token after it.
     pub fn adds_ends(&self, tokenizer: &Tokenizer) -> Vec<bool> {
         tokenizer.read(|tokenizer| self.0.adds_ends(tokenizer)).into()
+    }
+
+    /// Has `tokenizer` put around a sequence what goes around a text that the model is to write.
+    pub fn frame_targets(&self, tokenizer: &Tokenizer) -> Result<()> {
+        Ok(tokenizer.edit(|tokenizer| Ok(self.0.frame_targets(tokenizer)))??)
+    }
+
+    /// Whether a wish for `clean_up_spaces` counts for `tokenizer`.
+    pub fn may_clean_up(&self, tokenizer: &Tokenizer) -> bool {
+        tokenizer.read(|tokenizer| self.0.may_clean_up(tokenizer))
+    }
+
+    /// The ids that a speech model's frames spell: one of each run, and no padding.
+    pub fn collapse(&self, tokenizer: &Tokenizer, ids: Vec<i64>) -> Vec<i64> {
+        tokenizer.read(|tokenizer| self.0.collapse(tokenizer, ids))
     }
 
     /// Writes a folder that transformers also loads, and returns the paths of its files.

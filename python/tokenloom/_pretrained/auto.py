@@ -6,7 +6,7 @@ import copy
 import json
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any
 
 from .._checks import arguments
 from .._checks.arguments import StrPath, flag, text
@@ -17,34 +17,11 @@ from .._tokenizer.decode import Unknown
 from .._tokenizer.settings import assigned_settings, settings_json, token_with_id
 from .._tokenizer.tokenizer import Tokenizer
 from ..errors import OptionError, warn
-from . import chat
-from .config import Config
+from . import call, chat, padding, tokens
+from .config import Config, Setting
 
 if TYPE_CHECKING:
     from typing_extensions import Self
-
-
-T = TypeVar("T")
-
-
-class Setting(Generic[T]):
-    """One key of the config, as an attribute of the tokenizer."""
-
-    def __init__(self, doc: str) -> None:
-        self.__doc__ = doc
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    @overload
-    def __get__(self, owner: None, kind: type) -> Setting[T]: ...
-    @overload
-    def __get__(self, owner: AutoTokenizer, kind: type) -> T: ...
-    def __get__(self, owner: AutoTokenizer | None, kind: type) -> Any:
-        return self if owner is None else copy.copy(owner._config.settings.get(self.name))
-
-    def __set__(self, owner: AutoTokenizer, value: T) -> None:
-        owner._configure(self.name, value)
 
 
 class AutoTokenizer(Tokenizer):
@@ -77,6 +54,24 @@ class AutoTokenizer(Tokenizer):
         "only if the config has transformers' key for forcing it."
     )
     chat_template = Setting[str | dict[str, str] | None]("The template, or several by name.")
+    model_input_names = Setting[list[str]]("The keys that a call gives, unless it asks for others.")
+    src_lang = Setting[str | None]("The language of the texts that a translation model reads.")
+    tgt_lang = Setting[str | None]("The language of those that it is to write.")
+    legacy_behaviour = Setting[bool | None]("Whether NLLB's language token comes last, not first.")
+
+    # The calls of transformers' tokenizers, for programs that were written against those.
+    __call__ = call.call
+    pad = padding.pad
+    tokenize = tokens.tokenize
+    batch_decode = tokens.batch_decode
+    convert_tokens_to_ids = tokens.convert_tokens_to_ids
+    convert_ids_to_tokens = tokens.convert_ids_to_tokens
+    convert_tokens_to_string = tokens.convert_tokens_to_string
+    get_special_tokens_mask = tokens.get_special_tokens_mask
+    get_added_vocab = tokens.get_added_vocab
+    add_tokens = tokens.add_tokens
+    add_special_tokens = tokens.add_special_tokens
+    is_fast, pad_token_type_id = True, 0
 
     @classmethod
     def from_pretrained(  # type: ignore[override]
@@ -202,7 +197,9 @@ class AutoTokenizer(Tokenizer):
         objects.register_class(text(class_name, "class_name"), like, settings_json(defaults))
 
     def _configure(self, name: str, value: object) -> None:
-        changes = settings_json({name: value})
+        self._apply(settings_json({name: value}))
+
+    def _apply(self, changes: str) -> None:
         with self._state.editing():
             self._config = Config(self._config.native.edit(self._native, changes))
             self._state.refresh_stages()
@@ -283,6 +280,18 @@ class AutoTokenizer(Tokenizer):
         """Their ids."""
         return [id for id in map(self.token_to_id, self.all_special_tokens) if id is not None]
 
+    @property
+    def vocab_size(self) -> int:
+        """The number of the model's own tokens. `len(tokenizer)` counts added ones too."""
+        return self.get_vocab_size(with_added_tokens=False)
+
+    def __len__(self) -> int:
+        return self.get_vocab_size()
+
+    def num_special_tokens_to_add(self, is_pair: bool = False, *, pair: bool = False) -> int:
+        """As `Tokenizer`'s. `pair` is transformers' name for the argument."""
+        return super().num_special_tokens_to_add(is_pair or pair)
+
     def _config_defaults(self) -> dict[str, Any]:
         return {
             "max_length": self.model_max_length,
@@ -292,10 +301,20 @@ class AutoTokenizer(Tokenizer):
         }
 
     def decode(
-        self, ids: Iterable[int], skip_special_tokens: bool = True, unknown: Unknown = "warn"
+        self,
+        ids: Iterable[int] | int,
+        skip_special_tokens: bool = True,
+        unknown: Unknown = "warn",
+        *,
+        clean_up_tokenization_spaces: bool | None = None,
     ) -> str:
-        """As `Tokenizer.decode`, and then spaces are cleaned up if the config says so."""
-        return self._clean_up(super().decode(ids, skip_special_tokens, unknown))
+        """As `Tokenizer.decode`. Spaces are then cleaned up if the config or the call says so."""
+        row: Any = [ids] if tokens.is_one(ids) else ids
+        if self._config.is_ctc:
+            row = tokens.collapse(self, row)
+        text = super().decode(row, skip_special_tokens, unknown)
+        is_cleaned = tokens.cleans_up(self, clean_up_tokenization_spaces)
+        return str(objects.clean_up_spaces(text)) if is_cleaned else text
 
     def decode_batch(
         self,
@@ -304,10 +323,7 @@ class AutoTokenizer(Tokenizer):
         unknown: Unknown = "warn",
     ) -> list[str]:
         """`decode` for many lists of ids."""
-        return [*map(self._clean_up, super().decode_batch(sequences, skip_special_tokens, unknown))]
-
-    def _clean_up(self, text: str) -> str:
-        return str(objects.clean_up_spaces(text)) if self.clean_up_tokenization_spaces else text
+        return tokens.texts_of(self, sequences, skip_special_tokens, unknown, None)
 
     def apply_chat_template(
         self,

@@ -81,7 +81,7 @@ impl Default for Padding {
 
 impl Padding {
     /// The length to pad `rows` encodings to, given the longest of them.
-    pub(crate) fn length(&self, rows: usize, longest: usize) -> Result<usize> {
+    pub fn length(&self, rows: usize, longest: usize) -> Result<usize> {
         let length = match self.strategy {
             PaddingStrategy::BatchLongest => longest,
             PaddingStrategy::Fixed(length) => length,

@@ -11,14 +11,18 @@ mod vocabulary;
 
 use std::path::Path;
 
+use serde_json::Value;
 use tokenloom_engine::Tokenizer;
+use tokenloom_engine::spec::Decoder;
 
 pub use file::{load_file, load_pipeline};
 pub use save::save;
 
 use crate::formats::Format;
 use crate::registry::{self, Class};
-use crate::{Config, Error, Pretrained, Result, Settings, config, formats, frame, keys, tokens};
+use crate::{
+    Config, Error, Pretrained, Result, Settings, config, formats, frame, keys, languages, tokens,
+};
 
 /// The whole pipeline.
 const TOKENIZER: &str = "tokenizer.json";
@@ -88,11 +92,12 @@ fn load_folder(folder: &Path, named: Option<&Path>, options: &LoadOptions) -> Re
     own.overlay(options.arguments.clone());
     let in_config = |error: Error| error.at(folder.join(CONFIG).display());
     let name = settings::class_name(folder, &own)?;
-    let class =
-        name.as_deref().map(|name| find_class(name, options, &mut warnings)).transpose()?.flatten();
-
     let whole = folder.join(TOKENIZER);
     let has_whole = named.is_none() && exists(&whole);
+    let class = match &name {
+        Some(name) => find_class(name, has_whole, options, &mut warnings)?,
+        None => None,
+    };
     let (mut tokenizer, mut class) = match has_whole {
         true => (Tokenizer::from_file(whole)?, class.unwrap_or_default()),
         false => vocabulary::read(folder, named, class, &own)?,
@@ -133,7 +138,20 @@ fn load_folder(folder: &Path, named: Option<&Path>, options: &LoadOptions) -> Re
         }
         warnings.push(format!("the config's {message}, so it is left out"));
     }
+    match &class.adds.languages {
+        Some(languages) => languages.load(&mut tokenizer, &mut config)?,
+        None => languages::refuse(&options.arguments)?,
+    }
+    extend_decoder(&mut tokenizer, &class.adds.decoders)?;
     Ok(Pretrained { tokenizer, config, warnings })
+}
+
+fn extend_decoder(tokenizer: &mut Tokenizer, steps: &[Decoder]) -> Result<()> {
+    if let Some(bytes @ Decoder::ByteLevel(_)) = tokenizer.decoder().filter(|_| !steps.is_empty()) {
+        let decoders = [&[bytes], steps].concat();
+        tokenizer.set_decoder(Some(Decoder::Sequence { decoders }))?;
+    }
+    Ok(())
 }
 
 /// Those of `settings` that are to edit the pipeline, checked.
@@ -196,26 +214,27 @@ fn exists(path: &Path) -> bool {
 
 fn find_class(
     name: &str,
+    has_whole: bool,
     options: &LoadOptions,
     warnings: &mut Vec<String>,
 ) -> Result<Option<Class>> {
-    let class = registry::class(name);
-    match (&class, options.strict) {
-        (Some(_), _) => {}
-        (None, false) => warnings.push(format!(
-            "the tokenizer class {name} is not known, so it is loaded as its files describe it: \
-             whatever that class does in code is left out"
-        )),
-        (None, true) => {
-            return Err(Error::Unsupported(format!(
-                "the tokenizer class {name} is not known, and may do things in code that its files \
-                 do not describe. To load it from its files alone, pass strict=False (in Swift, \
-                 strict: false; in C, TL_LOAD_ANY_CLASS), or first call \
-                 AutoTokenizer.register({name:?})"
-            )));
-        }
+    let doubt = match registry::class(name) {
+        Some(class) if has_whole || !class.recipe.needs_pipeline => return Ok(Some(class)),
+        Some(_) => format!("the tokenizer class {name} is known only with a {TOKENIZER}"),
+        None => format!("the tokenizer class {name} is not known"),
+    };
+    if options.strict {
+        return Err(Error::Unsupported(format!(
+            "{doubt}, and may do things in code that its files do not describe. To load it from \
+             its files alone, pass strict=False (in Swift, strict: false; in C, TL_LOAD_ANY_CLASS), \
+             or first call AutoTokenizer.register({name:?})"
+        )));
     }
-    Ok(class)
+    warnings.push(format!(
+        "{doubt}, so it is loaded as its files describe it: whatever that class does in code is \
+         left out"
+    ));
+    Ok(None)
 }
 
 /// What holds where the config is silent: the class's defaults, under what the file stores.
@@ -226,6 +245,9 @@ fn defaults(class: &Class, tokenizer: &Tokenizer) -> Result<Settings> {
         if tokenizer.token_to_id(&token.content).is_none() {
             defaults.0.remove(&name);
         }
+    }
+    if let Some(Value::Array(listed)) = defaults.0.get_mut("additional_special_tokens") {
+        listed.retain(|token| token.as_str().is_none_or(|it| tokenizer.token_to_id(it).is_some()));
     }
     let last_sentinel = defaults.get::<u32>("extra_ids")?.and_then(|count| count.checked_sub(1));
     if last_sentinel.is_some_and(|last| tokenizer.token_to_id(&keys::sentinel(last)).is_none()) {

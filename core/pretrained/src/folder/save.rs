@@ -43,7 +43,11 @@ pub fn save(tokenizer: &Tokenizer, config: &Config, folder: &Path) -> Result<Vec
 fn config_json(tokenizer: &Tokenizer, config: &Config) -> Value {
     let mut keys = config.to_settings().0;
     keys.remove("chat_template");
-    keys.insert("tokenizer_class".to_owned(), json!(CLASS));
+    // No file can say what these two do, so both libraries must still see the class.
+    let adds = config.known_class().adds;
+    if adds.languages.is_none() && !adds.ctc {
+        keys.insert("tokenizer_class".to_owned(), json!(CLASS));
+    }
     // With this key, neither library reads an older `special_tokens_map.json` in the same folder.
     let added = tokenizer.spec().added_tokens.iter();
     let added: Map<_, _> = added.map(|(id, token)| (id.to_string(), json!(token))).collect();

@@ -48,7 +48,11 @@ public final class PreTrainedTokenizer: Sendable {
 
     /// The text of some ids. One that is outside the vocabulary is skipped with a warning.
     public func decode(tokens: [Int], skipSpecialTokens: Bool = false) throws -> String {
-        let text = try tokenizer.decode(tokens, skipSpecialTokens: skipSpecialTokens)
+        var ids = tokens
+        if fields.isCtc {
+            ids = config.collapse(tokenizer: tokenizer.object, ids: tokens.map { Int64($0) }).map { Int($0) }
+        }
+        let text = try tokenizer.decode(ids, skipSpecialTokens: skipSpecialTokens)
         return fields.cleanUpSpaces ? cleanUpSpaces(text: text) : text
     }
 

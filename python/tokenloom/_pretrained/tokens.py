@@ -1,0 +1,168 @@
+"""The methods of transformers' tokenizers that go between text, tokens and ids."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from .._checks.arguments import flag, integer, items, wrong_type
+from .._components.added_token import AddedToken
+from .._native import objects
+from .._tokenizer.decode import Unknown
+from .._tokenizer.settings import settings_json
+from .._tokenizer.tokenizer import Tokenizer
+from ..errors import OptionError
+
+if TYPE_CHECKING:
+    from .auto import AutoTokenizer
+
+_LISTS = ("additional_special_tokens", "extra_special_tokens")
+
+
+def is_one(ids: object) -> bool:
+    """Whether this is a single id: an int, or an array of no dimensions."""
+    return hasattr(ids, "__index__") and not getattr(ids, "ndim", 0)
+
+
+def tokenize(
+    self: AutoTokenizer,
+    text: Any,
+    pair: Any = None,
+    add_special_tokens: bool = False,
+    **options: Any,
+) -> list[str]:
+    """The tokens of a text. The options are those of a call."""
+    options = {"verbose": False, "return_offsets_mapping": True} | options
+    return self(text, pair, add_special_tokens=add_special_tokens, **options).tokens()
+
+
+def convert_tokens_to_ids(self: AutoTokenizer, tokens: str | Iterable[str] | None) -> Any:
+    """The id of a token, or of each in a list. An unknown one gets that of `unk_token`."""
+    if tokens is None:
+        return None
+    if isinstance(tokens, (str, AddedToken)):
+        return self.unk_token_id if (id := self.token_to_id(str(tokens))) is None else id
+    if not isinstance(tokens, Iterable):
+        raise wrong_type(tokens, "tokens", "a str or a list of them")
+    return [convert_tokens_to_ids(self, token) for token in tokens]
+
+
+def convert_ids_to_tokens(self: AutoTokenizer, ids: Any, skip_special_tokens: bool = False) -> Any:
+    """The token with an id, or with each in a list. It is None for an id that there is not."""
+    if is_one(ids):
+        return self.id_to_token(integer(ids, "ids"))
+    skipped = {*self.all_special_ids} if flag(skip_special_tokens, "skip_special_tokens") else ()
+    return [self.id_to_token(id) for id in items(ids, "ids", "a list of ints") if id not in skipped]
+
+
+def convert_tokens_to_string(self: AutoTokenizer, tokens: Iterable[str]) -> str:
+    """The text that some tokens spell."""
+    listed = items(tokens, "tokens", "a list of str")
+    return " ".join(listed) if (decoder := self.decoder) is None else decoder.decode(listed)
+
+
+def batch_decode(
+    self: AutoTokenizer,
+    sequences: Any,
+    skip_special_tokens: bool = False,
+    clean_up_tokenization_spaces: bool | None = None,
+) -> list[str]:
+    """The text of each list of ids. As in transformers, special tokens are kept by default."""
+    rows = items(sequences, "sequences", "a list of lists of ints")
+    rows = [rows] if rows and is_one(rows[0]) else rows
+    return texts_of(self, rows, skip_special_tokens, "warn", clean_up_tokenization_spaces)
+
+
+def texts_of(
+    tokenizer: AutoTokenizer, rows: Any, skip: bool, unknown: Unknown, clean_up: bool | None
+) -> list[str]:
+    if tokenizer._config.is_ctc:
+        rows = [collapse(tokenizer, row) for row in items(rows, "sequences", "a list of lists")]
+    texts = Tokenizer.decode_batch(tokenizer, rows, skip, unknown)
+    return [*map(objects.clean_up_spaces, texts)] if cleans_up(tokenizer, clean_up) else texts
+
+
+def collapse(tokenizer: AutoTokenizer, frames: Any) -> list[int]:
+    ids = [integer(id, "an id") for id in items(frames, "ids", "a list of ints")]
+    return [*tokenizer._config.native.collapse(tokenizer._native, ids)]
+
+
+def cleans_up(tokenizer: AutoTokenizer, wish: bool | None) -> bool:
+    if wish is None:
+        return tokenizer.clean_up_tokenization_spaces
+    wanted = flag(wish, "clean_up_tokenization_spaces")
+    return wanted and bool(tokenizer._config.native.may_clean_up(tokenizer._native))
+
+
+def get_special_tokens_mask(
+    self: AutoTokenizer, token_ids_0: Any, *, already_has_special_tokens: bool = False
+) -> list[int]:
+    """1 for each id of a special token that the config lists, and 0 for any other."""
+    if not already_has_special_tokens:
+        raise OptionError(
+            "pass already_has_special_tokens=True, or call the tokenizer with "
+            "return_special_tokens_mask=True"
+        )
+    special = {*self.all_special_ids}
+    return [int(id in special) for id in items(token_ids_0, "token_ids_0", "a list of ints")]
+
+
+def get_added_vocab(self: AutoTokenizer) -> dict[str, int]:
+    """The id of each added token."""
+    return {token.content: id for id, token in self.get_added_tokens_decoder().items()}
+
+
+def add_tokens(
+    self: AutoTokenizer,
+    tokens: str | AddedToken | Iterable[str | AddedToken],
+    special_tokens: bool = False,
+) -> int:
+    """Add a token or several, to be matched ahead of the model. Returns how many were new."""
+    listed = [tokens] if isinstance(tokens, (str, AddedToken)) else tokens
+    if flag(special_tokens, "special_tokens"):
+        return Tokenizer.add_special_tokens(self, listed)
+    return Tokenizer.add_tokens(self, listed)
+
+
+def add_special_tokens(
+    self: AutoTokenizer,
+    tokens: Mapping[str, Any] | Iterable[str | AddedToken],
+    replace_extra_special_tokens: bool = True,
+    *,
+    replace_additional_special_tokens: bool = True,
+) -> int:
+    """Add control tokens. Returns how many were new.
+
+    Args:
+        tokens: A list, or a dict that gives each a name, as `{"pad_token": "<pad>"}` does. Its key
+            `additional_special_tokens` or `extra_special_tokens` takes a list.
+        replace_extra_special_tokens: Whether that list takes the place of the config's.
+        replace_additional_special_tokens: The same, by its name in transformers 4.
+    """
+    if not isinstance(tokens, Mapping):
+        return Tokenizer.add_special_tokens(self, tokens)
+    replace = replace_extra_special_tokens and replace_additional_special_tokens
+    return _add_named(self, tokens, replace)
+
+
+def _add_named(tokenizer: AutoTokenizer, named: Mapping[str, Any], replace: bool) -> int:
+    """Add special tokens, and give each the name that it is listed under."""
+    changes: dict[str, Any] = {}
+    tokens: list[Any] = []
+    for key, value in named.items():
+        if not key.endswith(("_token", *_LISTS)):
+            raise OptionError(f"{key} is no name for a token: use one such as pad_token")
+        listed = items(value, key, "a list of tokens") if key in _LISTS else [value]
+        for token in listed:
+            if not isinstance(token, (str, AddedToken)):
+                raise wrong_type(token, key, "a str or an AddedToken")
+        tokens += listed
+        if key not in _LISTS:
+            changes[key] = value
+        elif listed:
+            kept = [] if replace else tokenizer.additional_special_tokens
+            changes[_LISTS[0]] = [*dict.fromkeys([*kept, *map(str, listed)])]
+    checked = settings_json(changes)
+    count = Tokenizer.add_special_tokens(tokenizer, tokens)
+    tokenizer._apply(checked)
+    return count
