@@ -4,6 +4,7 @@ import contextlib
 import copy
 import functools
 import importlib
+import itertools
 import pickle
 import sys
 import warnings
@@ -142,6 +143,23 @@ def test_every_call(load, kind):
     assert_same(tours.every_call(ours), tours.every_call(theirs))
     assert_same(tours.copies(ours), tours.copies(theirs))
     assert is_ours(ours) and is_ours(copy.deepcopy(ours)) and not is_ours(theirs)
+
+
+@pytest.mark.parametrize("names", [["input_ids"], ["input_ids", "token_type_ids"]])
+def test_one_text_after_another_with_the_same_options(load, names):
+    """From the second on, such a call skips the code that sets the backend up."""
+
+    def tour(tokenizer):
+        cuts = [{}, {"truncation": True}, {"truncation": True, "max_length": 6}, {"max_length": 6}]
+        rest = [{}, {"return_tensors": "np"}, {"return_tensors": "np", "add_special_tokens": False}]
+        for side, cut, more, text in itertools.product(("right", "left"), cuts, rest, ["", *TEXTS]):
+            tokenizer.truncation_side = side
+            for call in (tokenizer, tokenizer.encode):
+                yield (side, cut, more, text), outcome(call, text, **cut, **more)
+            yield "stored", tokenizer.backend_tokenizer.truncation
+
+    ours, theirs = both(lambda: load(model_input_names=[*names, "attention_mask"]))
+    assert_same(tour(ours), tour(theirs))
 
 
 def test_type_ids_that_are_not_zero(load, reference):

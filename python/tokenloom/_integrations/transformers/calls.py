@@ -61,6 +61,11 @@ _CALLING = (
 )
 _DECODING = ("decode", "_decode")
 
+#: What a call with one text may ask for, and still skip all of transformers' own code.
+_BARE_OPTIONS = frozenset({"add_special_tokens", "max_length", "return_tensors", "truncation"})
+_TENSORS = (None, "np", "pt")
+_TRUNCATION = ("max_length", "stride", "strategy", "direction")
+
 _NO_SETTINGS = Settings()
 _ABSENT = object()
 #: `PreTrainedTokenizerFast`.
@@ -114,12 +119,17 @@ def _set_truncation_and_padding(theirs: Method) -> Method:
 
 def _call(theirs: Method) -> Method:
     def method(tokenizer: Any, /, *arguments: Any, **options: Any) -> Any:
-        if job := _bare_job(tokenizer, arguments, options):
-            names = tokenizer.model_input_names
-            if columns := _bare_columns(tokenizer, job, "token_type_ids" in names):
-                if "attention_mask" in names:
-                    columns["attention_mask"] = [1] * len(columns["input_ids"])
+        tensors = options.get("return_tensors")
+        job = _bare_job(tokenizer, arguments, options) if tensors in _TENSORS else None
+        names = tokenizer.model_input_names if job else ()
+        if job and (columns := _bare_columns(tokenizer, job, "token_type_ids" in names, options)):
+            if "attention_mask" in names:
+                columns["attention_mask"] = [1] * len(columns["input_ids"])
+            if tensors is None:
                 return job.result(columns)
+            if columns["input_ids"]:
+                result = job.result(results.one_row_arrays(columns))
+                return result if tensors == "np" else result.convert_to_tensors(tensors)
         return theirs(tokenizer, *arguments, **options)
 
     return method
@@ -127,8 +137,8 @@ def _call(theirs: Method) -> Method:
 
 def _encode(theirs: Method) -> Method:
     def method(tokenizer: Any, /, *arguments: Any, **options: Any) -> Any:
-        job = _bare_job(tokenizer, arguments, options)
-        if job and (columns := _bare_columns(tokenizer, job, False)):
+        job = None if "return_tensors" in options else _bare_job(tokenizer, arguments, options)
+        if job and (columns := _bare_columns(tokenizer, job, False, options)):
             return columns["input_ids"]
         return theirs(tokenizer, *arguments, **options)
 
@@ -136,22 +146,33 @@ def _encode(theirs: Method) -> Method:
 
 
 def _bare_job(tokenizer: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Job | None:
-    """For one text with no option but `add_special_tokens`, when no setting is left to clear."""
+    """For one text with the commonest options, when the backend has their settings already."""
     if len(arguments) != 1 or type(arguments[0]) is not str:
         return None
-    specials = options.get("add_special_tokens") if options else True
-    if len(options) > 1 or type(specials) is not bool:
-        return None
+    specials, settings = True, _NO_SETTINGS
+    if options:
+        specials = options.get("add_special_tokens", True)
+        if type(specials) is not bool or not _BARE_OPTIONS.issuperset(options):
+            return None
+        if "truncation" in options or "max_length" in options:
+            length = options.get("max_length", tokenizer.model_max_length)
+            if options.get("truncation") is not True or type(length) is not int:
+                return None
+            cut = (length, 0, "longest_first", tokenizer.truncation_side)
+            settings = Settings((*zip(_TRUNCATION, cut, strict=True),))
     backend = _backend(tokenizer, _CALLING)
-    if backend is None or backend._settings != _NO_SETTINGS:
+    if backend is None or backend._settings != settings:
         return None
     twin = backend._current_twin()
     if twin is None or twin.is_random or tokenizer.split_special_tokens is not False:
         return None
-    return Job(twin.tokenizer, [*arguments], specials, False)
+    ours = twin.tokenizer if settings is _NO_SETTINGS else twin.configured(settings)
+    return Job(ours, [*arguments], specials, False)
 
 
-def _bare_columns(tokenizer: Any, job: Job, with_type_ids: bool) -> dict[str, Any] | None:
+def _bare_columns(
+    tokenizer: Any, job: Job, with_type_ids: bool, options: dict[str, Any]
+) -> dict[str, Any] | None:
     ours, texts, specials, _ = job
     try:
         if with_type_ids:
@@ -161,7 +182,7 @@ def _bare_columns(tokenizer: Any, job: Job, with_type_ids: bool) -> dict[str, An
             columns = {"input_ids": (ids := ours.encode_ids(texts[0], specials))}
     except TokenloomError:
         return None
-    if len(ids) > tokenizer.model_max_length:
+    if len(ids) > tokenizer.model_max_length and "truncation" not in options:
         tokenizer._eventual_warn_about_too_long_sequence(ids, None, True)
     return columns
 

@@ -105,6 +105,10 @@ class Job(NamedTuple):
         return [list_ids(address + size * start, end - start) for start, end in spans]
 
 
+def one_row_arrays(columns: dict[str, list[int]]) -> dict[str, Any]:
+    return {name: numpy.array([row], "int64") for name, row in columns.items()}
+
+
 class _Deferred:
     """An attribute of `BatchEncoding` that is set when first read. Other results have their own."""
 
