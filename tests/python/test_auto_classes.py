@@ -116,6 +116,8 @@ def test_languages(name, legacy, tmp_path):
     again = [
         it.from_pretrained(tmp_path / "saved") for it in (AutoTokenizer, transformers.AutoTokenizer)
     ]
+    ours.save_compiled(tmp_path / "saved.loom")
+    again.append(AutoTokenizer.from_pretrained(tmp_path / "saved.loom"))
     for tokenizer in (theirs, ours, passed, pickle.loads(pickle.dumps(ours)), *again):
         assert translate(tokenizer) == for_one_call
         assert tokenizer.src_lang == theirs.src_lang

@@ -13,6 +13,7 @@ import tokenloom
 
 #: As much of vLLM as its plugin touches.
 VLLM = {
+    "__init__.py": "",
     "tokenizers/registry.py": """
 from pkgutil import resolve_name
 from transformers import AutoTokenizer
