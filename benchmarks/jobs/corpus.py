@@ -54,6 +54,36 @@ def pack(
     return measurement
 
 
+def shuffle(
+    _peer: str, tokenizer: str, corpus: str, size: int, copies: int = 1, **options: Any
+) -> Measurement:
+    """The digest is of the documents in any order."""
+    import tokenloom
+
+    loaded = ready(OURS, tokenizer_file(tokenizer)).tokenizer
+    with tempfile.TemporaryDirectory() as name, corpus_file(corpus).open("rb") as lines:
+        source, folder = Path(name, "corpus.jsonl"), Path(name, "out")
+        work = copies * source.write_bytes(lines.read(size) + lines.readline())
+        with timed(work) as measurement:
+            tokenloom.pack(loaded, [source] * copies, folder, format="megatron", **options)
+        if copies == 1:
+            splits = ["train", "validation"] if "validation" in options else ["train"]
+            packed = (ids for split in splits for ids in tokenloom.corpus.open(folder, split))
+            measurement.digests = {"documents": sum(map(zlib.crc32, packed))}
+    return measurement
+
+
+def _shuffling(limit: int) -> Iterator[Row]:
+    mixed = {"shuffle": True, "validation": 0.01}
+    for tokenizer, corpus in (("gpt2", "english"), ("llama-3.1", "code")):
+        job = {"tokenizer": tokenizer, "corpus": corpus, "size": limit}
+        runs = [Run(shuffle, OURS, **job, **mixed), Run(shuffle, OURS, label="in order", **job)]
+        yield Row(f"pack/shuffle/{tokenizer}/{corpus}", "MB/s", runs, [Target(1 / 1.5, "in order")])
+    job = {"tokenizer": "gpt2", "corpus": "english", "size": limit, **mixed}
+    runs = [Run(shuffle, OURS, **job, copies=10), Run(shuffle, OURS, label="a tenth", **job)]
+    yield Row("pack/shuffle/memory/gpt2", "MB/s", runs, [Target(0.9, "a tenth", "peak")])
+
+
 def rows(limit: int) -> Iterator[Row]:
     for tokenizer, corpus in (("gpt2", "english"), ("llama-3.1", "code")):
         job = {"tokenizer": tokenizer, "corpus": corpus, "size": limit}
@@ -66,3 +96,4 @@ def rows(limit: int) -> Iterator[Row]:
     runs = [Run(pack, OURS, **job, copies=10), Run(pack, OURS, label="a tenth", **job)]
     targets = [Target(1, ALLOWANCE, "growth"), Target(0.9, "a tenth", "peak")]
     yield Row("pack/memory/gpt2", "MB/s", runs, targets)
+    yield from _shuffling(limit)

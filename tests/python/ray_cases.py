@@ -26,9 +26,10 @@ import shards
 import tiny
 import tokenloom
 from command_line import PROGRAM, error, output
+from stopping import interrupt, stop_at
 from tokenloom import ClusterError, CorpusError, corpus, pack, trainers
 from tokenloom._reader import text_lines
-from tokenloom.corpus import _chunk_encoder, _cluster, _formats
+from tokenloom.corpus import _chunk_encoder, _cluster, _dealing, _dealt_run, _formats
 
 TEXTS = shards.texts(300)
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
@@ -198,6 +199,20 @@ class TestOnARunningCluster:
             pack(tokenizer, source, tmp_path / name, chat=chat, **options)
         assert shards.contents(tmp_path / "ray") == shards.contents(tmp_path / "local")
 
+    @pytest.mark.parametrize("shuffle", [False, True])
+    def test_a_job_deals_documents_as_a_local_one_and_moves_between_the_two(
+        self, job, monkeypatch, shuffle
+    ):
+        options = {"shuffle": shuffle, "seed": 5, "validation": 0.1}
+        expected = job("local", **options)
+        monkeypatch.setattr(_dealt_run, "PILE_TOKENS", 20_000)
+        for name in ("_BLOCK_BYTES", "_LARGEST_SECTION"):  # A few sections are filed again.
+            monkeypatch.setattr(_dealing, name, 1500 if shuffle else 20_000)
+        for on_ray, shard in ((True, 1), (False, 3)):
+            with pytest.raises(KeyboardInterrupt):
+                job("moved", ray=on_ray, progress=stop_at(shard, interrupt), **options)
+        assert job("moved", ray=True, **options) == expected
+
     def test_workers_die_while_they_encode_and_write(self, job):
         traps = [Path(os.environ["RAY_TMPDIR"], name) for name in ("encode", "write")]
         for trap in traps:
@@ -224,7 +239,7 @@ class TestOnARunningCluster:
         with pytest.warns(tokenloom.TokenloomWarning, match="shard-000002"):
             again = job("ray", ray=True, progress=lambda now: kept.add(now.shards))
         assert again == job("local")
-        assert min(kept) == len(again) - 2
+        assert min(kept) == sum(name.startswith("shard-") for name in again) - 1
         assert job("ray", ray=True, eos=1, overwrite=True) == job("other", eos=1)
 
     def test_errors_are_those_of_a_local_job(self, job, inputs):

@@ -26,6 +26,7 @@ LATE = {
     "_reader.records": "only training from files needs the readers",
     "_view.notebook": "only a notebook draws an Encoding",
     "corpus._cluster": "it imports Ray, which is optional",
+    "corpus._open": "a program that only reads a corpus opens no pack",
     "corpus._pack": "a program that only reads a corpus needs no packing",
     "ray": "of the commands, only `train --ray` needs it",
 }

@@ -171,6 +171,7 @@ def test_the_manifest_describes_the_job(job, tokenizer, inputs, out):
     assert [record["line"] for record in manifest["skipped"]] == [1, 31, 16]
     assert manifest["documents"] == sum(s["documents"] for s in manifest["shards"]) == len(TEXTS)
     listed = {f["name"]: f["sha256"] for shard in manifest["shards"] for f in shard["files"]}
+    listed |= {extra["name"]: extra["sha256"] for extra in manifest["extras"].values()}
     found = {name: hashlib.sha256(file).hexdigest() for name, file in shards.contents(out).items()}
     assert found == listed | {"manifest.json": found["manifest.json"]}
     assert json.loads(json.dumps(result.to_dict()))["tokens"] == manifest["tokens"]
@@ -286,7 +287,8 @@ def test_a_changed_job_is_noticed(job, tokenizer, inputs, out, finished):
 
     (out / "notes.txt").write_text("mine")
     job(format="parquet", shard_tokens=10**6, overwrite=True)
-    assert sorted(os.listdir(out)) == ["manifest.json", "notes.txt", "shard-000000.parquet"]
+    beside = {"manifest.json", "tokenizer.json", "README.md"}
+    assert set(os.listdir(out)) == {"notes.txt", "shard-000000.parquet", *beside}
 
 
 def test_an_input_that_changes_during_the_job_is_noticed(job, inputs, out):

@@ -51,6 +51,22 @@ _LISTED = 10
     callback=lambda *given: None if given[2] is None else options.amount(*given),
     help="Write rows of this many tokens. Documents are joined and cut; conversations stay whole.",
 )
+@click.option("--shuffle", is_flag=True, help="Put the documents of all files in a random order.")
+@click.option(
+    "--seed",
+    type=int,
+    default=0,
+    metavar="NUMBER",
+    show_default=True,
+    help="Decides that order, and what is set aside.",
+)
+@click.option(
+    "--validation",
+    type=float,
+    default=0.0,
+    metavar="SHARE",
+    help="Set about this share of the documents aside, such as 0.01.",
+)
 @click.option("--bos", metavar="TOKEN", help="A token, or its id, to put before each document.")
 @click.option("--eos", metavar="TOKEN", help="A token, or its id, to put after each document.")
 @click.option(
@@ -81,6 +97,9 @@ def pack(
     chat: bool,
     chat_template: str | None,
     sequence_length: int | None,
+    shuffle: bool,
+    seed: int,
+    validation: float,
     bos: str | None,
     eos: str | None,
     shard_tokens: int,
@@ -92,12 +111,13 @@ def pack(
     """Turn a corpus into shards of ids for training.
 
     FILES are text, JSON, CSV, TSV, Parquet or Arrow, folders or globs. Shards keep
-    their order. If a job is stopped, the same command resumes it.
+    their order, unless you shuffle. If a job is stopped, the same command resumes it.
 
     \b
     Examples:
       tokenloom pack -t gpt2 data/*.jsonl.zst --format megatron --eos '<|endoftext|>' -o out
       tokenloom pack -t tokenizer.json corpus/ --field content --shard-tokens 1B -o out
+      tokenloom pack -t gpt2 corpus/ --eos '<|endoftext|>' --shuffle --validation 0.01 -o out
       tokenloom pack -t Qwen/Qwen3-8B chats.jsonl --chat --sequence-length 4096 -o out
     """
     names = inputs.names or inputs.files  # The job looks into folders itself, to leave its own out.
@@ -105,7 +125,8 @@ def pack(
     with Progress("Packing") as bar:
 
         def show(now: corpus.PackProgress) -> None:
-            bar.move_to(now.bytes_done, now.bytes_total or None, quantity(now.tokens, "token"))
+            done = f"{quantity(now.tokens, 'token')}, {quantity(now.shards, 'shard')}"
+            bar.move_to(now.bytes_done, now.bytes_total or None, done)
 
         result = corpus.pack(
             tokenizer,
@@ -115,6 +136,9 @@ def pack(
             chat=chat,
             chat_template=_template(chat_template),
             sequence_length=sequence_length,
+            shuffle=shuffle,
+            seed=seed,
+            validation=validation,
             split="line" if inputs.lines else "file",
             bos=_token(bos),
             eos=_token(eos),
@@ -122,6 +146,7 @@ def pack(
             allow_special=allow_special,
             skip_bad=inputs.skip_bad,
             overwrite=overwrite,
+            tokenizer_name=os.fsencode(source).decode(errors="replace"),
             ray=ray or ray is not None,
             progress=show,
             **inputs.reading,
@@ -168,4 +193,9 @@ def _summarize(
     if length and result.rows:
         padding = 1 - result.tokens / (result.rows * length)
         output.note(f"{quantity(result.rows, 'row')} of {length:,}, with {padding:.1%} padding")
-    output.note(f"{quantity(len(result.shards), 'shard')} in {folder}, described by {manifest}")
+    if aside := result.validation:
+        documents, tokens = sum(it.documents for it in aside), sum(it.tokens for it in aside)
+        more = f"{quantity(documents, f'more {unit}')}, as {quantity(tokens, 'token')}"
+        output.note(f"Set aside {more}, for validation")
+    shards = quantity(len(result.shards) + len(aside), "shard")
+    output.note(f"{shards} in {folder}, described by {manifest}")

@@ -155,7 +155,8 @@ class AutoTokenizer(Tokenizer):
                 None if cache_dir is None else os.fsdecode(arguments.path(cache_dir, "cache_dir"))
             )
             path = Repository(name, revision, token, subfolder, offline, cache).download()
-        return cls._from_loaded(objects.load_pretrained(arguments.path(path), strict, overrides))
+        loaded = objects.load_pretrained(arguments.path(path), strict, overrides)
+        return cls._from_loaded(loaded)._named(name)
 
     @classmethod
     def from_tokenizer(cls, tokenizer: Tokenizer, **settings: Any) -> Self:

@@ -33,7 +33,13 @@ _COMPRESSED = (".gz", ".zst", ".zstd", ".xz", ".bz2")
 
 MANIFEST, JOURNAL = "manifest.json", "manifest.journal"
 #: Matches the name of any format's shard file, finished or not.
-SHARD_NAME = re.compile(r"shard-\d{6,}\.(bin|idx|parquet)(\.partial)?")
+SHARD_NAME = re.compile(
+    r"((shard|validation)-\d{6,}\.(bin|idx|parquet)|ends-of-(shard|validation)-\d{6,}\.u64)"
+    r"(\.partial)?"
+)
+#: Matches the names under which a pack holds its tokenizer.
+EXTRA_NAME = re.compile(r"tokenizer(_config)?(-[0-9a-f]{16})?\.json")
+CARD, CARD_START = "README.md", "---\n# Written by tokenloom pack.\n"
 _MANIFEST_START = re.compile(rb'\s*\{\s*"format":\s*"tokenloom-pack"')
 #: What `datasets` keeps beside the rows that it saves: notes, and the results of `map`.
 _DATASETS_EXTRA = re.compile(r"(dataset_info|state)\.json|cache-\w+\.arrow")
@@ -57,7 +63,8 @@ def absolute(path: Path) -> Path:
 
 def is_job_file(name: str) -> bool:
     """Whether a packing job might write a file of this name."""
-    return name.removesuffix(".partial") in (MANIFEST, JOURNAL) or bool(SHARD_NAME.fullmatch(name))
+    name = name.removesuffix(".partial")
+    return name in (MANIFEST, JOURNAL) or any(it.fullmatch(name) for it in (SHARD_NAME, EXTRA_NAME))
 
 
 def find_files(inputs: Inputs, input_format: str | None = None) -> list[Path]:
@@ -99,7 +106,7 @@ def find_files_except(
             files.append((Path(name), True))
         elif found := _matches(name, input_format, unwanted):
             files += ((path, False) for path in found)
-        elif _holds_a_pack(Path(name)):  # The shell's `corpus/*` names the output folder too.
+        elif holds_a_pack(Path(name)):  # The shell's `corpus/*` names the output folder too.
             fruitless = name
         else:
             raise _no_files(name)
@@ -115,10 +122,10 @@ def _no_files(name: str) -> errors.MissingFileError:
 
 
 def _matches(name: str, input_format: str | None, unwanted: Callable[[Path], bool]) -> list[Path]:
-    holds_a_pack = functools.cache(_holds_a_pack)
+    is_pack = functools.cache(holds_a_pack)
 
     def is_wanted(path: Path) -> bool:
-        is_output = is_job_file(path.name) and holds_a_pack(path.parent)
+        is_output = (is_job_file(path.name) or _is_card(path)) and is_pack(path.parent)
         return not (is_output or _is_datasets_extra(path) or unwanted(path))
 
     found: set[Path] = set()
@@ -155,7 +162,7 @@ def _walk(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names if not name.startswith("."))
 
 
-def _holds_a_pack(folder: Path) -> bool:
+def holds_a_pack(folder: Path) -> bool:
     """Whether a packing job has written here, finished or not."""
     if any(os.path.exists(folder / name) for name in (JOURNAL, f"{JOURNAL}.partial")):
         return True
@@ -164,6 +171,14 @@ def _holds_a_pack(folder: Path) -> bool:
             return bool(_MANIFEST_START.match(manifest.read(100)))
     except OSError:
         return False
+
+
+def _is_card(path: Path) -> bool:
+    """Whether this is a README that a packing job wrote."""
+    if path.name.removesuffix(".partial") == CARD and path.is_file():
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            return file.read(len(CARD_START)) == CARD_START.encode()
+    return False
 
 
 def _is_datasets_extra(path: Path) -> bool:

@@ -74,7 +74,7 @@ class Tokenizer:
     """
 
     # Its own fields are slots, which leaves `__dict__` to users.
-    __slots__ = ("__dict__", "__weakref__", "_address", "_handle", "_native", "_state")
+    __slots__ = ("__dict__", "__weakref__", "_address", "_handle", "_name", "_native", "_state")
 
     def __init__(self, model: Model) -> None:
         model = Model._adopt(model)
@@ -84,16 +84,22 @@ class Tokenizer:
 
     def _bind(self, native: Any) -> None:
         """Hold uniffi's object, the C ABI's pointer to it, and that pointer as a number."""
+        self._name: str | None = None
         self._address: int = native.share()
         self._native, self._state = native, State(native, self._address)
         self._handle = ffi.gc(ffi.cast("tl_tokenizer *", self._address), lib.tl_tokenizer_free)
+
+    def _named(self, name: StrPath | None) -> Self:
+        """Note what it was loaded as, which a packed corpus records."""
+        self._name = None if name is None else os.fsencode(name).decode(errors="replace")
+        return self
 
     # Loading and saving
 
     @classmethod
     def from_file(cls, path: StrPath) -> Self:
         """Load a `tokenizer.json`, or a file that `save_compiled` wrote."""
-        return cls._from_loaded(objects.load_pipeline(arguments.path(path)))
+        return cls._from_loaded(objects.load_pipeline(arguments.path(path)))._named(path)
 
     @classmethod
     def from_str(cls, json: str) -> Self:
@@ -124,10 +130,10 @@ class Tokenizer:
         name = os.fsdecode(arguments.path(identifier, "identifier"))
         local = os.path.join(name, "tokenizer.json")
         if os.path.isfile(local) or os.path.isabs(name) or not isinstance(identifier, str):
-            return cls.from_file(local)
+            return cls.from_file(local)._named(name)
         from .._hub.repository import Repository
 
-        return cls.from_file(Repository(name, revision, token).file("tokenizer.json"))
+        return cls.from_file(Repository(name, revision, token).file("tokenizer.json"))._named(name)
 
     @classmethod
     def from_sentencepiece(cls, path: StrPath) -> Self:
@@ -870,7 +876,7 @@ class Tokenizer:
 
     def __copy__(self) -> Self:
         with EDITING:
-            twin = self._from_native(self._native.duplicate())
+            twin = self._from_native(self._native.duplicate())._named(self._name)
             vars(twin).update(vars(self))
         return twin
 

@@ -106,7 +106,7 @@ class ChatEncoder:
         faults = sorted([*parsed.faults, *_placed(parsed, reasons)])
         place = chunk.span, chunk.offset, chunk.extent, parsed.lines
         kept = lengths[is_kept], checksums(records)[is_kept]
-        return Summary(*place, faults, *kept, _placed(parsed, excess)), Documents(ids, kept[0])
+        return Summary(*place, faults, *kept, _placed(parsed, excess)), Documents(ids, *kept)
 
     def _encode(self, records: Any) -> _Examples:
         import numpy

@@ -109,7 +109,7 @@ class ChunkEncoder:
         lengths = numpy.diff(flat.bounds)
         sums = checksums(texts)
         summary = Summary(chunk.span, chunk.offset, chunk.extent, lines, faults, lengths, sums)
-        return summary, Documents(ids, lengths)
+        return summary, Documents(ids, lengths, sums)
 
 
 def _as_they_lie(lines: bytes) -> Parsed:

@@ -21,8 +21,8 @@ from .._native.threads import set_threads
 from .._reader.documents import chunks, divide
 from .._reader.records import Reading, Span
 from ._chunk_encoder import Summary
-from ._shards import Layout, Part, Shard, is_intact
-from ._workers import Encoder, ahead
+from ._shards import Layout, Part, Shard
+from ._workers import Encoder, T, U, ahead
 
 ray = require("ray", "Running on Ray", "ray")
 
@@ -118,9 +118,15 @@ class Cluster:
             for results in running:
                 ray.cancel(results)
 
-    def check(self, shards: list[Shard]) -> Iterable[bool]:
-        check = ray.remote(is_intact)
-        return map(ray.get, ahead(map(check.remote, shards), 2 * self.cores))
+    def map(self, function: Callable[[T], U], items: Iterable[T]) -> Iterable[U]:
+        return map(ray.get, ahead(map(ray.remote(function).remote, items), 2 * self.cores))
+
+    def load(
+        self, function: Callable[[T], tuple[Summary, Any]], items: Iterable[T]
+    ) -> Generator[tuple[Summary, Any]]:
+        task = ray.remote(num_returns=2)(function)
+        for summary, documents in ahead(map(task.remote, items), 2 * self.cores):
+            yield ray.get(summary), documents
 
     def encode(
         self, spans: list[Span], reading: Reading, encoder: Encoder

@@ -22,6 +22,8 @@ class Raw:
     """Bare ids, as nanoGPT reads them."""
 
     suffixes: ClassVar[tuple[str, ...]] = (".bin",)
+    #: Whether the layout says where each document ends.
+    keeps_ends: ClassVar[bool] = False
     #: How many rows are written, if they have one length.
     rows: int | None = None
 
@@ -46,13 +48,13 @@ class Raw:
 class Llmc(Raw):
     """llm.c's: a header of 256 int32, which starts with a magic number, a version and the count."""
 
-    _HEADER = struct.Struct("<3i1012x")
+    HEADER = struct.Struct("<3i1012x")
     _MAGIC_AND_VERSION: ClassVar = {"uint16": (20240520, 1), "uint32": (20240801, 7)}
 
     def __init__(self, files: list[BinaryIO], dtype: str) -> None:
         super().__init__(files, dtype)
         self.tokens = 0
-        files[0].write(bytes(self._HEADER.size))
+        files[0].write(bytes(self.HEADER.size))
 
     def add(self, ids: NDArray[Any], lengths: NDArray[Any]) -> None:
         super().add(ids, lengths)
@@ -62,14 +64,15 @@ class Llmc(Raw):
 
     def finish(self) -> None:
         self.files[0].seek(0)
-        self.files[0].write(self._HEADER.pack(*self._MAGIC_AND_VERSION[self.dtype], self.tokens))
+        self.files[0].write(self.HEADER.pack(*self._MAGIC_AND_VERSION[self.dtype], self.tokens))
 
 
 class Megatron(Raw):
     """Megatron's indexed data set, with one sequence for each document."""
 
     suffixes = (".bin", ".idx")
-    _HEADER = struct.Struct("<9sQBQQ")
+    keeps_ends = True
+    HEADER = struct.Struct("<9sQBQQ")
     _TYPE_CODES: ClassVar = {"uint16": 8, "int32": 4}
 
     def __init__(self, files: list[BinaryIO], dtype: str) -> None:
@@ -93,7 +96,7 @@ class Megatron(Raw):
 
         index, count = self.files[1], sum(map(len, self.lengths))
         code, width = self._TYPE_CODES[self.dtype], numpy.dtype(self.dtype).itemsize
-        index.write(self._HEADER.pack(b"MMIDIDX\0\0", 1, code, count, count + 1))
+        index.write(self.HEADER.pack(b"MMIDIDX\0\0", 1, code, count, count + 1))
         index.writelines(lengths.data for lengths in self.lengths)
         tokens = 0
         for lengths in self.lengths:
@@ -108,6 +111,7 @@ class Parquet(Raw):
     """One row for each document, with a list of ids in the column `input_ids`."""
 
     suffixes = (".parquet",)
+    keeps_ends = True
     #: A row group ends with the document that brings it to this many tokens.
     _GROUP_TOKENS = 1 << 20
     _WRITER_OPTIONS: ClassVar[dict[str, Any]] = {}

@@ -43,6 +43,7 @@ class Job:
 
     #: The version of Tokenloom.
     written_by: str | None
+    #: Its checksums, and its `name`, which alone does not count.
     tokenizer: dict[str, Any]
     options: dict[str, Any]
     inputs: list[Stamp]
@@ -68,7 +69,7 @@ class Job:
         """The first difference in the tokenizer or the options that could change the shards."""
         if (was_chat := earlier.options.get("chat")) != self.options.get("chat"):
             return f"it packed {'conversations' if was_chat else 'documents'}"
-        if earlier.tokenizer != self.tokenizer:
+        if earlier.tokenizer | {"name": None} != self.tokenizer | {"name": None}:
             return "the tokenizer was different"
         # A job that a bad record stopped can go on with `skip_bad`.
         lenient = set() if has_skipped else {"skip_bad"}

@@ -11,7 +11,6 @@ From that moment the new output only has to be moved up, which any later job com
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import errno
 import os
 import shutil
@@ -23,13 +22,16 @@ from typing import NoReturn
 from .. import errors
 from .._checks.wording import either
 from .._reader.files import JOURNAL, MANIFEST, SHARD_NAME
-from . import _manifest
+from . import _extras, _manifest
 from ._cutting import Position
+from ._extras import Extra, Extras
 from ._manifest import Entry, Record, in_the_way
-from ._shards import Shard, partial
+from ._shards import Shard, is_intact, partial
 from ._survey import Survey
 
 STAGING = ".tokenloom-staging"
+#: Where a job that reorders its documents keeps them meanwhile.
+PILES = ".tokenloom-piles"
 
 
 @contextlib.contextmanager
@@ -56,9 +58,12 @@ def _exclusive(folder: Path) -> Iterator[None]:
 class Ledger:
     """What is done in one output folder, for the job whose corpus `survey` looks at."""
 
-    def __init__(self, folder: Path, survey: Survey, overwrite: bool) -> None:
+    def __init__(
+        self, folder: Path, survey: Survey, overwrite: bool, extras: Extras | None
+    ) -> None:
         self.folder, self.staging = folder, folder / STAGING
         self.survey, self.job, self.overwrite = survey, survey.job, overwrite
+        self.extras = extras
         #: Where shards are written: `folder` or `staging`.
         self.workplace = folder
         #: The job's shards so far, under the paths that they end up with.
@@ -69,7 +74,7 @@ class Ledger:
         self.resumed = 0
         self.is_finished = False
         #: What the folder held at the start.
-        self._earlier = Record(self.job, [], is_finished=False)
+        self._earlier = Record(self.job, [], is_finished=False, extras={})
         self._has_journal = False
         self._staged: set[str] = set()
         self._intact: dict[Shard, bool] = {}
@@ -86,11 +91,13 @@ class Ledger:
             try:
                 self._open()
                 yield
+                if self.survey.needs_piles:
+                    shutil.rmtree(self.folder / PILES, ignore_errors=True)
             finally:
                 if not any((self.staging / name).exists() for name in (JOURNAL, MANIFEST)):
                     shutil.rmtree(self.staging, ignore_errors=True)
-        if self.staging.exists():
-            errors.warn(f"{self.staging} holds an unfinished job: delete it, or run that job again")
+        for left in filter(Path.exists, (self.staging, self.folder / PILES)):
+            errors.warn(f"{left} holds an unfinished job: delete it, or run that job again")
 
     def _open(self) -> None:
         _publish(self.staging, self.folder)
@@ -100,8 +107,7 @@ class Ledger:
         if earlier.entries and not self.overwrite:
             if change := self._change(earlier):
                 self._refuse(change)
-            # With fewer, it may be the same job without a file that was damaged.
-            if len(self.job.inputs) > len(earlier.job.inputs):
+            if self.survey.rules_out(earlier):
                 self._refuse(self.job.change_of_inputs(earlier.job, slice(None)))
         if self._is_done_by(earlier):
             self.entries, self.resumed = earlier.entries, len(earlier.entries)
@@ -138,20 +144,21 @@ class Ledger:
             and self.job.options["skip_bad"] == record.job.options["skip_bad"]
             and self.job.unchanged_inputs(record.job) > len(self.job.inputs)
             and all(self._are_intact(_shards(record.entries)))
+            and all(extra.is_in(self.folder) for extra in record.extras.values())
         )
 
     def _are_intact(self, shards: list[Shard]) -> list[bool]:
         unseen = [shard for shard in shards if shard not in self._intact]
-        self._intact.update(zip(unseen, self.survey.workers.check(unseen), strict=True))
+        self._intact.update(zip(unseen, self.survey.workers.map(is_intact, unseen), strict=True))
         return [self._intact[shard] for shard in shards]
 
     def _find_files(self) -> None:
         """Look for each entry's files in the folder, and then among the staged ones."""
         shards = _shards(self.entries)
         absent = [number for number, is_in in enumerate(self._are_intact(shards)) if not is_in]
-        staged = self._are_intact([_moved(shards[number], self.staging) for number in absent])
+        staged = self._are_intact([shards[number]._moved(self.staging) for number in absent])
         for number, is_staged in zip(absent, staged, strict=True):
-            files = shards[number].files
+            files = [*shards[number]._sums()]
             if is_staged:
                 self._staged.update(path.name for path in files)
             else:
@@ -160,7 +167,8 @@ class Ledger:
         self.resumed = len(shards) - len(self.missing)
 
     def _start_journal(self) -> None:
-        _manifest.start_journal(self.workplace, self.job, self.entries)
+        extras = self._earlier.extras if self.workplace == self.folder else {}
+        _manifest.start_journal(self.workplace, self.job, self.entries, extras)
         if self.workplace == self.staging and not self._has_journal:
             whole = (n for n in _shard_names(self.staging) if not n.endswith(".partial"))
             _delete(self.staging, set(whole) - self._staged)
@@ -168,7 +176,10 @@ class Ledger:
 
     def commit(self, number: int, entry: Entry) -> None:
         """Record a shard that is written in the workplace, and give its files their names."""
-        written, entry = entry.shard.files, entry._replace(shard=_moved(entry.shard, self.folder))
+        written, entry = (
+            [*entry.shard._sums()],
+            entry._replace(shard=entry.shard._moved(self.folder)),
+        )
         earlier = self._earlier.entries
         self._check_replacement(number, entry)
         # What another job has staged goes only now that this one has come through a whole shard.
@@ -200,14 +211,15 @@ class Ledger:
 
     def _check_replacement(self, number: int, entry: Entry | None) -> None:
         """Refuse, or warn, if the earlier job has another shard in this place. None is the end."""
-        job, entries, is_finished = self._earlier
+        job, entries, is_finished, *_ = self._earlier
         if self.overwrite or (number >= len(entries) and not (is_finished and entry)):
             return
         if entry and number < len(entries):
             shard, cut = entries[number]
-            if entry.shard == shard or entry.cut.checksum == cut.checksum:
+            is_same = (entry.shard.sha256, entry.shard.documents) == (shard.sha256, shard.documents)
+            if is_same or entry.cut.checksum == cut.checksum:
                 return
-        suspects = slice(self.start_of(number).input, entry and entry.cut.following.input + 1)
+        suspects = self.survey.inputs_between(self.start_of(number), entry and entry.cut.following)
         change = self.job.change_of_inputs(job, suspects)
         if is_finished or self.job.files != job.files or self.job.reads_a_pipe:
             self._refuse(change)
@@ -233,9 +245,23 @@ class Ledger:
             _check_ownership(self.folder, _manifest.read(self.folder, self.folder))
         elif os.path.lexists(self.folder / MANIFEST):
             raise in_the_way(self.folder / MANIFEST)
-        _manifest.write_manifest(self.workplace, self.job, self.entries, dtype)
+        record = Record(self.job, self.entries, True, self._write_extras(), dtype)
+        _manifest.write_manifest(self.workplace, record)
         (self.workplace / JOURNAL).unlink()
         _publish(self.staging, self.folder)
+
+    def _write_extras(self) -> dict[str, Extra]:
+        if self.extras is None:
+            return {}
+        earlier = self._earlier.extras.values()
+        files = self.extras.files(_shards(self.entries), self.folder, earlier)
+        extras = {role: extra for role, (extra, _) in files.items()}
+        if self.workplace == self.folder:  # As a shard is, each is recorded before it has its name.
+            _extras.delete(self.folder, earlier)
+            _manifest.start_journal(self.folder, self.job, self.entries, extras)
+        for extra, content in files.values():
+            _extras.write(self.workplace / extra.name, content)
+        return extras
 
 
 def _publish(staging: Path, folder: Path) -> None:
@@ -244,9 +270,10 @@ def _publish(staging: Path, folder: Path) -> None:
         return
     old = _manifest.read(folder, folder)
     # No reader may find a manifest beside shards that it does not describe.
-    if old and _shards(old.entries) != _shards(new.entries):
+    if old and (_shards(old.entries), old.extras) != (_shards(new.entries), new.extras):
         _delete(folder, [JOURNAL, MANIFEST])
-    names = {path.name for entry in new.entries for path in entry.shard.files}
+        _extras.delete(folder, set(old.extras.values()) - set(new.extras.values()))
+    names = _names(new.entries) | {extra.name for extra in new.extras.values()}
     for name in names.intersection(os.listdir(staging)):
         (staging / name).replace(folder / name)
     _delete(folder, [*(set(_shard_names(folder)) - names), JOURNAL, partial(Path(JOURNAL)).name])
@@ -258,7 +285,7 @@ def _publish(staging: Path, folder: Path) -> None:
 def _check_ownership(folder: Path, record: Record | None) -> None:
     """Fail if a file has a shard's name, and is not the recorded job's."""
     entries, is_running = (record.entries, not record.is_finished) if record else ([], False)
-    recorded = {path.name for entry in entries for path in entry.shard.files}
+    recorded = _names(entries)
     for name in _shard_names(folder):
         if name not in recorded and not (is_running and name.endswith(".partial")):
             raise in_the_way(folder / name)
@@ -268,8 +295,8 @@ def _shards(entries: list[Entry]) -> list[Shard]:
     return [entry.shard for entry in entries]
 
 
-def _moved(shard: Shard, folder: Path) -> Shard:
-    return dataclasses.replace(shard, files=tuple(folder / path.name for path in shard.files))
+def _names(entries: list[Entry]) -> set[str]:
+    return {path.name for entry in entries for path in entry.shard._sums()}
 
 
 def _shard_names(folder: Path) -> list[str]:

@@ -19,8 +19,9 @@ from .. import errors
 from .._reader.files import JOURNAL, MANIFEST
 from .._reader.records import BadRecord
 from ._cutting import Cut, Position, TooLong
+from ._extras import Extra
 from ._job import Job, Stamp
-from ._shards import Shard, partial
+from ._shards import TRAIN, VALIDATION, Shard, partial
 
 FORMAT = {"format": "tokenloom-pack", "version": 1}
 #: The lists of records that are in no shard.
@@ -40,6 +41,10 @@ class Record(NamedTuple):
     job: Job
     entries: list[Entry]
     is_finished: bool
+    #: The files beside the shards, by their role.
+    extras: dict[str, Extra]
+    #: The type of an id, which only a manifest has.
+    dtype: str | None = None
 
 
 def in_the_way(path: Path) -> errors.FileError:
@@ -63,7 +68,9 @@ def read(place: Path, folder: Path) -> Record | None:
             raise errors.FileError(f"{path} is from a later version of Tokenloom")
         job = _read_job(head, path.stat().st_mtime_ns)
         lines = _as_journal_lines(head, job) if is_finished else lines
-        return Record(job, [_read_entry(line, folder) for line in lines], is_finished)
+        entries = [_read_entry(line, folder) for line in lines]
+        extras = {role: Extra.from_record(each) for role, each in head.get("extras", {}).items()}
+        return Record(job, entries, is_finished, extras, head.get("dtype"))
     except (ValueError, LookupError, TypeError, AttributeError):
         raise in_the_way(path) from None
 
@@ -91,7 +98,7 @@ def _read_entry(line: dict[str, Any], folder: Path) -> Entry:
 
 def _as_journal_lines(manifest: dict[str, Any], job: Job) -> list[dict[str, Any]]:
     lines = []
-    for shard in manifest["shards"]:
+    for shard in manifest["shards"] + manifest.get(VALIDATION, {}).get("shards", []):
         place = shard.get("next", {"input": len(job.inputs), "document": 0})
         following = Position(place["input"], skip=place["document"], taken=place.get("token", 0))
         lines.append(shard | {"shard": shard, "next": following})
@@ -115,29 +122,35 @@ def _with_inputs(skipped: list[dict[str, Any]], job: Job) -> Iterator[tuple[int,
         yield input, record
 
 
-def start_journal(place: Path, job: Job, entries: Iterable[Entry]) -> None:
+def start_journal(place: Path, job: Job, entries: list[Entry], extras: dict[str, Extra]) -> None:
     """Replace the journal with one that has these entries."""
-    _replace(place / JOURNAL, [json.dumps(_head(job)) + "\n", *map(_journal_line, entries)])
+    _replace(place / JOURNAL, [json.dumps(_head(job, extras)) + "\n", *map(_journal_line, entries)])
 
 
 def extend_journal(place: Path, entry: Entry) -> None:
     _write(place / JOURNAL, "a", [_journal_line(entry)])
 
 
-def write_manifest(place: Path, job: Job, entries: list[Entry], dtype: str) -> None:
-    shards = []
+def write_manifest(place: Path, record: Record) -> None:
+    job, entries = record.job, record.entries
+    manifest = _head(job, record.extras) | {"dtype": record.dtype} | _split(entries, TRAIN)
+    if job.options.get("validation"):
+        manifest[VALIDATION] = _split(entries, VALIDATION)
+    manifest |= _left_out([entry.cut for entry in entries])
+    _replace(place / MANIFEST, [json.dumps(manifest, indent=2), "\n"])
+
+
+def _split(entries: list[Entry], split: str) -> dict[str, Any]:
+    entries, shards = [entry for entry in entries if entry.shard.split == split], []
     for shard, cut in entries:
         place_in_corpus = {"input": cut.following.input, "document": cut.following.document}
         place_in_corpus |= {"token": cut.following.taken} if cut.following.taken else {}
         shards.append(shard._record() | {"text_checksum": cut.checksum, "next": place_in_corpus})
-    manifest = _head(job) | {
-        "dtype": dtype,
+    return {
         "documents": sum(entry.shard.documents for entry in entries),
         "tokens": sum(entry.shard.tokens for entry in entries),
         "shards": shards,
-        **_left_out([entry.cut for entry in entries]),
     }
-    _replace(place / MANIFEST, [json.dumps(manifest, indent=2), "\n"])
 
 
 def _left_out(cuts: list[Cut]) -> dict[str, Any]:
@@ -146,8 +159,13 @@ def _left_out(cuts: list[Cut]) -> dict[str, Any]:
     }
 
 
-def _head(job: Job) -> dict[str, Any]:
-    return FORMAT | vars(job) | {"inputs": [input._asdict() for input in job.inputs]}
+def _head(job: Job, extras: dict[str, Extra]) -> dict[str, Any]:
+    return {
+        **FORMAT,
+        **vars(job),
+        "inputs": [input._asdict() for input in job.inputs],
+        "extras": {role: extra._asdict() for role, extra in extras.items()},
+    }
 
 
 def _journal_line(entry: Entry) -> str:

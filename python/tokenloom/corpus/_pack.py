@@ -5,6 +5,8 @@ files ▶ chunks ▶ encode (workers) ▶ cut into shards (here) ▶ write (work
 
 import contextlib
 import hashlib
+import json
+import numbers
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +20,7 @@ from .._checks.arguments import StrPath
 from .._checks.wording import either, option
 from .._native import VERSION, lib
 from .._native.buffers import read_bytes
+from .._pretrained.auto import AutoTokenizer
 from .._reader.documents import file_errors
 from .._reader.files import MANIFEST, Inputs, absolute, find_files_except, is_job_file
 from .._reader.records import BadRecord, Reading
@@ -27,12 +30,16 @@ from ..implementations import BaseTokenizer
 from . import _chunk_encoder
 from ._chat_encoder import ChatEncoder, ChatReading
 from ._chunk_encoder import ChunkEncoder
+from ._dealing import Deal
+from ._dealt_run import DealtRun, DealtSurvey
+from ._ends import Marks
+from ._extras import Extras
 from ._formats import FORMATS, INT32_MAX
 from ._job import Job, Stamp
 from ._ledger import Ledger
 from ._rows import RowShape
 from ._run import PackProgress, Run
-from ._shards import Layout, Shard
+from ._shards import TRAIN, Layout, Shard
 from ._survey import Survey
 from ._workers import Threads, Workers
 
@@ -45,8 +52,9 @@ _LONGEST_ROW = 1 << 24
 
 @dataclass(frozen=True)
 class PackResult:
-    """A finished job. Of its `shards`, `resumed_shards` were kept from an earlier run.
+    """A finished job. `resumed_shards` counts the shards that were kept from an earlier run.
 
+    `shards` are those for training. Any that are set aside are in `validation`, and in no total.
     `too_long` lists the conversations that were left out for having more tokens than a row.
     """
 
@@ -58,20 +66,21 @@ class PackResult:
     skipped: list[BadRecord]
     resumed_shards: int
     too_long: Sequence[BadRecord] = ()
+    validation: Sequence[Shard] = ()
 
     @property
     def documents(self) -> int:
-        """The number of documents, or of conversations, in all shards."""
+        """The number of documents, or of conversations, in `shards`."""
         return sum(shard.documents for shard in self.shards)
 
     @property
     def tokens(self) -> int:
-        """The number of tokens in all shards, with `bos` and `eos`, and without padding."""
+        """The number of tokens in `shards`, with `bos` and `eos`, and without padding."""
         return sum(shard.tokens for shard in self.shards)
 
     @property
     def rows(self) -> int | None:
-        """The number of rows in all shards, if the job had a `sequence_length`."""
+        """The number of rows in `shards`, if the job had a `sequence_length`."""
         return sum(shard.rows or 0 for shard in self.shards) or None
 
     def to_dict(self) -> dict[str, Any]:
@@ -83,6 +92,7 @@ class PackResult:
             "tokens": self.tokens,
             "rows": self.rows,
             "shards": [shard._record() for shard in self.shards],
+            "validation": [shard._record() for shard in self.validation],
             "resumed_shards": self.resumed_shards,
             "skipped": [record._asdict() for record in self.skipped],
             "too_long": [record._asdict() for record in self.too_long],
@@ -104,6 +114,9 @@ def pack(
     chat: bool = False,
     chat_template: str | None = None,
     sequence_length: int | None = None,
+    shuffle: bool = False,
+    seed: int = 0,
+    validation: float = 0.0,
     field: str = "text",
     input_format: str | None = None,
     split: str = "file",
@@ -114,10 +127,11 @@ def pack(
     allow_special: bool = False,
     skip_bad: bool = False,
     overwrite: bool = False,
+    tokenizer_name: str | None = None,
     ray: bool | str = False,
     progress: Callable[[PackProgress], None] | None = None,
 ) -> PackResult:
-    """Encode a corpus into shards of ids, in its order, and write a manifest of them.
+    """Encode a corpus into shards of ids, with a manifest of them and a copy of the tokenizer.
 
     The same call again keeps every shard that is still right, and writes the others. The
     tokenizer's post-processor, padding and truncation are not used.
@@ -131,6 +145,9 @@ def pack(
         chat_template: The name of one of the model's templates, or the Jinja of another.
         sequence_length: Write rows of this many tokens. Documents are joined and cut.
             Conversations stay whole, and one that is longer is listed in `too_long`.
+        shuffle: Put the documents of all inputs in a random order, and not in the corpus's.
+        seed: Decides that order, and which documents are set aside.
+        validation: About this share of the documents, from 0 to 1, goes to shards of its own.
         bos: A token, or its id, to put before each document.
         eos: One to put after each.
         shard_tokens: The most tokens in a shard. A document that stays whole, and is longer,
@@ -138,6 +155,8 @@ def pack(
         allow_special: Whether a special token's text in a document becomes that token.
         skip_bad: List the records that hold no document, rather than stop at the first.
         overwrite: Replace another job's shards in `output`, once this job's are all written.
+        tokenizer_name: What the manifest calls the tokenizer. By default, the name or path
+            that it was loaded by.
         ray: A cluster's address; or True for the Ray that is connected, or that `RAY_ADDRESS`
             names, or else one that starts on this machine.
         progress: Is called after every few megabytes.
@@ -156,6 +175,12 @@ def pack(
         "skip_bad": arguments.flag(skip_bad, "skip_bad"),
     }
     options |= _chat_options(options, chat, chat_template)
+    if deal := _deal(shuffle, seed, validation):
+        options |= deal._asdict()
+    if tokenizer_name is None:
+        tokenizer_name = tokenizer._name
+    else:
+        arguments.text(tokenizer_name, "tokenizer_name")
     shape = None
     if sequence_length is not None:
         pad = _chunk_encoder.padding_id(tokenizer, options["eos"])
@@ -167,7 +192,7 @@ def pack(
     folder = Path(os.path.abspath(os.fsdecode(arguments.path(output, "output"))))
     files = _input_files(inputs, input_format, folder)
     with ThreadPoolExecutor(1) as aside:
-        fingerprint = aside.submit(_fingerprint, tokenizer, chat)
+        saving = aside.submit(_saved, tokenizer, chat, chat_template)
         dtype = FORMATS[format].dtype_for(highest_id(tokenizer._handle))
         encoder: ChatEncoder | ChunkEncoder
         if chat:
@@ -177,21 +202,52 @@ def pack(
             prepared = _chunk_encoder.for_documents(tokenizer, *ends, allow_special)
             encoder = ChunkEncoder(prepared, dtype)
         stamps = [*map(Stamp.of, files)]
-    job = Job(VERSION, fingerprint.result(), options, stamps)
+    fingerprint, extras = saving.result()
+    job = Job(VERSION, {"name": tokenizer_name} | fingerprint, options, stamps)
     _warn_of_large_documents(stamps, reading)
 
     with file_errors(folder), _workers(ray) as workers:
-        ledger = Ledger(folder, Survey(job, reading, workers, encoder if chat else None), overwrite)
+        survey = (DealtSurvey if deal else Survey)(job, reading, workers, encoder if chat else None)
+        ledger = Ledger(folder, survey, overwrite, extras)
         with ledger.opened():
             if not ledger.is_finished:
-                layout = Layout(ledger.workplace, format, encoder.dtype, chat, shape)
-                Run(ledger, encoder, layout, progress or (lambda _: None)).finish()
-    shards = [entry.shard for entry in ledger.entries]
+                marks = Marks(options["bos"], options["eos"])
+                layout = Layout(ledger.workplace, format, encoder.dtype, chat, shape, marks)
+                work = ledger, encoder, layout, progress or (lambda _: None)
+                (DealtRun(*work, deal) if deal else Run(*work)).finish()
+    return _result(ledger, encoder.dtype)
+
+
+def _result(ledger: Ledger, dtype: str) -> PackResult:
+    """Also warns of what the user would not expect in it."""
+    shards = [entry.shard for entry in ledger.entries if entry.shard.split == TRAIN]
+    aside = [entry.shard for entry in ledger.entries[len(shards) :]]
     skipped = [record for entry in ledger.entries for record in entry.cut.skipped]
     too_long = [record for entry in ledger.entries for record in entry.cut.too_long]
+    manifest = ledger.folder / MANIFEST
     if too_long:
-        _warn_of_long_conversations(too_long, folder / MANIFEST)
-    return PackResult(folder / MANIFEST, shards, encoder.dtype, skipped, ledger.resumed, too_long)
+        _warn_of_long_conversations(too_long, manifest)
+    if ledger.job.options.get("validation") and not aside:
+        errors.warn(f"no document fell to {option('validation')}: give it a larger share")
+    return PackResult(manifest, shards, dtype, skipped, ledger.resumed, too_long, aside)
+
+
+def _deal(shuffle: object, seed: object, validation: object) -> Deal | None:
+    """None if every document stays where it is."""
+    if not isinstance(validation, numbers.Real) or isinstance(validation, bool):
+        raise arguments.wrong_type(validation, "validation", "a share, such as 0.01")
+    deal = Deal(
+        arguments.flag(shuffle, "shuffle"), arguments.integer(seed, "seed"), float(validation)
+    )
+    if not 0 <= deal.validation < 1:
+        raise errors.OptionError(
+            f"{option('validation')} must be a share below 1, such as 0.01, not {validation}"
+        )
+    if deal.shuffle or deal.validation:
+        return deal
+    if deal.seed:
+        errors.warn(f"{option('seed')} does nothing without {option('shuffle')}")
+    return None
 
 
 def _chat_options(options: dict[str, Any], chat: bool, template: str | None) -> dict[str, Any]:
@@ -242,13 +298,17 @@ def _input_files(inputs: Inputs, input_format: str | None, folder: Path) -> list
     return [*map(absolute, files)]
 
 
-def _fingerprint(tokenizer: Tokenizer, chat: bool) -> dict[str, Any]:
+def _saved(tokenizer: Tokenizer, chat: bool, template: str | None) -> tuple[dict[str, Any], Extras]:
+    """The checksums of what decides the ids, and the folder's copy of the tokenizer."""
     # These are the bytes of `to_str()`, without the time that a str of megabytes takes.
     saved = read_bytes(lib.tl_tokenizer_to_json, tokenizer._handle, False)
-    parts = {"sha256": saved}
-    if chat:
-        parts["config_sha256"] = tokenizer._native_config().to_json().encode()
-    return {name: hashlib.sha256(content).hexdigest() for name, content in parts.items()}
+    config = tokenizer._native_config()
+    settings = config.to_json().encode()
+    parts = {"sha256": saved, "config_sha256": settings} if chat else {"sha256": saved}
+    sums = {name: hashlib.sha256(content).hexdigest() for name, content in parts.items()}
+    if template not in (None, *(named.name for named in config.fields().chat_templates)):
+        settings = json.dumps(json.loads(settings) | {"chat_template": template}).encode()
+    return sums, Extras(saved, settings if chat or isinstance(tokenizer, AutoTokenizer) else None)
 
 
 def _warn_of_long_conversations(too_long: list[BadRecord], manifest: Path) -> None:

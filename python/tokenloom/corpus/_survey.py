@@ -13,6 +13,7 @@ import itertools
 import sys
 from collections.abc import Generator
 from dataclasses import dataclass
+from typing import ClassVar
 
 from .._reader.records import Chunk, Reading
 from ._checksums import checksums
@@ -32,6 +33,8 @@ class Survey:
     workers: Workers
     #: The job's encoder, if it may leave records out.
     sieve: Encoder | None
+    #: Whether the job takes its documents out of the corpus's order.
+    needs_piles: ClassVar[bool] = False
 
     def unchanged(self, earlier: Record) -> list[Entry]:
         """The first entries of a record, as far as their inputs need not be read."""
@@ -62,6 +65,15 @@ class Survey:
                 following = now.following._replace(taken=before.following.taken)
                 entries.append(Entry(shard, now._replace(following=following)))
         return entries
+
+    def rules_out(self, earlier: Record) -> bool:
+        """Whether the record is another job's, by the list of inputs alone."""
+        # With fewer, it may be the same job without a file that was damaged.
+        return len(self.job.inputs) > len(earlier.job.inputs)
+
+    def inputs_between(self, start: Position, following: Position | None) -> slice:
+        """Those that a shard with these ends is made from. None is the end of the corpus."""
+        return slice(start.input, following and following.input + 1)
 
     def _inputs_read_alike(self, earlier: Job) -> int:
         """How many inputs, from the first on, hold the documents that version 0.1.0 found there."""

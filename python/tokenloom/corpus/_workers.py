@@ -11,7 +11,7 @@ from .._native.threads import get_threads
 from .._reader.documents import chunks
 from .._reader.records import Chunk, Reading, Span
 from ._chunk_encoder import Summary
-from ._shards import Layout, Part, Shard, is_intact
+from ._shards import Layout, Part, Shard
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -25,8 +25,13 @@ _MOST_CHUNKS_AT_ONCE = 8
 class Workers(Protocol):
     """Every method gives its results in the order of its input."""
 
-    def check(self, shards: list[Shard]) -> Iterable[bool]:
-        """Whether each shard is intact."""
+    def map(self, function: Callable[[T], U], items: Iterable[T]) -> Iterable[U]:
+        """What `function` gives for each item."""
+
+    def load(
+        self, function: Callable[[T], tuple[Summary, Any]], items: Iterable[T]
+    ) -> Generator[tuple[Summary, Any]]:
+        """As `map`, but the documents that come with each summary may be a reference to them."""
 
     def encode(
         self, spans: list[Span], reading: Reading, encoder: Encoder
@@ -53,13 +58,15 @@ def ahead(started: Iterable[T], count: int) -> Iterator[T]:
 class Threads:
     """This process reads and writes in turn, while other threads parse and encode."""
 
-    def check(self, shards: list[Shard]) -> Iterable[bool]:
-        return self._map(is_intact, shards)
+    def load(
+        self, function: Callable[[T], tuple[Summary, Any]], items: Iterable[T]
+    ) -> Generator[tuple[Summary, Any]]:
+        return self.map(function, items)
 
     def encode(
         self, spans: list[Span], reading: Reading, encoder: Encoder
     ) -> Generator[tuple[Summary, Any]]:
-        return self._map(encoder, chunks(spans, reading))
+        return self.map(encoder, chunks(spans, reading))
 
     def write(
         self, layout: Layout, shards: Iterable[tuple[int, Iterable[Part]]]
@@ -67,8 +74,7 @@ class Threads:
         for number, parts in shards:
             yield layout.write(number, (part.of(part.chunk) for part in parts))
 
-    @staticmethod
-    def _map(function: Callable[[T], U], items: Iterable[T]) -> Generator[U]:
+    def map(self, function: Callable[[T], U], items: Iterable[T]) -> Generator[U]:
         count = min(get_threads(), _MOST_CHUNKS_AT_ONCE)
         pool = ThreadPoolExecutor(count, "tokenloom-pack")
         try:
