@@ -1,9 +1,11 @@
 """From a corpus to a chat model's tokenizer and its training data.
 
-python examples/python/build_tokenizer.py english.txt hindi.txt=3 -o out
+python examples/python/build_tokenizer.py english.txt hindi.txt=3 --compare-with old.json -o out
 """
 
 import argparse
+import subprocess
+import sys
 from pathlib import Path
 
 import tokenloom
@@ -19,6 +21,7 @@ parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("sources", nargs="+", help="files or folders, each with an optional =WEIGHT")
 parser.add_argument("-o", "--output", type=Path, default=Path("out"))
 parser.add_argument("--vocab-size", type=int, default=32_000)
+parser.add_argument("--compare-with", action="append", default=[], metavar="TOKENIZER")
 arguments = parser.parse_args()
 sources = (source.partition("=") for source in arguments.sources)
 weights = {name: float(weight or 1) for name, _, weight in sources}
@@ -33,8 +36,25 @@ tokenizer.train(weights, trainer)
 auto = tokenloom.AutoTokenizer.from_tokenizer(
     tokenizer, eos_token="<|endoftext|>", chat_template=TEMPLATE
 )
-auto.save_pretrained(arguments.output / "tokenizer")
-print(f"Learned {auto.get_vocab_size():,} tokens")
+model, shards = arguments.output / "tokenizer", arguments.output / "shards"
+auto.save_pretrained(model)
+print(f"Learned {auto.get_vocab_size():,} tokens", flush=True)
 
-tokenloom.pack(auto, [*weights], arguments.output / "shards")
-print(f"Packed the corpus into {arguments.output / 'shards'}")
+contenders = [f"--tokenizer={name}" for name in (model, *arguments.compare_with)]
+subprocess.run([sys.executable, "-m", "tokenloom", "compare", *contenders, *weights], check=True)
+
+# Each line of a text file is a document, and so is each record of any other.
+tokenloom.pack(
+    auto,
+    [*weights],
+    shards,
+    eos=auto.eos_token,
+    split="line",
+    shuffle=True,
+    seed=1,
+    validation=0.01,
+)
+for split in ("train", "validation"):
+    documents = tokenloom.corpus.open(shards, split=split)
+    documents.verify()
+    print(f"Packed {len(documents):,} documents into the {split} split of {shards}")

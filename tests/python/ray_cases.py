@@ -258,6 +258,10 @@ class TestOnARunningCluster:
         assert [record.line for record in bad] == [201]
         assert sum(steps) == pytest.approx(sum(f.stat().st_size for f in inputs.iterdir()), 0.05)
 
+    def test_weights_give_the_same_counts(self, inputs):
+        tokenizer, weights = tiny.byte_level(), {inputs / "d.txt": 40, inputs / "f.json": 0.5}
+        assert tokenloom.ray.count_words(tokenizer, weights) == tokenizer.count_words(weights)
+
     def test_the_command_line(self, inputs, tmp_path):
         train = ("train", inputs, "--vocab-size", "300", "--skip-bad", "-o")
         output(*train, path := tmp_path / "tokenizer.json", "--ray")

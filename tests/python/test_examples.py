@@ -6,7 +6,7 @@ import sys
 
 import data
 import tiny
-from tokenloom import AutoTokenizer
+from tokenloom import AutoTokenizer, corpus
 
 
 def run(name, *arguments):
@@ -58,4 +58,7 @@ def test_building_a_tokenizer(tmp_path):
     auto = AutoTokenizer.from_pretrained(tmp_path / "out/tokenizer")
     assert (auto.get_vocab_size(), auto.count("नमस्ते दुनिया")) == (600, 2)
     assert auto.apply_chat_template([{"role": "user", "content": "Hi"}])[0] == 1
-    assert (tmp_path / "out/shards/manifest.json").exists()
+    assert "bytes per token" in result.stdout
+    splits = [corpus.open(tmp_path / "out/shards", split=it) for it in ("train", "validation")]
+    texts = [auto.decode(ids, skip_special_tokens=False) for split in splits for ids in split]
+    assert texts.count("नमस्ते दुनिया\n<|endoftext|>") == 3
