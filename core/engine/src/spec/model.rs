@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 
 use super::{PieceRules, Vocab};
+use crate::limits::MAX_FILE_BYTES;
 use crate::tables::{Table, all_below};
 use crate::{Error, Result};
 
@@ -159,9 +160,16 @@ impl Merges {
         }
     }
 
-    /// `None` if one of `merges` has a position that `vocab` lacks.
+    /// `None` if one of `merges` has a position that `vocab` lacks, or if they name such long tokens
+    /// so often that no `tokenizer.json` could spell them out.
     pub(crate) fn among(vocab: &Vocab, merges: Table<Merge>) -> Option<Self> {
-        all_below(bytemuck::cast_slice(&merges), vocab.len()).then_some(Self(merges))
+        let len = |position| vocab.entry(position).0.len() as u64;
+        let spelled = || merges.iter().map(|it| len(it.left) + len(it.right)).sum::<u64>();
+        let (at_worst, most) =
+            (2 * merges.len() as u64 * vocab.longest() as u64, MAX_FILE_BYTES as u64);
+        let is_sound = all_below(bytemuck::cast_slice(&merges), vocab.len())
+            && (at_worst <= most || spelled() <= most);
+        is_sound.then_some(Self(merges))
     }
 
     /// Adds the merge of two tokens, given their positions.

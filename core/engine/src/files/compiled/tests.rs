@@ -8,7 +8,7 @@ use super::*;
 use crate::encode::Encoder;
 use crate::encode::tests::case;
 use crate::sample_text::rounds;
-use crate::spec::{Model, PieceRules};
+use crate::spec::{Merge, Merges, Model, PieceRules, Vocab};
 use crate::tables::Tables;
 use crate::{DecodeOptions, EncodeOptions, Tokenizer};
 
@@ -118,6 +118,14 @@ fn a_newer_format_asks_for_an_upgrade() {
     file[HEADER_BYTES - 8] += 1;
     seal(&mut file);
     assert!(Tokenizer::from_bytes(&file).err().unwrap().to_string().ends_with("upgrade"));
+}
+
+#[test]
+fn merges_that_would_fill_the_memory_when_saved_are_refused() {
+    let vocab = Vocab::from_iter([("a".repeat(1 << 20), 0)]);
+    let merges = |count| vec![Merge { left: 0, right: 0, result: 0 }; count].into();
+    assert!(Merges::among(&vocab, merges(500)).is_some());
+    assert!(Merges::among(&vocab, merges(600)).is_none());
 }
 
 #[test]
