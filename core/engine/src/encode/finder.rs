@@ -1,5 +1,6 @@
 //! Everything ahead of the model: text goes in, and words and added tokens come out.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -7,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::plan::Plan;
 use super::{LONG_TEXT, Specials};
 use crate::machine::allocation;
-use crate::spec::{AddedToken, Changes, Spec};
+use crate::spec::{Changes, Spec};
 use crate::stages::added::{Matcher, Rule, Search};
 use crate::stages::compat::{Fragment, General};
 use crate::stages::model::Spelling;
@@ -43,22 +44,21 @@ impl Route {
 
     /// The matcher for those of the added tokens that match `normalized` text, or for the others.
     fn matcher(&self, spec: &Spec, normalized: bool) -> Result<Option<Arc<Matcher>>> {
-        let (added, mut draft) = (&spec.added_tokens, Draft::default());
-        let entry = |(id, token): (u32, &AddedToken)| {
+        let (mut tokens, mut draft) = (Vec::new(), Draft::default());
+        for (id, token, is_special) in spec.added_tokens.entries() {
             let content = &token.content;
-            let pattern = match self {
-                _ if !normalized => content.clone().into(),
-                Self::General(general) => general.normalize_token(content)?.into(),
+            let pattern: Cow<[u8]> = match self {
+                _ if token.normalized != normalized => continue,
+                _ if !normalized => content.as_bytes().into(),
+                Self::General(general) => general.normalize_token(content)?.into_bytes().into(),
                 Self::Fast(plan) => {
                     draft.start_token();
                     draft.apply(content, &plan.steps, 0..plan.normalizing)?;
-                    draft.text(content).into()
+                    draft.text(content).to_vec().into()
                 }
             };
-            Ok((Rule::new(id, token, token.special || added.is_special(content)), pattern))
-        };
-        let tokens = added.iter().filter(|(_, token)| token.normalized == normalized);
-        let tokens = tokens.map(entry).collect::<Result<_>>()?;
+            tokens.push((Rule::new(id, token, is_special), pattern));
+        }
         Ok(Matcher::new(tokens, normalized && self.spaces_are_markers())?.map(Arc::new))
     }
 

@@ -68,7 +68,7 @@ fn normalizer_steps(own: &PieceNormalizer) -> Vec<Normalizer> {
     let regex = |pattern: &str, new: &str| replace(Pattern::Regex(pattern.into()), new);
     let stand_ins = stand_ins(own);
     let mut steps: Vec<_> = stand_ins.iter().map(|(symbol, mark)| swap(symbol, mark)).collect();
-    let map = own.precompiled_charsmap.clone();
+    let map = own.precompiled_charsmap.clone().map(Into::into);
     steps.extend(map.map(|precompiled_charsmap| Normalizer::Precompiled { precompiled_charsmap }));
     if own.remove_extra_whitespaces {
         steps.extend([regex(" {2,}", " "), regex(r"\A | \z", "")]);

@@ -1,11 +1,12 @@
 //! Tokens that are matched in the text itself, ahead of the model.
 
-use std::collections::btree_map::{BTreeMap, Range};
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
 use super::Vocab;
+use crate::machine::lazy::GetOrMake;
 
 /// A token, and how it matches.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,19 +43,23 @@ impl AddedToken {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct AddedTokens(Arc<Entries>);
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 struct Entries {
     /// By id, and then in the order of adding: an id has several if the model gives it several names.
-    tokens: BTreeMap<(u32, usize), AddedToken>,
-    by_content: foldhash::HashMap<String, Known>,
+    /// Beside each is whether it [`is_special`](AddedTokens::is_special).
+    tokens: BTreeMap<(u32, usize), (AddedToken, bool)>,
+    /// The id of each content, and that same answer. Encoding does not need it, so it is made late.
+    by_content: OnceLock<foldhash::HashMap<String, (u32, bool)>>,
     longest: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Known {
-    id: u32,
-    was_special: bool,
+impl PartialEq for Entries {
+    fn eq(&self, other: &Self) -> bool {
+        self.tokens == other.tokens
+    }
 }
+
+impl Eq for Entries {}
 
 impl AddedTokens {
     /// Adds `token`, or replaces its flags. Returns whether anything changed.
@@ -70,7 +75,7 @@ impl AddedTokens {
 
     /// Whether `token` is there, with these very flags.
     pub(crate) fn has(&self, token: &AddedToken) -> bool {
-        self.id(&token.content).is_some_and(|id| self.sharing(id).any(|(_, other)| other == token))
+        self.id(&token.content).is_some_and(|id| self.sharing(id).any(|other| other == token))
     }
 
     /// Adds `token` under an id that the caller chose.
@@ -79,46 +84,51 @@ impl AddedTokens {
         let stays = |other: &AddedToken| {
             other.content != token.content && names_it(other) && names_it(&token)
         };
-        let place = self.sharing(id).take_while(|(_, other)| stays(other)).count();
-        let was_special = token.special || self.is_special(&token.content);
-        let entries = Arc::make_mut(&mut self.0);
-        entries.longest = entries.longest.max(token.content.len());
-        entries.by_content.insert(token.content.clone(), Known { id, was_special });
-        entries.tokens.insert((id, place), token);
+        let place = self.sharing(id).take_while(|other| stays(other)).count();
+        let is_special = self.is_special(&token.content) | token.special;
+        let Entries { tokens, by_content, longest } = Arc::make_mut(&mut self.0);
+        if let Some(by_content) = by_content.get_mut() {
+            by_content.insert(token.content.clone(), (id, is_special));
+        }
+        *longest = token.content.len().max(*longest);
+        tokens.insert((id, place), (token, is_special));
     }
 
-    /// From what [`iter`](Self::iter) gave, and whether each token [`is_special`](Self::is_special).
-    pub(crate) fn restore(tokens: impl ExactSizeIterator<Item = (u32, AddedToken, bool)>) -> Self {
-        let (mut by_content, mut last) = (foldhash::HashMap::default(), None);
-        by_content.reserve(tokens.len());
-        let tokens = tokens.map(|(id, token, was_special)| {
-            by_content.insert(token.content.clone(), Known { id, was_special });
+    /// From what [`entries`](Self::entries) gave.
+    pub(crate) fn restore(entries: impl Iterator<Item = (u32, AddedToken, bool)>) -> Self {
+        let (mut last, mut longest) = (None, 0);
+        let tokens = BTreeMap::from_iter(entries.map(|(id, token, is_special)| {
             let place = last.filter(|&(last, _)| last == id).map_or(0, |(_, place)| place + 1);
-            (*last.insert((id, place)), token)
-        });
-        let tokens = tokens.collect();
-        let longest = by_content.keys().map(String::len).max().unwrap_or(0);
-        Self(Arc::new(Entries { tokens, by_content, longest }))
+            longest = token.content.len().max(longest);
+            (*last.insert((id, place)), (token, is_special))
+        }));
+        Self(Arc::new(Entries { tokens, by_content: OnceLock::new(), longest }))
     }
 
-    fn sharing(&self, id: u32) -> Range<'_, (u32, usize), AddedToken> {
-        self.0.tokens.range((id, 0)..=(id, usize::MAX))
+    fn sharing(&self, id: u32) -> impl DoubleEndedIterator<Item = &AddedToken> {
+        self.0.tokens.range((id, 0)..=(id, usize::MAX)).map(|(_, (token, _))| token)
+    }
+
+    fn find(&self, content: &str) -> Option<(u32, bool)> {
+        let entry =
+            |(id, token, special): (_, &AddedToken, _)| (token.content.clone(), (id, special));
+        self.0.by_content.get_or_make(|| self.entries().map(entry).collect()).get(content).copied()
     }
 
     /// The id of the added token with this content.
     pub fn id(&self, content: &str) -> Option<u32> {
-        self.0.by_content.get(content).map(|known| known.id)
+        self.find(content).map(|(id, _)| id)
     }
 
     /// The added token with this id: the last that was added, if several share it.
     pub fn get(&self, id: u32) -> Option<&AddedToken> {
-        self.sharing(id).next_back().map(|(_, token)| token)
+        self.sharing(id).next_back()
     }
 
     /// Whether `content` was ever added as special. As in the reference, adding it again as an
     /// ordinary token changes its flags and not this answer.
     pub fn is_special(&self, content: &str) -> bool {
-        self.0.by_content.get(content).is_some_and(|known| known.was_special)
+        self.find(content).is_some_and(|(_, is_special)| is_special)
     }
 
     /// No token has more bytes than this.
@@ -133,6 +143,11 @@ impl AddedTokens {
 
     /// Each token with its id, in order of id.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (u32, &AddedToken)> {
-        self.0.tokens.iter().map(|(&(id, _), token)| (id, token))
+        self.entries().map(|(id, token, _)| (id, token))
+    }
+
+    /// The same, with whether each [`is_special`](Self::is_special).
+    pub(crate) fn entries(&self) -> impl ExactSizeIterator<Item = (u32, &AddedToken, bool)> {
+        self.0.tokens.iter().map(|(&(id, _), (token, is_special))| (id, token, *is_special))
     }
 }

@@ -1,5 +1,7 @@
 //! The stages ahead of the model. Variants and fields are named as in `tokenizer.json`.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::PieceNormalizer;
@@ -44,9 +46,9 @@ pub enum Normalizer {
     #[serde(rename = "NFKD")]
     Nfkd,
     Nmt,
-    /// SentencePiece's character map, in base64.
+    /// SentencePiece's character map, in base64. It is large, so copies of a spec share it.
     Precompiled {
-        precompiled_charsmap: String,
+        precompiled_charsmap: Arc<String>,
     },
     Prepend {
         prepend: String,

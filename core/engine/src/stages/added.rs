@@ -1,5 +1,6 @@
 //! Finds added tokens in text: the leftmost match, and the longest that starts there.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::normalize::Mark;
@@ -73,7 +74,10 @@ pub struct Search<'a> {
 
 impl Matcher {
     /// From each token's rule and the text to match. `None` if nothing could match.
-    pub fn new(mut tokens: Vec<(Rule, Vec<u8>)>, spaces_are_markers: bool) -> Result<Option<Self>> {
+    pub fn new(
+        mut tokens: Vec<(Rule, Cow<[u8]>)>,
+        spaces_are_markers: bool,
+    ) -> Result<Option<Self>> {
         tokens.retain(|(.., pattern)| !pattern.is_empty());
         if tokens.is_empty() {
             return Ok(None);

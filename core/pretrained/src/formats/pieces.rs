@@ -154,8 +154,9 @@ impl PieceModel {
         let (mut normalizers, mut stand_ins) = (Vec::new(), Vec::new());
         let mut has_only_spaces = false;
         if !self.charsmap.is_empty() {
-            let map =
-                Normalizer::Precompiled { precompiled_charsmap: STANDARD.encode(&self.charsmap) };
+            let map = Normalizer::Precompiled {
+                precompiled_charsmap: STANDARD.encode(&self.charsmap).into(),
+            };
             let compiled = compat::Normalizer::new(&map)?;
             let kept = self.of_kind(Kind::UserDefined).filter(|_| !self.cuts_user_pieces_first);
             let changes = |text: &str| Ok(compiled.normalize(text)? != text);

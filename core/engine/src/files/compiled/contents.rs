@@ -113,13 +113,13 @@ fn without_tokens(model: &Model) -> Model {
 }
 
 fn write_added(added: &AddedTokens, out: &mut Writer) {
-    let flags = |(_, token): (u32, &AddedToken)| {
-        let AddedToken { content, single_word, lstrip, rstrip, normalized, special } = token;
-        let flags = [single_word, lstrip, rstrip, normalized, special, &added.is_special(content)];
-        flags.into_iter().zip(0..).map(|(&flag, bit)| u8::from(flag) << bit).sum::<u8>()
+    let flags = |(_, token, was_special): (u32, &AddedToken, bool)| {
+        let AddedToken { single_word, lstrip, rstrip, normalized, special, .. } = *token;
+        let flags = [single_word, lstrip, rstrip, normalized, special, was_special];
+        flags.into_iter().zip(0..).map(|(flag, bit)| u8::from(flag) << bit).sum::<u8>()
     };
     Vocab::from_iter(added.iter().map(|(id, token)| (&token.content, id))).write(out);
-    out.array(&Vec::from_iter(added.iter().map(flags)));
+    out.array(&Vec::from_iter(added.entries().map(flags)));
 }
 
 fn read_added(input: &mut Reader) -> Option<AddedTokens> {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::junctions::{Crossing, Edge, Junctions, Urgency, urgency};
-use super::ranks::{NO_RANK, Ranks, SYMBOL_BITS};
+use super::ranks::{NO_RANK, Pair, Ranks, SYMBOL_BITS};
 use super::rows::{ASK, CUT, Rows};
 use crate::stages::model::Spelling;
 use crate::tables::{Table, Tables};
@@ -61,12 +61,7 @@ impl Direct {
         let first_use = tables.get(build, |uses| uses.iter().all(|uses| uses.len() == needed))?;
         let Some(first_use) = first_use else { return Ok(None) };
 
-        let mut ascii_ranks: Box<[[u32; 128]; 128]> = bytemuck::zeroed_box();
-        for (row, left) in ascii_ranks.iter_mut().zip(bytes) {
-            for (rank, right) in row.iter_mut().zip(bytes) {
-                *rank = if left | right >= NO_SYMBOL { NO_RANK } else { ranks.rank(left, right) };
-            }
-        }
+        let ascii_ranks = ascii_ranks(ranks, &bytes);
         let junctions = tables.get(|_| Ok(Arc::new(junctions(spec, spelling))), |_| true)?;
         let (vocab, chars) = (Arc::clone(vocab), CharTable::default());
         Ok(Some(Self { spelling, vocab, junctions, bytes, ascii_ranks, chars, first_use }))
@@ -136,6 +131,22 @@ impl Direct {
         }
         (last_rank < self.first_use[row[0] as usize]).then(|| made_at(last_rank, row[0]))
     }
+}
+
+/// `bytes` has the symbol of each.
+fn ascii_ranks(ranks: &Ranks, bytes: &[u32; 256]) -> Box<[[u32; 128]; 128]> {
+    let mut table: Box<[[u32; 128]; 128]> = bytemuck::zeroed_box();
+    let mut likely = Vec::with_capacity(128);
+    for (row, &left) in table.iter_mut().zip(bytes) {
+        row.fill(NO_RANK);
+        // A row's look-ups wait for memory together.
+        let known = bytes[..128].iter().enumerate().filter(|&(_, right)| left | right < NO_SYMBOL);
+        let pairs = known.map(|(column, &right)| (column, Pair::new(left, right)));
+        likely.extend(pairs.filter(|&(_, pair)| ranks.may_merge(pair)));
+        likely.iter().for_each(|&(_, pair)| ranks.prefetch(pair));
+        likely.drain(..).for_each(|(column, pair)| row[column] = ranks.read(pair));
+    }
+    table
 }
 
 fn first_uses(spec: &spec::Bpe) -> Vec<u32> {
