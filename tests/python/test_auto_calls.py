@@ -98,6 +98,16 @@ def test_a_result_outlives_an_edit_of_its_tokenizer_and_its_input():
     assert tokenizer.tokenize("Tokenloom") == ["Tokenloom"]
 
 
+def test_a_call_neither_follows_nor_changes_the_stored_lengths():
+    tokenizer = copy.copy(loaded("bert-base-cased")[0])
+    expected = tokenizer([A, C])
+    tokenizer.enable_truncation(3)
+    tokenizer.enable_padding(length=40)
+    assert tokenizer([A, C]) == expected
+    assert [len(tokenizer(A * 9, max_length=n).input_ids) for n in range(3, 50)] == [*range(3, 50)]
+    assert (tokenizer.truncation["max_length"], len(tokenizer.encode(A))) == (3, 40)
+
+
 def test_pad(both):
     rows = dict(both[1]([A, B, C], return_special_tokens_mask=True)) | {"label": [0, 1, 0]}
     examples = [{key: rows[key][at] for key in rows} for at in range(3)]
@@ -120,6 +130,7 @@ def test_pad(both):
     "call",
     [
         lambda t: (len(t), t.vocab_size, t.model_input_names, t.get_added_vocab()),
+        lambda t: (t.vocab["a"], [*t.added_tokens_decoder]),
         lambda t: (t.tokenize(A), t.tokenize(A, B, add_special_tokens=True)),
         lambda t: t("[CLS]<s><|endoftext|>", split_special_tokens=True).input_ids,
         lambda t: t.get_special_tokens_mask(t(B).input_ids, already_has_special_tokens=True),

@@ -71,6 +71,8 @@ class AutoTokenizer(Tokenizer):
     get_added_vocab = tokens.get_added_vocab
     add_tokens = tokens.add_tokens
     add_special_tokens = tokens.add_special_tokens
+    vocab = property(Tokenizer.get_vocab)
+    added_tokens_decoder = property(Tokenizer.get_added_tokens_decoder)
     is_fast, pad_token_type_id = True, 0
 
     @classmethod

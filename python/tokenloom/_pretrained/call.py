@@ -28,6 +28,7 @@ _COLUMNS: dict[str, Callable[[Encoding], Any]] = {
     "length": len,
 }
 _IN_ARRAYS = frozenset({"input_ids", "token_type_ids", "attention_mask"})
+_MOST_SETUPS = 32
 
 
 class _Request(NamedTuple):
@@ -36,8 +37,19 @@ class _Request(NamedTuple):
     columns: list[str]
     overflow: bool
     tensors: str | None
-    #: The keywords of `encode_batch`.
-    options: dict[str, Any]
+    is_pretokenized: bool
+    add_special_tokens: bool
+
+
+class _Setup(NamedTuple):
+    """How a call changes its tokenizer. The first two are the items of a dict of arguments."""
+
+    padding: tuple[tuple[str, Any], ...]
+    truncation: tuple[tuple[str, Any], ...]
+    specials_as_text: bool | None
+    src_lang: str | None
+    tgt_lang: str | None
+    is_target: bool
 
 
 def call(
@@ -97,7 +109,6 @@ def call(
     """
     if text is None and text_target is None:
         raise OptionError("give text, text_target or both")
-    languages = (src_lang, tgt_lang)
     asked = {
         "token_type_ids": return_token_type_ids,
         "attention_mask": return_attention_mask,
@@ -107,22 +118,19 @@ def call(
     }
     usual = self.model_input_names
     columns = [key for key, wanted in asked.items() if (key in usual if wanted is None else wanted)]
+    overflow = bool(return_overflowing_tokens)
+    are_words = flag(is_split_into_words, "is_split_into_words")
+    columns.insert(0, "input_ids")
+    request = _Request(columns, overflow, return_tensors, are_words, add_special_tokens)
 
     def run(first: Any, second: Any, length: int | None, is_target: bool) -> BatchEncoding:
-        fill = lengths.padding_of(self, padding, length, pad_to_multiple_of, padding_side)
-        cut = lengths.truncation_of(self, truncation, padding, length, stride)
+        fill = lengths.padding_of(self, padding, length, pad_to_multiple_of, padding_side) or {}
+        cut = lengths.truncation_of(self, truncation, padding, length, stride) or {}
         lengths.check_agree(fill, cut)
-        options = {
-            "is_pretokenized": flag(is_split_into_words, "is_split_into_words"),
-            "add_special_tokens": add_special_tokens,
-            "padding": fill or False,
-            "truncation": cut or False,
-            "encode_special_tokens": split_special_tokens,
-        }
-        overflow = bool(return_overflowing_tokens)
-        request = _Request(["input_ids", *columns], overflow, return_tensors, options)
-        is_batch, inputs = _inputs(first, second, is_split_into_words)
-        result = _encode(_snapshot(self, languages, is_target), inputs, request)
+        shape = (*fill.items(),), (*cut.items(),)
+        setup = _Setup(*shape, split_special_tokens, src_lang, tgt_lang, is_target)
+        is_batch, inputs = _inputs(first, second, are_words)
+        result = _encode(_snapshot(self, setup), inputs, request)
         if verbose and length is None and not cut:
             _warn_if_too_long(result["input_ids"], self.model_max_length)
         if not (is_batch or overflow or return_tensors):
@@ -136,6 +144,10 @@ def call(
     if text_target is not None:
         result["labels"] = run(text_target, text_pair_target, target_length, True)["input_ids"]
     return result
+
+
+# Python's own errors name the function, and so does a pickle of the bound method.
+call.__name__, call.__qualname__ = "__call__", "AutoTokenizer.__call__"
 
 
 def _inputs(text: Any, pair: Any, are_words: bool) -> tuple[bool, list[Any]]:
@@ -153,57 +165,70 @@ def _inputs(text: Any, pair: Any, are_words: bool) -> tuple[bool, list[Any]]:
     return False, [text if pair is None or len(pair) == 0 else (text, pair)]
 
 
-def _snapshot(
-    tokenizer: AutoTokenizer, languages: tuple[str | None, str | None], is_target: bool
-) -> AutoTokenizer:
-    """A copy that frames texts for this call. No edit reaches it, so it can be used later too."""
+def _snapshot(tokenizer: AutoTokenizer, setup: _Setup) -> AutoTokenizer:
+    """A copy that is set up for a call, and so is quick. No edit reaches it, so it serves later."""
 
-    def make() -> AutoTokenizer:
-        twin = copy.copy(tokenizer)
-        for name, language in zip(("src_lang", "tgt_lang"), languages, strict=True):
-            if language is not None:
-                setattr(twin, name, language)
-        if is_target:
-            with twin._state.editing():
-                twin._config.native.frame_targets(twin._native)
-        return twin
+    def maker() -> Callable[[_Setup], AutoTokenizer]:
+        tokenizer.count("")  # Copies share a pipeline that is compiled already.
+        return functools.lru_cache(_MOST_SETUPS)(functools.partial(_set_up, copy.copy(tokenizer)))
 
-    return tokenizer._state.fact(("snapshot", languages, is_target), make)
+    return tokenizer._state.fact("snapshots", maker)(setup)
+
+
+def _set_up(tokenizer: AutoTokenizer, setup: _Setup) -> AutoTokenizer:
+    twin = copy.copy(tokenizer)
+    if setup.src_lang is not None:
+        twin.src_lang = setup.src_lang
+    if setup.tgt_lang is not None:
+        twin.tgt_lang = setup.tgt_lang
+    if setup.is_target:
+        with twin._state.editing():
+            twin._config.native.frame_targets(twin._native)
+    twin.no_padding()
+    twin.no_truncation()
+    if setup.padding:
+        twin.enable_padding(**dict(setup.padding))
+    if setup.truncation:
+        twin.enable_truncation(**dict(setup.truncation))
+    if setup.specials_as_text is not None:
+        twin.encode_special_tokens = setup.specials_as_text
+    return twin
 
 
 def _encode(tokenizer: AutoTokenizer, inputs: list[Any], request: _Request) -> BatchEncoding:
-    columns, options = request.columns, request.options
-    in_full = functools.partial(tokenizer.encode_batch, inputs, **options)
-    if request.overflow:
+    columns, overflow, tensors, are_words, specials = request
+    in_full = functools.partial(tokenizer.encode_batch, inputs, are_words, specials)
+    if overflow:
         windows = [[first, *first.overflowing] for first in in_full()]
         rows = [row for of_one in windows for row in of_one]
         samples = [index for index, of_one in enumerate(windows) for _ in of_one]
         return BatchEncoding(_read(rows, columns) | {"overflow_to_sample_mapping": samples}, rows)
-    if "offset_mapping" in columns or not _can_repeat(tokenizer, inputs, options):
+    if "offset_mapping" in columns or are_words or not _can_repeat(tokenizer, inputs):
         return BatchEncoding(_read(rows := in_full(), columns), rows)
-    if inputs and request.tensors and _IN_ARRAYS.issuperset(columns) and _are_even(options):
-        arrays = tokenizer.encode_arrays(inputs, **options)
+    if len(inputs) > 1 and tensors and _IN_ARRAYS.issuperset(columns) and _are_even(tokenizer):
+        arrays = tokenizer.encode_arrays(inputs, add_special_tokens=specials)
         return BatchEncoding({key: arrays[key] for key in columns}, in_full)
-    return BatchEncoding(_read(tokenizer.encode_batch_fast(inputs, **options), columns), in_full)
+    rows = tokenizer.encode_batch_fast(inputs, False, specials)
+    return BatchEncoding(_read(rows, columns), in_full)
 
 
 def _read(rows: list[Encoding], columns: list[str]) -> dict[str, Any]:
     return {key: [*map(_COLUMNS[key], rows)] for key in columns}
 
 
-def _can_repeat(tokenizer: AutoTokenizer, inputs: list[Any], options: dict[str, Any]) -> bool:
+def _can_repeat(tokenizer: AutoTokenizer, inputs: list[Any]) -> bool:
     """Whether encoding later must give the same: nothing is random, and no input is a list."""
     is_random = tokenizer._state.fact("is_random", lambda: _is_random(tokenizer.model))
-    return not (is_random or options["is_pretokenized"]) and {*map(type, inputs)} <= {str, tuple}
+    return not is_random and {*map(type, inputs)} <= {str, tuple}
 
 
 def _is_random(model: object) -> bool:
     return bool(getattr(model, "dropout", None) or getattr(model, "alpha", None))
 
 
-def _are_even(options: dict[str, Any]) -> bool:
+def _are_even(tokenizer: AutoTokenizer) -> bool:
     """Whether the engine can lay the rows out as arrays."""
-    fill, cut = options["padding"], options["truncation"]
+    fill, cut = tokenizer.padding, tokenizer.truncation
     return bool(fill and (not cut["stride"] if cut else fill["length"] is None))
 
 
