@@ -4,6 +4,7 @@ import inspect
 import json
 import pickle
 import string
+import warnings
 
 import pytest
 import transformers
@@ -39,7 +40,7 @@ def saved(name, folder, **settings):
     """Our tokenizer and theirs. The config names the class, and leaves all else to it."""
     kind = registry.tokenizer_class_from_name(name)
     letters = [*string.ascii_lowercase, "."]
-    tokens = [*SPECIALS.split(), "▁", "Ġ", *letters]
+    tokens = [*SPECIALS.split(), "<|endoftext|>", "▁", "Ġ", *letters]
     tokens += [form % letter for form in ("##%s", "%s</w>") for letter in letters]
     vocab = {token: id for id, token in enumerate(tokens)}
     is_unigram = "Unigram(" in inspect.getsource(kind.__init__) or kind.model is Unigram
@@ -68,6 +69,12 @@ def test_a_class_that_a_file_can_serve(name, tmp_path):
         assert ours(*texts, **options) == dict(expected)
     ids = [row + row[-1:] for row in expected["input_ids"]]
     assert ours.batch_decode(ids, True) == theirs.batch_decode(ids, True)
+    # Now the config has every key that the class writes, including those that it never reads.
+    theirs.save_pretrained(tmp_path)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*needs Whisper's tokenizer")  # Its tokens are missing.
+        again = AutoTokenizer.from_pretrained(tmp_path)
+    assert again("A Cat  sat, é.") == dict(type(theirs).from_pretrained(tmp_path)("A Cat  sat, é."))
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if not is_served(name)])
