@@ -56,7 +56,7 @@ class TiktokenEncoding:
         # Unlike `get_added_tokens_decoder`, this has each name of an id.
         added = json.loads(tokenizer._native.added_tokens())
         matched = {token["content"]: id for id, token in added if token["special"]}
-        self._special_tokens = dict(special_tokens or matched)
+        self._special_tokens: dict[str, int] = dict(special_tokens or matched)
         self._specials = frozenset(self._special_tokens)
         self._special_token_values = {*self._special_tokens.values()}
         #: The tokenizer lacks a special token that has the spelling or the id of an ordinary one.

@@ -47,6 +47,7 @@ class _Published:
 
     def _rules(self) -> dict[str, Any]:
         rules = objects.encoding_rules(self._name)
+        assert rules is not None, "the engine knows each of these names"
         specials = {it.token: it.id for it in rules.special_tokens}
         return {"name": self._name, "pat_str": rules.pattern, "special_tokens": specials}
 
@@ -66,7 +67,7 @@ cl100k_base = _Published("cl100k_base")
 o200k_base = _Published("o200k_base")
 o200k_harmony = _Published("o200k_harmony", ranks_of="o200k_base")
 
-r50k_pat_str: str = objects.encoding_rules("r50k_base").pattern
+r50k_pat_str: str = r50k_base._rules()["pat_str"]
 
 ENCODING_CONSTRUCTORS: dict[str, Callable[[], dict[str, Any]]] = {
     it._name: it
