@@ -159,7 +159,8 @@ def test_each_line_of_a_text_is_a_document_unless_it_is_bad(tokenizer, tmp_path,
     assert [record.line for record in result.skipped] == [51]
 
 
-def test_the_manifest_describes_the_job(job, tokenizer, inputs, out):
+def test_the_manifest_describes_the_job(job, tokenizer, inputs, out, monkeypatch):
+    monkeypatch.setattr(_shards, "_SUM_ASIDE_BYTES", 200)
     steps = []
     result = job(format="megatron", progress=steps.append)
     manifest = json.loads(result.manifest.read_text())

@@ -112,6 +112,12 @@ def test_every_order_is_as_likely_as_another():
     assert ((counts - 100) ** 2 / 100).sum() < 50
 
 
+def test_keys_are_sorted_even_if_only_their_lowest_bits_differ():
+    random = _dealing.Deal(True, 0, 0).keys(0, 1000)
+    for keys in (random, random[:1], random >> np.uint64(30), np.array([2**64 - 1, 3, 2, 0], "u8")):
+        assert _dealing._order(keys).tolist() == keys.argsort().tolist()
+
+
 def test_validation_takes_its_share_and_leaves_the_order_alone(job):
     result, shuffled = job(validation=0.2), job("shuffled", **BOTH)
     train, aside = order_of(result), order_of(result, "validation")
@@ -262,15 +268,18 @@ def test_conversations_are_shuffled_whole_and_datasets_finds_each_split(job, tmp
     datasets = pytest.importorskip("datasets")
     tokenizer = AutoTokenizer.from_str(tiny.byte_level().to_str())
     options = {"chat": True, "chat_template": "{% for m in messages %}{{ m.content }};{% endfor %}"}
-    records = (json.dumps({"prompt": "?", "completion": text}) + "\n" for text in TEXTS)
+    chats = ({"id": id, "prompt": "?", "completion": text} for text in TEXTS for id in (1, 2))
+    records = (json.dumps(chat) + "\n" for chat in chats)
     (source := tmp_path / "chats.jsonl").write_text("".join(records))
     pack(tokenizer, source, out, **options, **BOTH)
     loaded = datasets.load_dataset(str(out), cache_dir=tmp_path / "cache")
-    assert 40 < len(loaded["validation"]) < 80
+    count = len(loaded["validation"])
+    assert 80 < count < 160
     rows = [*loaded["train"], *loaded["validation"]]
     found = [tokenizer.decode([id for id in row["labels"] if id >= 0])[:-1] for row in rows]
-    assert found != TEXTS
-    assert sorted(found) == sorted(TEXTS)
+    assert found[0] != found[1]
+    assert sorted(found) == sorted(TEXTS * 2)
+    assert not set(found[:-count]) & set(found[-count:])
 
 
 @pytest.mark.parametrize("share", [-0.1, 1, 5, float("nan")])

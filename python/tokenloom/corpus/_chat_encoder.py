@@ -15,7 +15,7 @@ from .._reader.json_records import strict_json
 from .._reader.records import Chunk, Parsed, Reading
 from .._tokenizer.tokenizer import Tokenizer
 from .._tokenizer.vocabulary import highest_id
-from ._checksums import checksums, end_to_end, joined_bytes
+from ._checksums import checksums, end_to_end, joined, joined_bytes
 from ._chunk_encoder import Summary
 from ._formats import INT32_MAX
 from ._rows import RowShape
@@ -105,8 +105,11 @@ class ChatEncoder:
             ids, is_kept = ids[numpy.repeat(~is_long, lengths)], is_kept & ~is_long
         faults = sorted([*parsed.faults, *_placed(parsed, reasons)])
         place = chunk.span, chunk.offset, chunk.extent, parsed.lines
-        kept = lengths[is_kept], checksums(records)[is_kept]
-        return Summary(*place, faults, *kept, _placed(parsed, excess)), Documents(ids, *kept)
+        lengths, sums = lengths[is_kept], checksums(records)[is_kept]
+        # Two records may hold one conversation, and differ in a field such as "id".
+        contents = checksums(joined(ids.view("uint8"), numpy.append(0, lengths.cumsum()) * 4))
+        summary = Summary(*place, faults, lengths, sums, _placed(parsed, excess))
+        return summary, Documents(ids, lengths, contents)
 
     def _encode(self, records: Any) -> _Examples:
         import numpy

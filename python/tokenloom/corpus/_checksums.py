@@ -33,7 +33,7 @@ def joined_bytes(texts: list[bytes]) -> _batch.Joined:
     return joined(b"".join(texts), [*itertools.accumulate(map(len, texts), initial=0)])
 
 
-def joined(data: bytes, bounds: ArrayLike) -> _batch.Joined:
+def joined(data: Any, bounds: ArrayLike) -> _batch.Joined:
     """The texts that lie between `bounds` in `data`."""
     import numpy
 

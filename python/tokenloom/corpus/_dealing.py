@@ -200,9 +200,21 @@ def _refile(task: tuple[_Block, int, Path]) -> Path:
     return path
 
 
+def _order(keys: NDArray[Any]) -> NDArray[Any]:
+    """`keys.argsort()`, but quicker: two radix sorts leave a merge sort next to nothing to do."""
+    import numpy
+
+    spread = keys - keys.min()
+    spread >>= numpy.uint64(max(int(spread.max()).bit_length() - 32, 0))
+    order = spread.astype("uint16").argsort(kind="stable")
+    for finer in ((spread >> numpy.uint64(16)).astype("uint16"), keys):
+        order = order.take(finer.take(order).argsort(kind="stable"))
+    return numpy.asarray(order)
+
+
 def _load(block: _Block) -> tuple[Summary, Documents]:
     batch = _piles.read(block.piles, block.sections, block.dtype)
-    facts, ids = batch.take(batch.facts[:, KEY].argsort()[block.skip :])
+    facts, ids = batch.take(_order(batch.facts[:, KEY])[block.skip :])
     lengths, checksums = facts[:, LENGTH].astype("int64"), facts[:, CHECKSUM].copy()
     summary = Summary(Span(block.split, Path()), 0, range(0), 0, [], lengths, checksums)
     return summary, Documents(ids, lengths, checksums)

@@ -67,13 +67,14 @@ class DealtRun(Run):
         super().__init__(ledger, encoder, layout, progress)
         self.deal, self.end, self.folder = deal, _END, ledger.folder / PILES
         #: How far the piles are.
-        self.piled = PackProgress(0, self.bytes_before[-1], 0, 0, 0)
+        self.piled, self.is_piled = PackProgress(0, self.bytes_before[-1], 0, 0, 0), False
 
     def finish(self) -> None:
         try:
             super().finish()
-        except errors.OptionError:  # The folder is another job's.
-            shutil.rmtree(self.folder, ignore_errors=True)
+        except errors.OptionError:
+            if self.is_piled:  # All input was read, so it is the folder that is another job's.
+                shutil.rmtree(self.folder, ignore_errors=True)
             raise
 
     @functools.cached_property
@@ -93,6 +94,7 @@ class DealtRun(Run):
             if not ledger.is_finished:
                 run.finish()
             report(PackProgress(run.bytes_before[-1], 0, run.documents, run.tokens, 0))
+        self.is_piled = True
         return ledger.entries
 
     @functools.cached_property

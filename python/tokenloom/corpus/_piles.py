@@ -28,7 +28,7 @@ SECTIONS = 2 * SECTIONS_OF_A_SPLIT
 #: The columns of `Batch.facts`.
 KEY, CHECKSUM, LENGTH = range(3)
 FACT_BYTES = 3 * 8
-RUN_BYTES = 8 << 20
+RUN_BYTES = 4 << 20
 
 
 class Batch(NamedTuple):

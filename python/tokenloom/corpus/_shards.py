@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 TRAIN, VALIDATION = "train", "validation"
 #: A file is synced in the background once this much more is written, unless it is being synced.
 _SYNC_BYTES = 2 << 20
+#: An array of this size is summed on another thread, while this one writes.
+_SUM_ASIDE_BYTES = 256 << 10
 
 
 class Documents(NamedTuple):
@@ -32,7 +34,7 @@ class Documents(NamedTuple):
 
     ids: "NDArray[Any]"
     lengths: "NDArray[Any]"
-    #: Of each one's text.
+    #: Of each one's text, or of a conversation's ids.
     checksums: "NDArray[Any]"
     #: The number of the first, in the corpus. Only a `Part` knows it.
     first: int = 0
@@ -129,19 +131,32 @@ class _Output(io.BufferedWriter):
         super().__init__(io.FileIO(path, "w"))
         self.path, self.is_durable, self.unsynced = path, is_durable, 0
         self.digest: Any = hashlib.sha256()
-        self.syncer = ThreadPoolExecutor(1, "tokenloom-sync")
+        self.helpers = ThreadPoolExecutor(2, "tokenloom-output")
         self.sync: Future[None] | None = None
+        self.sum: Future[None] | None = None
 
     def write(self, data: Any) -> int:
-        size = super().write(data)
         if self.digest:
-            self.digest.update(data)
+            self._add_to_sum(data)
+        size = super().write(data)
         self.unsynced += size
         is_due = self.is_durable and self.unsynced >= _SYNC_BYTES
         if is_due and (self.sync is None or self.sync.done()):
             self._await_sync()
-            self.sync, self.unsynced = self.syncer.submit(os.fsync, self.fileno()), 0
+            self.sync, self.unsynced = self.helpers.submit(os.fsync, self.fileno()), 0
         return size
+
+    def _add_to_sum(self, data: Any) -> None:
+        self._await_sum()
+        # Our writers pass views of arrays that they never change. PyArrow may reuse its buffers.
+        if isinstance(data, memoryview) and data.nbytes >= _SUM_ASIDE_BYTES:
+            self.sum = self.helpers.submit(self.digest.update, data)
+        else:
+            self.digest.update(data)
+
+    def _await_sum(self) -> None:
+        if self.sum:
+            self.sum.result()
 
     def _await_sync(self) -> None:
         # The system reports a failed write to one sync only, so none's outcome may be dropped.
@@ -158,10 +173,11 @@ class _Output(io.BufferedWriter):
         if self.is_durable:
             os.fsync(self.fileno())
         self._await_sync()
+        self._await_sum()
         return str(self.digest.hexdigest()) if self.digest else checksum(self.path)
 
     def __exit__(self, *exception: Any) -> None:
-        self.syncer.shutdown()  # Its sync needs the file open.
+        self.helpers.shutdown()  # A sync needs the file open.
         super().__exit__(*exception)
 
 
