@@ -205,6 +205,12 @@ def test_a_text_of_many_windows_is_the_same_on_one_thread_and_on_all():
     check(tok, text, chunks, 512, 32)
 
 
+def test_a_long_word_from_which_the_model_drops_characters():
+    tok, text = Tokenizer(models.BPE({"a": 0}, [])), "a.." * 20_000
+    check(tok, text, tok.chunk(text, 50), 50)
+    assert tok.truncate(text, 2) == "a..a.."
+
+
 def test_one_unknown_token_can_be_a_huge_word():
     tok, word = load("bert-base-uncased"), "x" * 20_000
     assert tok.truncate(f"{word} cat dog", 4) == f"{word} cat "

@@ -167,7 +167,7 @@ impl<'a> Chunker<'a> {
         }
         // Enough to see whether the paragraph after this chunk fits in the next.
         ruler.cover(start, 2 * (room + SLACK), window)?;
-        let reach = ruler.after(start, room + SLACK).max(fresh);
+        let reach = ruler.reach(start, room + SLACK)?.max(fresh);
         let mut search = Search { start, fresh, reach };
         for boundary in Boundary::BEST_FIRST {
             match search.last_fit(ruler, boundary)? {
@@ -220,14 +220,14 @@ impl Search {
     fn with_more_lines(&self, ruler: &mut Ruler, end: usize) -> Result<Option<Counted>> {
         let (text, room) = (ruler.text, ruler.budget.room());
         let next = end + content_start(&text[end..]);
-        let is_surely_short = |ruler: &Ruler| {
-            let reach = ruler.after(next, room.saturating_sub(SLACK));
-            Boundary::Paragraph.last(&text[next..], reach - next).is_some()
-        };
-        if next >= self.reach || is_surely_short(ruler) {
+        if next >= self.reach {
             return Ok(None);
         }
-        let mut alone = Self { start: next, fresh: next, reach: ruler.after(next, room + SLACK) };
+        let surely_fits = ruler.reach(next, room.saturating_sub(SLACK))? - next;
+        if Boundary::Paragraph.last(&text[next..], surely_fits).is_some() {
+            return Ok(None);
+        }
+        let mut alone = Self { start: next, fresh: next, reach: ruler.reach(next, room + SLACK)? };
         if alone.last_fit(ruler, Boundary::Paragraph)?.is_some() {
             return Ok(None);
         }

@@ -22,6 +22,8 @@ use crate::{Error, Result};
 pub(super) const MARGIN: usize = 512;
 /// How many bytes at the edge of a slice are searched first for a place to cut.
 const EDGE: usize = 20;
+/// Offsets that give a token more bytes than this, on average, are checked by counting.
+const LONG_TOKEN: usize = 16;
 
 /// A slice, with the number of tokens that it has alone.
 pub(super) struct Counted {
@@ -109,6 +111,22 @@ impl<'a> Ruler<'a> {
         let (offsets, from) = (&self.tokens.offsets, start.saturating_sub(self.window.start));
         let first = offsets.partition_point(|&[_, end]| end as usize <= from);
         self.start_of(first + tokens).max(start)
+    }
+
+    /// As [`after`](Self::after), but never far beyond those tokens. Offsets alone may be: they lag
+    /// behind in a word from which BPE drops unknown characters, and its end seems to have no tokens.
+    pub fn reach(&mut self, start: usize, tokens: usize) -> Result<usize> {
+        let by_offsets = self.after(start, tokens);
+        let mut len = tokens.saturating_mul(LONG_TOKEN).saturating_add(MARGIN);
+        while len < by_offsets - start {
+            let found = self.count(start..self.text.ceil_char_boundary(start + len))?;
+            if found > tokens {
+                let twice_enough = len.div_ceil(found).saturating_mul(2 * tokens);
+                return Ok(self.text.ceil_char_boundary(start + len.min(twice_enough)));
+            }
+            len *= 2;
+        }
+        Ok(by_offsets)
     }
 
     /// About where the last so many `tokens` before `end` start, within the window.

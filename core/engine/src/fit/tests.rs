@@ -119,6 +119,25 @@ fn chunks_fit_and_leave_out_only_white_space() {
 }
 
 #[test]
+fn chunking_does_not_encode_the_rest_of_a_text_again_for_each_chunk() {
+    let dropping = json!({ "normalizer": { "type": "BertNormalizer", "clean_text": true,
+        "handle_chinese_chars": true, "strip_accents": true, "lowercase": true } });
+    let dropping = words(&["?", "a"], dropping).pipeline().unwrap();
+    let specs = (0..rounds(6)).map(|seed| case(seed).0).chain([dropping.spec().clone()]);
+    for (seed, spec) in specs.enumerate() {
+        let encoder = Encoder::compile(&spec, None).unwrap();
+        for unit in ["a", "中", "a b ", "a\0\0\0\n", "\0", " ", "🇫", "a.", "e\u{301}"] {
+            let (text, budget) = (format!("a\n\na {} a", unit.repeat(3000)), budget(&encoder, 30));
+            let chunker = Chunker::new(budget, 5 * (seed % 2), OffsetUnit::Bytes).unwrap();
+            let mut ruler = Ruler::new(budget);
+            chunker.append(&mut ruler, (0, &text), &mut Vec::new()).unwrap();
+            let times = ruler.work / text.len();
+            assert!(times < 100, "seed {seed}, {unit:?}: {times}");
+        }
+    }
+}
+
+#[test]
 fn truncating_reads_only_as_much_as_the_budget_calls_for() {
     let (pipeline, text) = (words(&["?", "a"], json!({})).pipeline().unwrap(), "a ".repeat(50_000));
     for keep in [Keep::Start, Keep::End] {
