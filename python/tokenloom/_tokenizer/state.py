@@ -15,7 +15,7 @@ from typing import Any, Generic, Protocol, TypeVar, overload
 from .. import errors
 from .._components.component import Component, ask_once
 from .._components.lock import EDITING
-from .._native import builtins, failure, objects
+from .._native import builtins, failure, ffi, objects
 from ..decoders import Decoder
 from ..models import Model
 from ..normalizers import Normalizer
@@ -24,6 +24,7 @@ from ..processors import PostProcessor
 
 C = TypeVar("C", bound=Component)
 T = TypeVar("T")
+_LENGTHS = ("truncation", "padding")
 
 
 class _Owner(Protocol):
@@ -111,6 +112,14 @@ class State:
         with self.editing():
             if setter(handle, struct):
                 raise failure()
+
+    def unset(self, name: str, setter: Callable[[Any, Any], int], handle: Any) -> None:
+        """Remove the padding or the truncation. Programs do so before every call, at no cost."""
+        if self.facts.get(name, True):
+            with EDITING:
+                known = {key: self.facts[key] for key in _LENGTHS if key in self.facts}
+                self.store(setter, handle, ffi.NULL)
+                self.facts.update(known | {name: None})
 
     def get_model(self) -> Model:
         with EDITING:

@@ -786,8 +786,7 @@ class Tokenizer:
 
     def no_truncation(self) -> None:
         """Stop truncating."""
-        if self.truncation:
-            self._state.store(lib.tl_tokenizer_set_truncation, self._handle, ffi.NULL)
+        self._state.unset("truncation", lib.tl_tokenizer_set_truncation, self._handle)
 
     @property
     def padding(self) -> dict[str, Any] | None:
@@ -826,8 +825,7 @@ class Tokenizer:
 
     def no_padding(self) -> None:
         """Stop padding."""
-        if self.padding:
-            self._state.store(lib.tl_tokenizer_set_padding, self._handle, ffi.NULL)
+        self._state.unset("padding", lib.tl_tokenizer_set_padding, self._handle)
 
     def _config_defaults(self) -> dict[str, Any]:
         """What a call's `padding=` and `truncation=` fall back on, if nothing is stored."""

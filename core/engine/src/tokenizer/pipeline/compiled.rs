@@ -118,17 +118,19 @@ mod tests {
                 let (other, _) = case(random.usize(..));
                 let mut model = Model::clone(&tokenizer.spec().model);
                 if let Model::Bpe(bpe) = &mut model {
-                    bpe.ignore_merges ^= true;
+                    (bpe.ignore_merges, bpe.byte_fallback) = (random.bool(), random.bool());
+                    // This much dropout never drops anything.
+                    bpe.dropout = random.bool().then_some(f32::MIN_POSITIVE);
                 }
                 let token =
                     AddedToken::new(random.choice(["É", "a ", "the"]).unwrap(), random.bool());
-                match random.u8(..6) {
+                match random.u8(..8) {
                     0 => tokenizer.set_normalizer(other.normalizer).unwrap(),
                     1 => tokenizer.set_pre_tokenizer(other.pre_tokenizer).unwrap(),
                     2 => tokenizer.set_decoder(crate::decode::infer(&other)).unwrap(),
-                    3 => tokenizer.set_model(model).unwrap(),
+                    3 => drop(tokenizer.add_tokens([token])),
                     4 => tokenizer.set_encode_special_tokens(random.bool()),
-                    _ => drop(tokenizer.add_tokens([token])),
+                    _ => tokenizer.set_model(model).unwrap(),
                 }
                 let mut fresh = Tokenizer::from_spec(tokenizer.spec().clone()).unwrap();
                 fresh.set_encode_special_tokens(tokenizer.encode_special_tokens());

@@ -49,7 +49,9 @@ pub struct Bpe {
     /// Tokens that share an id merge alike, so they are all the symbol of the first of them.
     aliases: foldhash::HashMap<u32, u32>,
     fallback: [Option<u32>; 256],
-    direct: Option<Direct>,
+    direct: Option<Arc<Direct>>,
+    /// That of an earlier model, for when an option such as dropout is switched off again.
+    idle_direct: Option<Arc<Direct>>,
     ignores_merges: bool,
     wholes: Option<Wholes>,
 }
@@ -79,7 +81,8 @@ impl Bpe {
         });
         Ranks::check_size(vocab.len(), merges.len())?;
         let build = |seed| Ok(Arc::new(Ranks::new(merges.clone(), seed)));
-        let ranks = match earlier.filter(|it| Arc::ptr_eq(&it.spec.merges, &spec.merges)) {
+        let earlier = earlier.filter(|it| Arc::ptr_eq(&it.spec.merges, &spec.merges));
+        let ranks = match earlier {
             Some(earlier) => Arc::clone(&earlier.ranks),
             None => tables.get(build, |ranks| ranks.is_sound(vocab.len()))?,
         };
@@ -89,14 +92,31 @@ impl Bpe {
             && is_repeatable
             && aliases.is_empty()
             && !matches!(spelling, Spelling::Prefixed(_));
-        let direct = is_usual.then(|| Direct::new(spec, spelling, &ranks, &fallback, tables));
-        let direct = direct.transpose()?.flatten();
+        let alike = earlier.filter(|it| it.spelling == spelling && it.fallback == fallback);
+        let (direct, idle_direct) = match alike
+            .and_then(|it| it.direct.clone().or(it.idle_direct.clone()))
+        {
+            kept if !is_usual => (None, kept),
+            Some(kept) => (Some(kept), None),
+            None => (Direct::new(spec, spelling, &ranks, &fallback, tables)?.map(Arc::new), None),
+        };
         let ignores_merges = spec.ignore_merges && is_repeatable;
         let wholes = (ignores_merges && is_usual)
             .then(|| tables.get(|seed| Ok(Wholes::new(vocab, spelling, seed)), Wholes::is_sound))
             .transpose()?;
         let spec = spec.clone();
-        Ok(Self { spec, spelling, ranks, dense, aliases, fallback, direct, ignores_merges, wholes })
+        Ok(Self {
+            spec,
+            spelling,
+            ranks,
+            dense,
+            aliases,
+            fallback,
+            direct,
+            idle_direct,
+            ignores_merges,
+            wholes,
+        })
     }
 
     /// Where any word may be cut. That takes a model with no unknown characters, which would be
