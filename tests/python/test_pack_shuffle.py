@@ -252,7 +252,7 @@ def test_piles_that_another_job_left_are_pointed_out(job):
 
 def test_memory_does_not_grow_with_the_corpus(job, tmp_path, monkeypatch):
     monkeypatch.setattr(text_lines, "CHUNK_BYTES", 50_000)
-    limit(monkeypatch, pile=1 << 25, run=400_000, block=100_000)
+    limit(monkeypatch, pile=400_000, run=400_000, block=100_000)
     peaks = []
     for copies in (1, 400, 4000):
         (source := tmp_path / "long.txt").write_text(("the cat sat " * 100 + "\n") * copies)

@@ -19,7 +19,7 @@ from .._reader.documents import file_errors
 from .._reader.records import Span
 from . import _piles
 from ._chunk_encoder import Summary
-from ._piles import CHECKSUM, FACT_BYTES, KEY, LENGTH, SECTIONS_OF_A_SPLIT, Batch
+from ._piles import CHECKSUM, DIGIT_BITS, FACT_BYTES, KEY, LENGTH, SECTIONS_OF_A_SPLIT, Batch
 from ._shards import Documents, Layout, Shard, ShardFiles
 from ._workers import Workers
 
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 PILE_TOKENS = 1 << 25
 #: Neighbouring sections are sorted together, up to this size.
 _BLOCK_BYTES = 2 << 20
-#: A larger section is not sorted in memory, but filed again by the next byte of its keys.
-_LARGEST_SECTION = 8 << 20
+#: A larger section is not sorted in memory, but filed again by the next digit of its keys.
+_LARGEST_SECTION = 4 << 20
 
 
 class Deal(NamedTuple):
@@ -68,11 +68,12 @@ class Deal(NamedTuple):
         return mixed
 
 
-def _byte_of(keys: NDArray[Any], depth: int) -> NDArray[Any]:
-    """The most significant byte has depth 0."""
+def _digit_of(keys: NDArray[Any], depth: int) -> NDArray[Any]:
+    """The most significant digit has depth 0. The last one overlaps the one before it."""
     import numpy
 
-    return numpy.asarray(keys >> numpy.uint64(56 - 8 * depth), "uint8")
+    shifted = keys >> numpy.uint64(max(64 - DIGIT_BITS * (depth + 1), 0))
+    return numpy.asarray(shifted & numpy.uint64(SECTIONS_OF_A_SPLIT - 1), "int64")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +102,7 @@ class PileLayout(Layout):
 
         keys = self.deal.keys(part.first, len(part.lengths))
         if self.deal.shuffle:
-            sections = _byte_of(keys, 0).astype("int64")
+            sections = _digit_of(keys, 0)
         else:
             starts = tokens_before + part.lengths.cumsum(dtype="int64") - part.lengths.astype(int)
             sections = (starts * SECTIONS_OF_A_SPLIT // PILE_TOKENS).clip(
@@ -177,7 +178,7 @@ class Dealer:
         return self.deal.shuffle and block.bytes > _LARGEST_SECTION and block.documents > 1
 
     def _refiled(self, block: _Block, depth: int, folder: Path) -> _Block:
-        """The same documents in new piles, by the byte of their keys at `depth`."""
+        """The same documents in new piles, by the digit of their keys at `depth`."""
         count = min(len(block.piles), block.bytes // _LARGEST_SECTION + 1)
         shares = [dataclasses.replace(block, piles=block.piles[n::count]) for n in range(count)]
         tasks = [(share, depth, folder / str(n)) for n, share in enumerate(shares)]
@@ -196,7 +197,7 @@ def _refile(task: tuple[_Block, int, Path]) -> Path:
     block, depth, path = task
     batches = (_piles.read([pile], block.sections, block.dtype) for pile in block.piles)
     with file_errors(path), path.open("wb") as file:
-        _piles.write(file, ((batch, _byte_of(batch.facts[:, KEY], depth)) for batch in batches))
+        _piles.write(file, ((batch, _digit_of(batch.facts[:, KEY], depth)) for batch in batches))
     return path
 
 

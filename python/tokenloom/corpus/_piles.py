@@ -11,24 +11,27 @@ The table has int64 offsets, by section, then by run, then for the facts and the
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
+from .. import errors
 from .._native import check, ffi, lib
 from .._reader.documents import file_errors
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-#: Each split has a section for every value of one byte of a key.
-SECTIONS_OF_A_SPLIT = 256
+#: Each split has a section for every value of one digit of a key, which has this many bits.
+DIGIT_BITS = 10
+SECTIONS_OF_A_SPLIT = 1 << DIGIT_BITS
 SECTIONS = 2 * SECTIONS_OF_A_SPLIT
 #: The columns of `Batch.facts`.
 KEY, CHECKSUM, LENGTH = range(3)
 FACT_BYTES = 3 * 8
-RUN_BYTES = 4 << 20
+RUN_BYTES = 8 << 20
 
 
 class Batch(NamedTuple):
@@ -103,21 +106,40 @@ def sizes(piles: Iterable[Path]) -> NDArray[Any]:
     return numpy.diff(ends, axis=0)
 
 
-def read(piles: Iterable[Path], sections: range, dtype: str) -> Batch:
+def read(piles: list[Path], sections: range, dtype: str) -> Batch:
     """All that `piles` have in these sections."""
     import numpy
 
-    facts: list[bytes] = []
-    ids: list[bytes] = []
-    for path in piles:
-        with file_errors(path), path.open("rb") as file:
-            starts, stops = (_table(file, at, 1).ravel() for at in (sections.start, sections.stop))
-            stretches = zip(starts.tolist(), stops.tolist(), strict=True)
-            for number, (start, stop) in enumerate(stretches):
-                file.seek(start)
-                (ids if number % 2 else facts).append(file.read(stop - start))
-    rows = numpy.frombuffer(b"".join(facts), "<u8").reshape(-1, 3)
-    return Batch(rows, numpy.frombuffer(b"".join(ids), numpy.dtype(dtype).newbyteorder("<")))
+    stretches = [_stretches(path, sections) for path in piles]
+    totals = sum((lengths.sum(axis=0) for _, lengths in stretches), numpy.zeros(2, "int64"))
+    facts, ids = (numpy.empty(total, "uint8") for total in totals)
+    unfilled = [facts.data, ids.data]
+    for path, (starts, lengths) in zip(piles, stretches, strict=True):
+        with file_errors(path), io.FileIO(path) as file:
+            for run, kind in zip(*(each.tolist() for each in lengths.nonzero()), strict=True):
+                room, length = unfilled[kind], lengths.item(run, kind)
+                _fill(room[:length], file, starts.item(run, kind))
+                unfilled[kind] = room[length:]
+    return Batch(facts.view("<u8").reshape(-1, 3), ids.view(numpy.dtype(dtype).newbyteorder("<")))
+
+
+def _fill(room: memoryview, file: io.FileIO, offset: int) -> None:
+    while room:
+        if hasattr(os, "preadv"):  # There are very many reads, and this one call does each.
+            count = os.preadv(file.fileno(), [room], offset)
+        else:
+            file.seek(offset)
+            count = file.readinto(room)
+        if not count:
+            raise errors.CorpusError(f"{file.name} changed while the job ran")
+        room, offset = room[count:], offset + count
+
+
+def _stretches(path: Path, sections: range) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Where these sections start in each run of a pile, and how many bytes they have."""
+    with file_errors(path), path.open("rb") as file:
+        starts, stops = (_table(file, at, 1)[0] for at in (sections.start, sections.stop))
+    return starts, stops - starts
 
 
 def _table(file: BinaryIO, first: int, count: int) -> NDArray[Any]:
