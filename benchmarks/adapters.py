@@ -157,6 +157,10 @@ class Fastokens(Adapter):
         return self.tokenizer.decode(ids)
 
 
+class Snaptokens(Fastokens):
+    module = "snaptokens"
+
+
 class Tokie(Adapter):
     module = "tokie"
     decode = Fastokens.decode
@@ -234,14 +238,12 @@ class SentencePiece(Adapter):
         return [id + 1 if id else 3 for id in ids] if self.shifted else ids
 
 
+PEERS = (Fastokens, Gigatoken, Kitoken, Nanotoken, SentencePiece, Snaptokens, Tiktoken, Tokie)
 ADAPTERS: dict[str, type[Adapter]] = {
     OURS: Tokenloom,
     REFERENCE: Reference,
     NEXT: Next,
-    **{
-        adapter.module: adapter
-        for adapter in (Fastokens, Gigatoken, Kitoken, Nanotoken, SentencePiece, Tiktoken, Tokie)
-    },
+    **{adapter.module: adapter for adapter in PEERS},
 }
 
 

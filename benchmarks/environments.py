@@ -16,7 +16,7 @@ LLAMA_CPP = "llama.cpp"
 
 PINS = {
     REFERENCE: "tokenizers==0.23.3",
-    NEXT: "tokenizers==1.0.0",
+    NEXT: "tokenizers==1.0.1",
     "chonkie": "chonkie==1.7.0",
     "datasets": "datasets==5.2.0",
     "fastokens": "fastokens==0.3.5",
@@ -28,6 +28,7 @@ PINS = {
     "semantic-text-splitter": "semantic-text-splitter==0.33.1",
     "semchunk": "semchunk==4.1.1",
     "sentencepiece": "sentencepiece==0.2.3",
+    "snaptokens": "snaptokens==0.2.6",
     "tiktoken": "tiktoken==0.14.0",
     "tokie": "tokie==0.1.4",
     "transformers": "transformers==5.27.1",

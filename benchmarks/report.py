@@ -13,6 +13,8 @@ from .rows import MB, THREADS
 from .runner import Outcome, Result, Verdict
 
 PER_SECOND = {"s": 1, "ms": 1e3, "µs": 1e6}
+#: The metrics that count something. The others are speed and memory.
+COUNTS = ("chunks", "tokens")
 
 
 def number(value: float) -> str:
@@ -31,20 +33,20 @@ def _result(outcome: Outcome, result: Result, unit: str = "") -> str:
     text = f"{number(figure(outcome, result))} {unit}".rstrip()
     for metric in sorted({target.metric for target in outcome.row.targets} - {"speed"}):
         value = result.median(metric)
-        text += (
-            f" ({value:,.0f} chunks)" if metric == "chunks" else f" ({metric} {value / MB:,.0f} MB)"
-        )
+        is_count = metric in COUNTS
+        text += f" ({value:,.0f} {metric})" if is_count else f" ({metric} {value / MB:,.0f} MB)"
     return text + (f" (output differs: {result.differences})" if result.differences else "")
+
+
+def _in_what(metric: str) -> str:
+    return "" if metric == "speed" else f" in {metric if metric in COUNTS else 'memory'}"
 
 
 def _verdict(verdict: Verdict) -> str:
     target = verdict.target
     ratio = "?" if verdict.ratio is None else f"{verdict.ratio:.2f}"
-    what = {"speed": "", "chunks": " in chunks"}.get(target.metric, " in memory")
-    goal = f"{target.ratio:.3g}×" + (
-        f" or under {target.or_within:g} s" if target.or_within else ""
-    )
-    return f"{ratio}× {verdict.rival}{what}, target {goal}: {verdict.outcome}"
+    measured = f"{ratio}× {verdict.rival}{_in_what(target.metric)}"
+    return f"{measured}, target {target.ratio:.3g}×: {verdict.outcome}"
 
 
 def _others(outcome: Outcome) -> str:
@@ -73,7 +75,7 @@ def machine() -> str:
 def _beside(outcome: Outcome, label: str) -> str:
     """Another contender's result, followed by our ratios to it."""
     ratios = [
-        f"**{verdict.ratio:.2f}×{'' if verdict.target.metric == 'speed' else ' in memory'}**"
+        f"**{verdict.ratio:.2f}×{_in_what(verdict.target.metric)}**"
         for verdict in outcome.verdicts
         if verdict.rival == label and verdict.ratio is not None
     ]

@@ -30,12 +30,17 @@ class Measurement:
     allowance: int = 0
     #: How many chunks a text was divided into.
     chunks: int = 0
+    #: How many tokens a vocabulary that was learnt needs for a sample of text.
+    tokens: int = 0
     #: Checksums of parts of the output. Runs are compared on the parts that both have.
     digests: dict[str, int] = field(default_factory=dict)
 
 
 class Run:
-    """`job(peer, **arguments)` in a fresh process, inside the environment that has `peer`."""
+    """`job(peer, **arguments)` in a fresh process, inside the environment that has `peer`.
+
+    One that is many times slower than the row's best may run `once`, whatever the rounds.
+    """
 
     def __init__(
         self,
@@ -44,11 +49,13 @@ class Run:
         *,
         label: str | None = None,
         variables: Mapping[str, str] | None = None,
+        once: bool = False,
         **arguments: Any,
     ) -> None:
         self.job, self.peer, self.arguments = job, peer, arguments
         self.label = label or peer
         self.variables = variables or {}
+        self.once = once
 
 
 @dataclass(frozen=True)
@@ -57,9 +64,7 @@ class Target:
 
     ratio: float
     rival: str
-    metric: Literal["speed", "peak", "growth", "chunks"] = "speed"
-    #: The target is also met, whatever the ratio, if our run takes fewer seconds than this.
-    or_within: float = 0
+    metric: Literal["speed", "peak", "growth", "chunks", "tokens"] = "speed"
 
 
 @dataclass(frozen=True)

@@ -39,13 +39,12 @@ class Verdict:
     target: Target
     rival: str
     ratio: float | None
-    quick_enough: bool = False
 
     @property
     def outcome(self) -> str:
         if self.ratio is None:
             return "unmeasured"
-        return "met" if self.ratio >= self.target.ratio or self.quick_enough else "short"
+        return "met" if self.ratio >= self.target.ratio else "short"
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ class Outcome:
             return Verdict(target, target.rival, None)
         ratio = ours.median(target.metric) / rival.median(target.metric)
         ratio = ratio if target.metric == "speed" else 1 / ratio
-        return Verdict(target, rival.run.label, ratio, ours.median("seconds") < target.or_within)
+        return Verdict(target, rival.run.label, ratio)
 
 
 def measure(row: Row, rounds: int) -> Outcome:
@@ -93,7 +92,7 @@ def measure(row: Row, rounds: int) -> Outcome:
     results = {run.label: Result(run) for run in row.runs}
     for _ in range(rounds):
         for result in results.values():
-            if not result.failure:
+            if not result.failure and not (result.run.once and result.rounds):
                 _run_once(result)
     count_differences(results)
     return Outcome(row, results)

@@ -9,11 +9,7 @@ from ..adapters import ready
 from ..data import CORPORA, documents, tokenizer_file
 from ..environments import NEXT, OURS, REFERENCE
 from ..measure import digests, size_of, timed
-from ..rows import BEST, MB, Measurement, Row, Run, Target
-
-#: Peers several times slower than a row's best get this much of the corpus.
-SLOW_PREFIX = 5 * MB
-REFERENCE_PREFIX = 2 * MB
+from ..rows import BEST, Measurement, Row, Run, Target
 
 
 class Family(NamedTuple):
@@ -25,8 +21,8 @@ class Family(NamedTuple):
     ratios: dict[str, float]
 
 
-BYTE_LEVEL = {"english": 1.2, "code": 1.2, "multilingual": 1.5}
-LEADERS = ("gigatoken", "fastokens", NEXT)
+BYTE_LEVEL = dict.fromkeys(CORPORA, 1.5)
+LEADERS = ("gigatoken", "fastokens", "snaptokens", NEXT)
 FAMILIES = (
     Family(("gpt2",), LEADERS, ("tokie", "tiktoken", "kitoken"), BYTE_LEVEL),
     Family(("llama-3.1", "qwen3", "gpt-oss", "deepseek-v3"), LEADERS, (), BYTE_LEVEL),
@@ -86,31 +82,26 @@ def encode_with_offsets(peer: str, tokenizer: str, corpus: str, size: int) -> Me
 
 
 def _bulk_row(family: Family, tokenizer: str, corpus: str, limit: int) -> Row:
-    sizes = dict.fromkeys((OURS, *family.fast), limit) | dict.fromkeys(family.slow, SLOW_PREFIX)
-    runs = [
-        Run(encode, peer, tokenizer=tokenizer, corpus=corpus, size=min(size, limit))
-        for peer, size in (sizes | {REFERENCE: REFERENCE_PREFIX}).items()
-    ]
-    targets = [Target(family.ratios[corpus], BEST)]
-    if tokenizer in ("gpt2", "llama-3.1") and corpus != "multilingual":
-        targets.append(Target(1, NEXT))
-    return Row(f"bulk/{tokenizer}/{corpus}", "MB/s", runs, targets)
+    job = {"tokenizer": tokenizer, "corpus": corpus, "size": limit}
+    runs = [Run(encode, peer, **job) for peer in (OURS, *family.fast)]
+    runs += [Run(encode, peer, once=True, **job) for peer in (*family.slow, REFERENCE)]
+    return Row(f"bulk/{tokenizer}/{corpus}", "MB/s", runs, [Target(family.ratios[corpus], BEST)])
 
 
 def _own_pattern_row(corpus: str, limit: int) -> Row:
     runs = [
-        Run(encode_with_own_pattern, OURS, corpus=corpus, size=limit),
-        Run(encode_with_own_pattern, REFERENCE, corpus=corpus, size=min(limit, REFERENCE_PREFIX)),
+        Run(encode_with_own_pattern, peer, once=peer != OURS, corpus=corpus, size=limit)
+        for peer in (OURS, REFERENCE)
     ]
     return Row(f"bulk/own-pattern/{corpus}", "MB/s", runs, [Target(20, REFERENCE)])
 
 
 def _offsets_row(tokenizer: str, corpus: str, limit: int) -> Row:
-    job = {"tokenizer": tokenizer, "corpus": corpus}
+    job = {"tokenizer": tokenizer, "corpus": corpus, "size": limit}
     runs = [
-        Run(encode_with_offsets, OURS, **job, size=limit),
-        Run(encode, OURS, label="without offsets", **job, size=limit),
-        Run(encode_with_offsets, REFERENCE, **job, size=min(limit, REFERENCE_PREFIX)),
+        Run(encode_with_offsets, OURS, **job),
+        Run(encode, OURS, label="without offsets", **job),
+        Run(encode_with_offsets, REFERENCE, once=True, **job),
     ]
     targets = [Target(0.5, "without offsets")]
     if tokenizer == "gpt2":

@@ -1,7 +1,7 @@
 """Input that makes a careless tokenizer quadratic.
 
-Ten times the input may take twenty times as long, or any time under a second, and no longer than
-tokenizers 1.0 takes. Version 0.23 panics or runs for hours on some of it, so it is left out.
+Ten times the input may take twenty times as long, and no longer than tokenizers 1.0 takes.
+Version 0.23 panics or runs for hours on some of it, so it is left out.
 """
 
 import random
@@ -86,7 +86,7 @@ def row(
     name: str, unit: Unit, job: Callable[..., Measurement], size: int, peer: bool, **more: Any
 ) -> Row:
     runs = [Run(job, OURS, size=size, **more), Run(job, OURS, label=TENTH, size=size // 10, **more)]
-    targets = [Target(0.5, TENTH, or_within=1)]
+    targets = [Target(0.5, TENTH)]
     if peer:
         runs.append(Run(job, NEXT, size=size, **more))
         targets.append(Target(1, NEXT))
