@@ -28,9 +28,6 @@ pub enum Place<'a> {
 }
 
 impl Entry {
-    /// A record of an arena that never was.
-    pub const FORGOTTEN: Self = Self([RECORDED << 28, 0, 0, 0]);
-
     #[inline(always)]
     pub fn missed(index: usize) -> Self {
         Self([MISSED << 28, index as u32, 0, 0])
@@ -48,8 +45,8 @@ impl Entry {
     /// Meaningless unless it is one.
     #[inline(always)]
     pub fn as_record(&self) -> Record {
-        let [_, start, count, era] = self.0;
-        Record { start, count, era }
+        let [_, start, count, _] = self.0;
+        Record { start, count }
     }
 
     #[inline(always)]
@@ -116,18 +113,23 @@ pub fn in_a_row(lanes: impl ExactSizeIterator<Item = u32>) -> impl ExactSizeIter
     })
 }
 
-/// In the arena: a [`lane`] for each token, and then a long word's bytes.
+/// Where a [record](super::record) starts in the arena, and its number of tokens.
 #[derive(Clone, Copy)]
 pub struct Record {
     pub start: u32,
     pub count: u32,
-    /// Which filling of the arena it belongs to.
-    pub era: u32,
+}
+
+impl Record {
+    #[inline(always)]
+    pub fn moved_by(self, cells: usize) -> Self {
+        Self { start: self.start + cells as u32, ..self }
+    }
 }
 
 impl From<Record> for Entry {
     #[inline(always)]
-    fn from(Record { start, count, era }: Record) -> Self {
-        Self([RECORDED << 28, start, count, era])
+    fn from(Record { start, count }: Record) -> Self {
+        Self([RECORDED << 28, start, count, 0])
     }
 }

@@ -10,13 +10,16 @@ use std::hash::BuildHasher;
 use bytemuck::{Pod, Zeroable};
 use foldhash::fast::FixedState;
 
+use crate::machine::simd::{self, Block, Kernel};
+use crate::machine::slot::Halves;
+
 /// The longest word that is its own key.
 pub const SHORT: usize = 15;
 
 /// The number of keys that are made together.
 pub const GROUP: usize = 128;
 
-/// A word's key. It is never zero.
+/// A word's key. Its second half is more than one, as a slot requires.
 #[derive(Clone, Copy, Eq, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub struct Key(u64, u64);
@@ -33,24 +36,10 @@ impl Key {
     #[inline(always)]
     pub fn new(text: &[u8], [start, end]: [u32; 2]) -> Self {
         if end - start <= SHORT as u32 {
-            let [low, high] = bytes_from(text, start as usize);
-            return Self::short(low, high, end - start);
+            return bytemuck::cast(simd::head(text, [start, end]));
         }
         let word = &text[start as usize..end as usize];
         Self(FixedState::default().hash_one(word), word.len() as u64)
-    }
-
-    /// From the 16 bytes at a word's start. A long word gets the key of the empty one.
-    #[inline(always)]
-    fn short(low: u64, high: u64, len: u32) -> Self {
-        let bits = if len > SHORT as u32 { 0 } else { 8 * u64::from(len) };
-        let filler = |bits: u64| if bits < 64 { u64::MAX << bits } else { 0 };
-        Self(low | filler(bits), high | filler(bits.saturating_sub(64)))
-    }
-
-    #[inline(always)]
-    pub fn is_zero(self) -> bool {
-        self.1 == 0
     }
 
     /// A key that is the [`same`](Self::is_same) but, if it is a short word's, not equal.
@@ -81,57 +70,56 @@ impl Key {
     }
 }
 
-/// The keys of a group of words, in columns, so that the compiler makes several at once.
-pub struct Keys {
-    lows: [u64; GROUP],
-    highs: [u64; GROUP],
-}
+/// The keys of a group of words, except that a long word has that of the empty one.
+pub struct Keys([Halves; GROUP]);
 
 impl Default for Keys {
     #[inline(always)]
     fn default() -> Self {
-        Self { lows: [0; GROUP], highs: [0; GROUP] }
+        Self([[0; 2]; GROUP])
     }
 }
 
 impl Keys {
-    /// Makes the keys of `words`, except that a long word gets that of the empty one.
-    #[inline(always)]
+    /// Makes the keys of `words`.
     pub fn make(&mut self, text: &[u8], words: &[[u32; 2]]) {
-        for (&[start, _], (low, high)) in
-            words.iter().zip(self.lows.iter_mut().zip(&mut self.highs))
-        {
-            [*low, *high] = bytes_from(text, start as usize);
+        simd::level().run(Make { keys: self, text, words });
+    }
+
+    /// The same, inside a kernel.
+    #[inline(always)]
+    pub fn make_with<B: Block>(&mut self, text: &[u8], words: &[[u32; 2]]) {
+        let (eights, rest) = words.as_chunks();
+        for (words, keys) in eights.iter().zip(self.0.as_chunks_mut().0) {
+            B::heads(text, words, keys);
         }
-        for (&[start, end], (low, high)) in
-            words.iter().zip(self.lows.iter_mut().zip(&mut self.highs))
-        {
-            Key(*low, *high) = Key::short(*low, *high, end.wrapping_sub(start));
+        for (&word, key) in rest.iter().zip(&mut self.0[8 * eights.len()..]) {
+            *key = simd::head(text, word);
         }
     }
 
     #[inline(always)]
     pub fn get(&self, index: usize) -> Key {
-        Key(self.lows[index], self.highs[index])
+        Key(self.0[index][0], self.0[index][1])
+    }
+
+    #[inline(always)]
+    pub fn halves(&self) -> &[Halves; GROUP] {
+        &self.0
     }
 }
 
-/// Tells the compiler which way the hot loop goes.
-#[cold]
-fn past_the_end() {}
+struct Make<'a> {
+    keys: &'a mut Keys,
+    text: &'a [u8],
+    words: &'a [[u32; 2]],
+}
 
-/// The 16 bytes from `start` on, with zeroes past the end of `text`.
-#[inline(always)]
-fn bytes_from(text: &[u8], start: usize) -> [u64; 2] {
-    if let Some(bytes) = text.get(start..start + 16) {
-        let [low, high] = bytemuck::pod_read_unaligned(bytes);
-        return [u64::from_le(low), u64::from_le(high)];
+impl Kernel for Make<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<B: Block>(self) {
+        self.keys.make_with::<B>(self.text, self.words);
     }
-    past_the_end();
-    let lacking = (start + 16 - text.len()) as u32;
-    let bytes = match text.last_chunk() {
-        Some(&last) => u128::from_le_bytes(last).unbounded_shr(8 * lacking),
-        None => text[start..].iter().rfold(0, |bytes, &byte| bytes << 8 | u128::from(byte)),
-    };
-    [bytes as u64, (bytes >> 64) as u64]
 }

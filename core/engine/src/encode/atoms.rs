@@ -10,50 +10,61 @@ use crate::stages::model::{self, AtomModel, Token, WordModel, WordTokens};
 use crate::stages::split::Words;
 
 /// Gives each word to the model as it is.
-struct Whole;
+struct Whole<'a>(&'a WordModel);
 
-impl OnMiss for Whole {
+impl OnMiss for Whole<'_> {
     #[inline(always)]
     fn encode<'a>(
         &mut self,
         words: impl Iterator<Item = &'a [u8]> + Clone,
-        model: &WordModel,
         scratch: &mut model::Scratch,
     ) -> Result<()> {
-        model.encode(words, scratch)
+        self.0.encode(words, scratch)
+    }
+
+    fn model(&self) -> &WordModel {
+        self.0
     }
 }
 
-/// Takes words apart first, if the model allows that.
+/// Takes words apart first, if the model allows that. It then has a `cache` of atoms.
+pub struct ByAtoms<'a> {
+    pub model: &'a WordModel,
+    pub cache: Option<&'a Cache>,
+    pub scratch: &'a mut AtomScratch,
+}
+
+impl OnMiss for ByAtoms<'_> {
+    #[inline(always)]
+    fn encode<'a>(
+        &mut self,
+        words: impl Iterator<Item = &'a [u8]> + Clone,
+        scratch: &mut model::Scratch,
+    ) -> Result<()> {
+        let Some((atom_model, cache)) = self.model.atom_model().zip(self.cache) else {
+            return self.model.encode(words, scratch);
+        };
+        let atoms = self.scratch.0.get_or_insert_default();
+        atoms.encode(words, (self.model, atom_model), cache, &mut scratch.tokens)
+    }
+
+    fn model(&self) -> &WordModel {
+        self.model
+    }
+}
+
+/// One worker's room for atoms, which is made on first use.
 #[derive(Default)]
-pub struct ByAtoms(Option<Box<Atoms>>);
+pub struct AtomScratch(Option<Box<Atoms>>);
 
-impl OnMiss for ByAtoms {
-    #[inline(always)]
-    fn encode<'a>(
-        &mut self,
-        words: impl Iterator<Item = &'a [u8]> + Clone,
-        model: &WordModel,
-        scratch: &mut model::Scratch,
-    ) -> Result<()> {
-        let Some(atom_model) = model.atom_model() else { return model.encode(words, scratch) };
-        self.0.get_or_insert_default().encode(words, (model, atom_model), &mut scratch.tokens)
-    }
-}
-
-impl ByAtoms {
+impl AtomScratch {
     /// About how much memory the longest word so far has left it with.
     pub fn bytes(&self) -> usize {
         self.0.as_ref().map_or(0, |atoms| atoms.wholes.bytes())
     }
-
-    /// Gives that memory back.
-    pub fn shrink(&mut self) {
-        self.0.iter_mut().for_each(|atoms| atoms.wholes = model::Scratch::default());
-    }
 }
 
-/// The cache of atoms, and room to put words together from them.
+/// Room to take words apart, and to put them together.
 struct Atoms {
     resolver: Resolver,
     /// The atoms of some words, end to end.
@@ -70,7 +81,7 @@ impl Default for Atoms {
     fn default() -> Self {
         let (text, words, wholes, uncertain) = Default::default();
         Self {
-            resolver: Resolver::new(Cache::new(Cache::SMALL)),
+            resolver: Resolver::default(),
             text,
             spans: bytemuck::zeroed_box(),
             words,
@@ -86,6 +97,7 @@ impl Atoms {
         &mut self,
         mut words: impl Iterator<Item = &'a [u8]> + Clone,
         (model, atom_model): (&WordModel, &AtomModel),
+        cache: &Cache,
         out: &mut WordTokens,
     ) -> Result<()> {
         out.clear();
@@ -95,7 +107,7 @@ impl Atoms {
                 return Ok(());
             }
             let spans = Spans { text: &self.text, words: &self.spans[..count] };
-            self.resolver.find(spans, &atom_model.model, &mut Whole)?;
+            let resolved = self.resolver.resolve(spans, cache, &mut Whole(&atom_model.model))?;
             let ends = self.words.iter().map(|&(end, _)| end);
             let ranges =
                 std::iter::once(0).chain(ends.clone()).zip(ends).map(|(start, end)| start..end);
@@ -113,7 +125,7 @@ impl Atoms {
                 let is_certain = atoms.all(|atom| {
                     let (before, shift) = (out.all.len(), spans.words[atom][0] - base);
                     let place = |at: u32| (at + shift).saturating_sub(prefix);
-                    self.resolver.each_token(atom, |Token { id, start, end }| {
+                    resolved.each_token(atom, |Token { id, start, end }| {
                         out.all.push(Token { id, start: place(start), end: place(end) });
                     });
                     out.all.len() > before

@@ -1,25 +1,23 @@
 //! Many texts into one buffer, in parallel.
 //!
-//! Texts are grouped, or cut, into tasks of about the same size. A wave of tasks is encoded into
-//! small buffers that are used again, and these are then copied to their places. So the memory
-//! beyond the output is one wave's, and one long text is as parallel as many short ones.
+//! Texts are grouped, or cut, into tasks of about the same size, so one long text is as parallel as
+//! many short ones. Each is encoded into a small buffer, which is [gathered](super::gather) into the
+//! output and used again.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use super::cut::Cutter;
 use super::finder::Job;
+use super::gather::{self, Buffer};
 use super::scratch::Scratch;
 use super::{Encoder, Flat, FlatOptions, OffsetUnit, PART_BYTES, Specials, Tokens, Worker};
-use crate::machine::{allocation, memory, pool};
+use crate::machine::{allocation, pool};
 use crate::{Result, limits};
 
-/// Enough tasks for each thread that waiting for a wave's last one costs little.
-const WAVE_TASKS_PER_THREAD: usize = 32;
+/// Tasks are listed this many at a time for each thread, so waiting for the last costs little.
+const WAVE_TASKS_PER_THREAD: usize = 128;
 /// What starting on a text costs, as bytes of text.
 const TEXT_OVERHEAD: usize = 32;
-/// A buffer that has grown past this many tokens is not kept.
-const MOST_KEPT_TOKENS: usize = 2 * PART_BYTES;
 
 /// Some bytes of one of the texts.
 struct Part {
@@ -27,28 +25,6 @@ struct Part {
     span: Range<usize>,
     /// The offset at which it starts.
     shift: u32,
-}
-
-/// The output of one task.
-#[derive(Default)]
-struct Buffer {
-    tokens: Tokens,
-    /// The number of tokens so far at the end of each text that ends here.
-    ends: Vec<usize>,
-}
-
-impl Buffer {
-    fn clear(&mut self) {
-        self.tokens.ids.clear();
-        self.tokens.offsets.clear();
-        self.ends.clear();
-    }
-
-    /// Adds ids that stand for no text.
-    fn frame(&mut self, ids: &[u32], options: &FlatOptions) {
-        self.tokens.ids.extend_from_slice(ids);
-        self.tokens.offsets.extend(options.offsets.iter().flat_map(|_| ids).map(|_| [0, 0]));
-    }
 }
 
 /// The parts of a task as one input, which makes its batches of words full ones.
@@ -66,16 +42,9 @@ impl Joined {
     }
 }
 
-/// Buffers that an earlier wave left, whose pages are mapped already.
-#[derive(Default)]
-pub struct Spare(Mutex<Vec<Buffer>>);
-
 impl Encoder {
     /// Appends the tokens of each text to `out`. After an error, `out` may hold some of them.
     pub fn encode_flat(&self, texts: &[&str], options: &FlatOptions, out: &mut Flat) -> Result<()> {
-        let spare = &self.cached.spare.0;
-        let mut buffers =
-            spare.try_lock().map(|mut spare| std::mem::take(&mut *spare)).unwrap_or_default();
         let mut parts =
             texts.iter().enumerate().flat_map(|(index, text)| self.parts_of(index, text, options));
         let mut tasks = std::iter::from_fn(|| {
@@ -90,21 +59,20 @@ impl Encoder {
             let wave: Vec<_> =
                 tasks.by_ref().take(WAVE_TASKS_PER_THREAD * pool::threads()).collect();
             if wave.is_empty() {
-                break;
+                return Ok(());
             }
-            buffers.resize_with(buffers.len().max(wave.len()), Buffer::default);
-            let encode = |worker: &mut Worker, (task, buffer): (&Vec<Part>, _)| {
-                worker.task(texts, task, options, buffer)
-            };
-            pool::try_map(wave.iter().zip(&mut buffers), || self.worker(), encode)?;
-            append(&buffers[..wave.len()], out)?;
+            // Few texts have more than a token for two bytes. Room that is not used costs nothing.
+            let frame = options.before.len() + options.after.len();
+            let guess = wave.iter().flatten().map(|part| part.span.len() / 2 + frame).sum();
+            let _ = allocation::reserve(&mut out.ids, guess);
+            let _ = allocation::reserve(&mut out.offsets, options.offsets.map_or(0, |_| guess));
+            gather::in_order(out, &self.cached.spare, |gatherer| {
+                let encode = |worker: &mut Worker, (index, task): (usize, &Vec<Part>)| {
+                    gatherer.add(index, |buffer| worker.task(texts, task, options, buffer))
+                };
+                pool::try_map(wave.iter().enumerate(), || self.worker(), encode).map(drop)
+            })?;
         }
-        buffers.retain(|buffer| buffer.tokens.ids.capacity() <= MOST_KEPT_TOKENS);
-        buffers.iter_mut().for_each(|buffer| buffer.tokens.offsets.shrink_to(MOST_KEPT_TOKENS / 4));
-        if let Ok(mut spare) = spare.try_lock() {
-            *spare = buffers;
-        }
-        Ok(())
     }
 
     fn parts_of<'a>(
@@ -139,7 +107,6 @@ impl Worker<'_> {
         buffer: &mut Buffer,
     ) -> Result<()> {
         let mut joined = std::mem::take(&mut self.scratch.joined);
-        buffer.clear();
         let is_done = self.finder.takes_seams()
             && self.encode_parts(texts, task, options, &mut joined, buffer).is_ok();
         // Taken one by one, the parts also show which of them is at fault.
@@ -211,21 +178,4 @@ impl Worker<'_> {
         }
         Ok(())
     }
-}
-
-fn append(buffers: &[Buffer], out: &mut Flat) -> Result<()> {
-    let total = |len: fn(&Buffer) -> usize| buffers.iter().map(len).sum();
-    allocation::reserve(&mut out.bounds, total(|buffer| buffer.ends.len()))?;
-    allocation::reserve(&mut out.ids, total(|buffer| buffer.tokens.ids.len()))?;
-    allocation::reserve(&mut out.offsets, total(|buffer| buffer.tokens.offsets.len()))?;
-    let mut base = out.ids.len();
-    for Buffer { tokens, ends } in buffers {
-        out.bounds.extend(ends.iter().map(|end| (base + end) as u64));
-        base += tokens.ids.len();
-    }
-    let (ids, offsets): (Vec<_>, Vec<_>) =
-        buffers.iter().map(|b| (&b.tokens.ids[..], &b.tokens.offsets[..])).unzip();
-    memory::concatenate(&mut out.ids, &ids);
-    memory::concatenate(&mut out.offsets, &offsets);
-    Ok(())
 }

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use super::LONG_TEXT;
-use super::atoms::ByAtoms;
+use super::atoms::{AtomScratch, ByAtoms};
 use super::finder::{Batch, Consumer};
-use super::resolver::{Resolver, Spans};
+use super::resolver::{Resolved, Resolver, Spans};
 use super::sink::Sink;
+use super::{CachedModel, LONG_TEXT};
 use crate::Result;
-use crate::cache::Cache;
 use crate::machine::allocation;
 use crate::stages::compat::Fragment;
 use crate::stages::model::{self, Carry, WordModel};
@@ -17,9 +16,10 @@ use crate::stages::model::{self, Carry, WordModel};
 const MODEL_BYTES_PER_BYTE: usize = 64;
 
 /// What one worker keeps for one model.
+#[derive(Default)]
 pub struct LookupScratch {
     words: Resolver,
-    atoms: ByAtoms,
+    atoms: AtomScratch,
     /// For a word whose tokens depend on what comes before it.
     in_context: model::Scratch,
     /// The number of tokens that the sink had at each seam.
@@ -27,27 +27,25 @@ pub struct LookupScratch {
 }
 
 impl LookupScratch {
-    pub fn new(cache: Cache) -> Self {
-        let (atoms, in_context, seams) = Default::default();
-        Self { words: Resolver::new(cache), atoms, in_context, seams }
-    }
-
     /// About how much memory the longest word so far has left it with.
     pub fn bytes(&self) -> usize {
         self.words.model.bytes() + self.in_context.bytes() + self.atoms.bytes()
     }
-
-    /// Gives that memory back.
-    pub fn shrink(&mut self) {
-        (self.words.model, self.in_context) = Default::default();
-        self.atoms.shrink();
-    }
 }
 
-/// Gives `sink` the tokens of the words that it consumes.
+/// Gives a sink the tokens of the words that it consumes.
 pub struct Lookup<'a, S> {
+    cached: &'a CachedModel,
+    words: &'a mut Resolver,
+    on_miss: ByAtoms<'a>,
+    seams: &'a mut Vec<usize>,
+    writer: Writer<'a, S>,
+}
+
+/// Hands the tokens of resolved words to a sink.
+struct Writer<'a, S> {
     model: &'a WordModel,
-    scratch: &'a mut LookupScratch,
+    in_context: &'a mut model::Scratch,
     sink: &'a mut S,
     /// `None` if each word stands on its own.
     carry: Option<Carry>,
@@ -55,16 +53,21 @@ pub struct Lookup<'a, S> {
 
 impl<'a, S: Sink> Lookup<'a, S> {
     #[inline(always)]
-    pub fn new(model: &'a WordModel, scratch: &'a mut LookupScratch, sink: &'a mut S) -> Self {
-        Self { model, scratch, sink, carry: model.needs_context().then(Carry::default) }
+    pub fn new(cached: &'a CachedModel, scratch: &'a mut LookupScratch, sink: &'a mut S) -> Self {
+        let (model, LookupScratch { words, atoms, in_context, seams }) = (&cached.model, scratch);
+        let on_miss = ByAtoms { model, cache: cached.atoms.as_ref(), scratch: atoms };
+        let carry = model.needs_context().then(Carry::default);
+        Self { cached, words, on_miss, seams, writer: Writer { model, in_context, sink, carry } }
     }
+}
 
-    /// Gives the sink the tokens of some of the words that were found.
+impl<S: Sink> Writer<'_, S> {
+    /// Gives the sink the tokens of some of the words.
     #[inline(always)]
-    fn write(&mut self, spans: Spans, words: Range<usize>) -> Result<()> {
+    fn write(&mut self, resolved: &Resolved, words: Range<usize>) -> Result<()> {
         match self.carry {
-            Some(carry) => self.carry = Some(self.write_after(carry, spans, words)?),
-            None => self.scratch.words.write(spans, words, self.sink),
+            Some(carry) => self.carry = Some(self.write_after(carry, resolved, words)?),
+            None => resolved.write(words, self.sink),
         }
         Ok(())
     }
@@ -74,28 +77,26 @@ impl<'a, S: Sink> Lookup<'a, S> {
     fn write_after(
         &mut self,
         mut carry: Carry,
-        spans: Spans,
-        words: Range<usize>,
+        resolved: &Resolved,
+        Range { mut start, end }: Range<usize>,
     ) -> Result<Carry> {
-        let (Self { model, scratch, sink, .. }, Range { mut start, end }) = (self, words);
+        let (Self { model, in_context, sink, .. }, spans) = (self, resolved.spans);
         let unknown = model.unknown_run_id();
         while start < end {
             let (room, mut letters) = (model.room(carry), 0);
             let is_known = |&index: &usize| {
                 // A word has a letter for each byte at most, and perhaps a prefix.
                 letters += (spans.words[index][1] - spans.words[index][0]) as usize + 1;
-                letters <= room
-                    && scratch.words.first_id(index).is_some_and(|id| Some(id) != unknown)
+                letters <= room && resolved.first_id(index).is_some_and(|id| Some(id) != unknown)
             };
             let (known, before) = ((start..end).take_while(is_known).count(), sink.len());
-            scratch.words.write(spans, start..start + known, *sink);
+            resolved.write(start..start + known, *sink);
             model.pass(&sink.ids()[before..], &mut carry);
             start += known;
             if known == 0 {
                 let ([at, _], word) = (spans.words[start], spans.word(start));
-                let goes_on = model.encode_after(word, &mut carry, &mut scratch.in_context)?;
-                let (rest_of_last, tokens) =
-                    scratch.in_context.tokens.of(0).split_at(goes_on.into());
+                let goes_on = model.encode_after(word, &mut carry, in_context)?;
+                let (rest_of_last, tokens) = in_context.tokens.of(0).split_at(goes_on.into());
                 rest_of_last.iter().for_each(|token| sink.extend_last(at, word, token));
                 sink.word(at, word, tokens.iter().copied());
                 start += 1;
@@ -128,36 +129,36 @@ impl<S: Sink> Consumer for Lookup<'_, S> {
     const TRACKS: bool = S::TRACKS;
 
     fn batch(&mut self, batch: &Batch) -> Result<()> {
-        let spans = Spans { text: batch.text, words: batch.words };
-        self.make_room(spans, batch.marks.len())?;
-        self.scratch.words.find(spans, self.model, &mut self.scratch.atoms)?;
+        let (spans, writer) = (Spans { text: batch.text, words: batch.words }, &mut self.writer);
+        writer.make_room(spans, batch.marks.len())?;
+        let resolved = self.words.resolve(spans, &self.cached.words, &mut self.on_miss)?;
         let mut done = 0;
         for index in 0..=batch.marks.len() {
             let end = batch.breaks.get(index).map_or(batch.words.len(), |&end| end as usize);
-            self.write(spans, std::mem::replace(&mut done, end)..end)?;
+            writer.write(&resolved, std::mem::replace(&mut done, end)..end)?;
             match batch.marks.get(index) {
-                Some(mark) if mark.is_seam => self.scratch.seams.push(self.sink.len()),
-                Some(mark) => self.sink.mark(batch, mark),
+                Some(mark) if mark.is_seam => self.seams.push(writer.sink.len()),
+                Some(mark) => writer.sink.mark(batch, mark),
                 None => break,
             }
-            self.start_afresh();
+            writer.start_afresh();
         }
-        self.sink.end_batch(batch);
+        writer.sink.end_batch(batch);
         Ok(())
     }
 
     fn fragment(&mut self, fragment: &Fragment, added: Option<u32>) -> Result<()> {
-        let text = fragment.text().as_bytes();
+        let (text, writer) = (fragment.text().as_bytes(), &mut self.writer);
         if let Some(id) = added {
-            self.sink.added(id, fragment.text());
-            self.start_afresh();
+            writer.sink.added(id, fragment.text());
+            writer.start_afresh();
         } else {
             let spans = Spans { text, words: &[[0, text.len() as u32]] };
-            self.make_room(spans, 0)?;
-            self.scratch.words.find(spans, self.model, &mut self.scratch.atoms)?;
-            self.write(spans, 0..1)?;
+            writer.make_room(spans, 0)?;
+            writer
+                .write(&self.words.resolve(spans, &self.cached.words, &mut self.on_miss)?, 0..1)?;
         }
-        self.sink.end_fragment(|[start, end]| {
+        writer.sink.end_fragment(|[start, end]| {
             let span = fragment.locate(start as usize..end as usize);
             [span.start as u32, span.end as u32]
         });

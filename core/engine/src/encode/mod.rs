@@ -10,6 +10,7 @@ mod cut;
 mod explain;
 mod finder;
 mod flat;
+mod gather;
 mod lookup;
 mod offsets;
 mod partial;
@@ -38,6 +39,7 @@ pub use tokens::{Flat, FlatOptions, Tokens};
 pub use words::{Found, WordSplitter};
 
 use crate::Result;
+use crate::cache::Cache;
 use crate::spec::{Changes, Spec};
 pub use crate::stages::added::Specials;
 use crate::stages::model::{Spelling, WordModel};
@@ -53,8 +55,19 @@ const LONG_TEXT: usize = 2 * PART_BYTES;
 /// A model and its caches, which outlast edits to the other stages.
 struct CachedModel {
     model: WordModel,
+    words: Cache,
+    /// Only if the model takes words apart.
+    atoms: Option<Cache>,
     shelves: Shelves,
-    spare: flat::Spare,
+    spare: gather::Spare,
+}
+
+impl CachedModel {
+    fn new(model: WordModel) -> Result<Self> {
+        let atoms = model.atom_model().map(|_| Cache::new()).transpose()?;
+        let (shelves, spare) = Default::default();
+        Ok(Self { model, words: Cache::new()?, atoms, shelves, spare })
+    }
 }
 
 /// The compiled stages from text to tokens.
@@ -104,16 +117,11 @@ impl Encoder {
             Some(cached) if cached.model.is_compiled_from(&spec.model, spelling) => {
                 Arc::clone(cached)
             }
-            _ => Arc::new(CachedModel {
-                model: WordModel::with_spelling(
-                    &spec.model,
-                    spelling,
-                    previous.map(|it| &it.model),
-                    tables,
-                )?,
-                shelves: Shelves::default(),
-                spare: flat::Spare::default(),
-            }),
+            _ => {
+                let earlier = previous.map(|it| &it.model);
+                let model = WordModel::with_spelling(&spec.model, spelling, earlier, tables)?;
+                Arc::new(CachedModel::new(model)?)
+            }
         };
         if let Some(Plan { splitter: splitter @ Splitter::Whole, .. }) = &mut plan
             && let Some(junctions) = cached.model.junctions()
@@ -135,14 +143,10 @@ impl Encoder {
         Ok(Self { finder, cached })
     }
 
-    /// Something to encode with. It holds a word cache to itself until it is dropped.
+    /// Something to encode with. It holds working memory to itself until it is dropped.
     #[inline]
     pub fn worker(&self) -> Worker<'_> {
-        Worker {
-            finder: &self.finder,
-            model: &self.cached.model,
-            scratch: self.cached.shelves.borrow(),
-        }
+        Worker { finder: &self.finder, cached: &self.cached, scratch: self.cached.shelves.borrow() }
     }
 
     /// Each stage of the `spec` that it was compiled from, and which way that runs.
@@ -159,7 +163,7 @@ impl Encoder {
 /// An encoder with working memory, for one thread.
 pub struct Worker<'a> {
     finder: &'a WordFinder,
-    model: &'a WordModel,
+    cached: &'a CachedModel,
     scratch: Borrowed<'a>,
 }
 
@@ -189,7 +193,7 @@ impl Worker<'_> {
 
     fn joined_ids(&mut self, job: Job, seams: &[usize], sink: &mut Vec<u32>) -> Result<()> {
         let Scratch { split, lookup, .. } = &mut *self.scratch;
-        self.finder.run_joined(job, seams, split, &mut Lookup::new(self.model, lookup, sink))
+        self.finder.run_joined(job, seams, split, &mut Lookup::new(self.cached, lookup, sink))
     }
 
     fn joined_tokens<const FULL: bool>(
@@ -202,7 +206,7 @@ impl Worker<'_> {
         let Scratch { split, lookup, locator, .. } = &mut *self.scratch;
         locator.start(job.input, unit);
         let plan = self.finder.route.plan();
-        let sink = &mut Located::<FULL>::new(out, self.model, plan, locator);
-        self.finder.run_joined(job, seams, split, &mut Lookup::new(self.model, lookup, sink))
+        let sink = &mut Located::<FULL>::new(out, &self.cached.model, plan, locator);
+        self.finder.run_joined(job, seams, split, &mut Lookup::new(self.cached, lookup, sink))
     }
 }

@@ -2,34 +2,38 @@
 //!
 //! A batch takes several short passes, so that no pass waits for memory or guesses at a branch:
 //!
-//! 1. The cache answers for most words from one slot each, and lists the others.
+//! 1. The cache answers for most words from one slot each, and leaves the others open.
 //! 2. Those are searched for properly.
 //! 3. The model takes all that are still missing in one call.
 //! 4. The tokens are written out.
 
 use std::ops::Range;
 
-use bytemuck::Zeroable;
-
 use super::sink::Sink;
 use crate::Result;
 use crate::cache::entry::{Entry, Place};
 use crate::cache::key::{Key, SHORT};
-use crate::cache::{Cache, LONGEST};
+use crate::cache::{Additions, Cache, Glance, LONGEST, Snapshot, Table};
 use crate::machine::simd::{self, Block, Kernel};
-use crate::stages::model::{self, Token, WordModel};
-use crate::stages::split::Words;
+use crate::stages::model::{self, Token, WordModel, WordTokens};
 
-/// A word cache, and the tokens of the last batch of words that went through it.
+/// The size of [`Resolver::recent`], as a number of bits.
+const RECENT_BITS: u32 = 12;
+
+/// One worker's room to resolve a batch of words in.
 pub struct Resolver {
     pub model: model::Scratch,
-    cache: Cache,
-    batch: Box<BatchEntries>,
-    /// The key of each open word.
-    keys: Vec<Key>,
+    glance: Box<Glance>,
+    /// The words that the first pass left open.
+    open: Vec<(usize, Key)>,
+    /// The words for the model.
     misses: Vec<Miss>,
+    /// By a hash of its key, where in `misses` a word may be. So it is encoded once, however often
+    /// the batch has it.
+    recent: Box<[u16; 1 << RECENT_BITS]>,
     /// The words that were found out of line. A long one was found by its hash alone.
     unconfirmed: Vec<usize>,
+    additions: Additions,
 }
 
 /// A way to encode the words that the cache lacks.
@@ -38,23 +42,17 @@ pub trait OnMiss {
     fn encode<'a>(
         &mut self,
         words: impl Iterator<Item = &'a [u8]> + Clone,
-        model: &WordModel,
         scratch: &mut model::Scratch,
     ) -> Result<()>;
+
+    /// The model whose tokens it gives.
+    fn model(&self) -> &WordModel;
 }
 
-/// What is known of each word of a batch.
-#[derive(Zeroable)]
-struct BatchEntries {
-    entries: [Entry; Words::CAPACITY],
-    /// The indexes of the words that the first pass left open.
-    open: [u16; Words::CAPACITY],
-}
-
-/// A word for the model, and its key if that has claimed a slot.
+/// A word for the model, and its key if the cache is to have it.
 struct Miss {
     index: usize,
-    claim: Option<Key>,
+    key: Option<Key>,
 }
 
 /// The words of a batch.
@@ -72,132 +70,136 @@ impl<'a> Spans<'a> {
     }
 }
 
-impl Resolver {
-    pub fn new(cache: Cache) -> Self {
-        let (model, keys, misses, unconfirmed) = Default::default();
-        Self { model, cache, batch: bytemuck::zeroed_box(), keys, misses, unconfirmed }
+impl Default for Resolver {
+    fn default() -> Self {
+        let (model, open, misses, unconfirmed, additions) = Default::default();
+        let (glance, recent) = (bytemuck::zeroed_box(), bytemuck::zeroed_box());
+        Self { model, glance, open, misses, recent, unconfirmed, additions }
     }
+}
 
-    /// Leaves an entry for each word.
+impl Resolver {
+    /// The tokens of each word.
     #[inline(always)]
-    pub fn find(
-        &mut self,
-        spans: Spans,
-        model: &WordModel,
+    pub fn resolve<'a>(
+        &'a mut self,
+        spans: Spans<'a>,
+        cache: &Cache,
         on_miss: &mut impl OnMiss,
-    ) -> Result<()> {
-        let open =
-            simd::level().run(FirstPass { spans, cache: &self.cache, batch: &mut self.batch });
-        if open == 0 { Ok(()) } else { self.settle(open, spans, model, on_miss) }
+    ) -> Result<Resolved<'a>> {
+        let (table, Self { glance, open, .. }) = (cache.snapshot(), &mut *self);
+        simd::level().run(FirstPass { spans, table: &table, glance, open });
+        if !self.open.is_empty() {
+            self.settle(spans, cache, &table, on_miss)?;
+        }
+        Ok(Resolved { spans, table, entries: &self.glance.entries, missed: &self.model.tokens })
     }
 
     #[inline(never)]
     fn settle(
         &mut self,
-        open: usize,
         spans: Spans,
-        model: &WordModel,
+        cache: &Cache,
+        table: &Table,
         on_miss: &mut impl OnMiss,
     ) -> Result<()> {
-        self.search(open, spans, model.is_repeatable());
-        let Self { model: scratch, cache, batch, misses, .. } = self;
+        self.search(spans, table, on_miss.model().is_repeatable());
+        let Self { model: scratch, glance, misses, additions, .. } = self;
         if misses.is_empty() {
             return Ok(());
         }
-        let words = misses.iter().map(|miss| spans.word(miss.index));
-        let outcome = on_miss.encode(words, model, scratch);
-        let verbatim = model.verbatim_id();
-        // The model's work has pushed the claimed slots out of the processor's cache.
-        misses.iter().filter_map(|miss| miss.claim).for_each(|key| cache.prefetch(key));
-        for (number, &Miss { index, claim }) in misses.iter().enumerate() {
-            let Some(key) = claim else { continue };
-            let tokens = outcome.is_ok().then(|| scratch.tokens.of(number));
-            let entry = tokens.and_then(|tokens| cache.store(spans.word(index), tokens, verbatim));
-            cache.fill(key, entry.unwrap_or(Entry::FORGOTTEN));
-            batch.entries[index] = entry.unwrap_or(Entry::missed(number));
+        on_miss.encode(misses.iter().map(|miss| spans.word(miss.index)), scratch)?;
+        let verbatim = on_miss.model().verbatim_id();
+        for (number, &Miss { index, key }) in misses.iter().enumerate() {
+            let (word, tokens) = (spans.word(index), scratch.tokens.of(number));
+            if let Some(inline) = key.and_then(|key| additions.push(key, word, tokens, verbatim)) {
+                glance.entries[index] = inline;
+            }
         }
-        outcome
+        cache.add(table, additions);
+        Ok(())
     }
 
-    /// Finds what the cache has for the `open` words, and lists the others as misses. A miss claims
-    /// its slot at once, so a word that is new to the cache is encoded once however often it occurs.
+    /// Finds what the table has for the open words, and lists the others as misses.
     #[inline(always)]
-    fn search(&mut self, open: usize, spans: Spans, is_repeatable: bool) {
-        let Self { cache, batch, keys, misses, unconfirmed, .. } = self;
-        let BatchEntries { entries, open: indexes } = &mut **batch;
-        let indexes = indexes[..open].iter().map(|&index| usize::from(index));
-        cache.make_room(open);
-        keys.clear();
-        for index in indexes.clone() {
-            keys.push(Key::new(spans.text, spans.words[index]));
-        }
-        keys.iter().for_each(|&key| cache.prefetch(key));
+    fn search(&mut self, spans: Spans, table: &Table, is_repeatable: bool) {
+        let Self { glance, open, misses, recent, unconfirmed, .. } = self;
+        let entries = &mut glance.entries;
+        open.iter().for_each(|&(_, key)| table.prefetch(key));
         misses.clear();
-        for (index, &key) in indexes.zip(&*keys) {
-            let ([start, end], entry) = (spans.words[index], &mut entries[index]);
-            let len = (end - start) as usize;
-            let is_kept = is_repeatable && (1..=LONGEST).contains(&len);
-            *entry = Entry::missed(misses.len());
-            if !(is_kept && cache.get_or_claim(key, entry)) {
-                misses.push(Miss { index, claim: is_kept.then_some(key) });
-            } else if entry.inline().is_none() {
-                unconfirmed.push(index);
+        for &(index, key) in &*open {
+            let word = spans.word(index);
+            let key = Some(key).filter(|_| is_repeatable && (1..=LONGEST).contains(&word.len()));
+            if let Some(entry) = key.and_then(|key| table.get(key)) {
+                entries[index] = entry;
+                if entry.inline().is_none() {
+                    table.prefetch_record(entry.as_record());
+                    unconfirmed.extend((word.len() > SHORT).then_some(index));
+                }
+                continue;
             }
+            let mut number = misses.len();
+            if let Some(hash) = key.map(Key::hash) {
+                let earlier = &mut recent[(hash >> (u64::BITS - RECENT_BITS)) as usize];
+                let is_same = |miss: &Miss| miss.key == key && spans.word(miss.index) == word;
+                if !misses.get(usize::from(*earlier)).is_some_and(is_same) {
+                    *earlier = number as u16;
+                }
+                number = usize::from(*earlier);
+            }
+            entries[index] = Entry::missed(number);
+            misses.extend((number == misses.len()).then_some(Miss { index, key }));
         }
-        unconfirmed.iter().for_each(|&index| cache.prefetch_record(entries[index]));
-        for index in unconfirmed.drain(..).filter(|&index| spans.word(index).len() > SHORT) {
-            let is_same = match entries[index].place() {
-                Place::Record(record) => cache.is_record_of(record, spans.word(index)),
-                Place::Missed(number) => spans.word(misses[number].index) == spans.word(index),
-                Place::Inline(_) => false,
-            };
-            if !is_same {
+        for index in unconfirmed.drain(..) {
+            if !table.read(entries[index].as_record()).is_of(spans.word(index)) {
                 entries[index] = Entry::missed(misses.len());
-                misses.push(Miss { index, claim: None });
+                misses.push(Miss { index, key: None });
             }
         }
     }
+}
 
-    /// Calls `each` with the tokens of one of the words that were found.
+/// A batch of words, with their tokens.
+pub struct Resolved<'a> {
+    pub spans: Spans<'a>,
+    table: Snapshot,
+    entries: &'a [Entry],
+    missed: &'a WordTokens,
+}
+
+impl Resolved<'_> {
+    /// Calls `each` with the tokens of one of the words.
     #[inline(always)]
     pub fn each_token(&self, index: usize, each: impl FnMut(Token)) {
-        let entry = &self.batch.entries[index];
-        match entry.place() {
+        match self.entries[index].place() {
             Place::Inline(tokens) => tokens.tokens().for_each(each),
-            Place::Record(record) => self.cache.read(record).for_each(each),
-            Place::Missed(miss) => self.model.tokens.of(miss).iter().copied().for_each(each),
+            Place::Record(record) => self.table.read(record).tokens().for_each(each),
+            Place::Missed(miss) => self.missed.of(miss).iter().copied().for_each(each),
         }
     }
 
-    /// The id of the first token of one of the words that were found.
+    /// The id of the first token of one of the words.
     #[inline(always)]
     pub fn first_id(&self, index: usize) -> Option<u32> {
-        let first = match self.batch.entries[index].place() {
+        let first = match self.entries[index].place() {
             Place::Inline(tokens) => tokens.tokens().next(),
-            Place::Record(record) => self.cache.read(record).next(),
-            Place::Missed(miss) => self.model.tokens.of(miss).first().copied(),
+            Place::Record(record) => self.table.read(record).tokens().next(),
+            Place::Missed(miss) => self.missed.of(miss).first().copied(),
         };
         first.map(|token| token.id)
     }
 
-    /// Gives `sink` the tokens of some of the words that were found.
+    /// Gives `sink` the tokens of some of the words.
     #[inline(always)]
-    pub fn write(
-        &self,
-        spans: Spans,
-        Range { mut start, end }: Range<usize>,
-        sink: &mut impl Sink,
-    ) {
-        let entries = &self.batch.entries[..end];
+    pub fn write(&self, Range { mut start, end }: Range<usize>, sink: &mut impl Sink) {
+        let (spans, table, entries) = (self.spans, &**self.table, &self.entries[..end]);
         while start < end {
             start += sink.inline_words(&spans.words[start..end], &entries[start..]);
             let Some(entry) = entries.get(start) else { break };
             let ([at, _], word) = (spans.words[start], spans.word(start));
             match entry.place() {
-                Place::Record(record) => sink.word(at, word, self.cache.read(record)),
-                Place::Missed(miss) => {
-                    sink.word(at, word, self.model.tokens.of(miss).iter().copied())
-                }
+                Place::Record(record) => sink.recorded_word(at, word, table.read(record)),
+                Place::Missed(miss) => sink.word(at, word, self.missed.of(miss).iter().copied()),
                 Place::Inline(_) => continue,
             }
             start += 1;
@@ -208,16 +210,19 @@ impl Resolver {
 /// Looks in one slot for each word, and lists the words that this leaves open.
 struct FirstPass<'a> {
     spans: Spans<'a>,
-    cache: &'a Cache,
-    batch: &'a mut BatchEntries,
+    table: &'a Table,
+    glance: &'a mut Glance,
+    open: &'a mut Vec<(usize, Key)>,
 }
 
 impl Kernel for FirstPass<'_> {
-    type Output = usize;
+    type Output = ();
 
     #[inline(always)]
-    fn run<B: Block>(self) -> usize {
-        let Self { spans, cache, batch } = self;
-        cache.peek::<B>(spans.text, spans.words, &mut batch.entries, &mut batch.open)
+    fn run<B: Block>(self) {
+        let Self { spans: Spans { text, words }, table, glance, open } = self;
+        table.glance::<B>(text, words, glance);
+        open.clear();
+        glance.each_open(words.len(), |index| open.push((index, Key::new(text, words[index]))));
     }
 }

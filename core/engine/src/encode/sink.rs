@@ -7,6 +7,7 @@ use super::offsets::Locator;
 use super::plan::Plan;
 use crate::Result;
 use crate::cache::entry::{Entry, Inline};
+use crate::cache::record::Recorded;
 use crate::machine::allocation;
 use crate::machine::memory::Appender;
 use crate::stages::model::{Spelling, Token, WordModel};
@@ -33,6 +34,12 @@ pub trait Sink {
 
     /// Takes the tokens of any word.
     fn word(&mut self, start: u32, word: &[u8], tokens: impl ExactSizeIterator<Item = Token>);
+
+    /// The same, from the cache's arena.
+    #[inline(always)]
+    fn recorded_word(&mut self, start: u32, word: &[u8], recorded: Recorded) {
+        self.word(start, word, recorded.tokens());
+    }
 
     /// Takes a token that is only more of the last token.
     fn extend_last(&mut self, _start: u32, _word: &[u8], _piece: &Token) {}
@@ -71,6 +78,11 @@ impl Sink for Vec<u32> {
     #[inline(always)]
     fn word(&mut self, _: u32, _: &[u8], tokens: impl ExactSizeIterator<Item = Token>) {
         self.extend(tokens.map(|token| token.id));
+    }
+
+    #[inline(always)]
+    fn recorded_word(&mut self, _: u32, _: &[u8], recorded: Recorded) {
+        recorded.push_ids(self);
     }
 
     #[inline(always)]

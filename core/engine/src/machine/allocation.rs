@@ -6,6 +6,8 @@
 
 use std::cell::Cell;
 
+use bytemuck::Zeroable;
+
 use super::memory;
 use crate::{Error, Result};
 
@@ -28,6 +30,15 @@ pub fn check(bytes: usize) -> Result<()> {
 #[inline]
 pub fn reserve<T>(buffer: &mut Vec<T>, additional: usize) -> Result<()> {
     if buffer.capacity() - buffer.len() >= additional { Ok(()) } else { grow(buffer, additional) }
+}
+
+/// Zeroes, whose pages the system supplies only as they are used.
+pub fn untouched<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    let bytes = len.saturating_mul(size_of::<T>());
+    check(bytes)?;
+    let zeroes = bytemuck::try_zeroed_vec(len).map_err(|()| Error::Memory(bytes))?;
+    memory::ask_for_huge_pages(&zeroes);
+    Ok(zeroes)
 }
 
 #[cold]

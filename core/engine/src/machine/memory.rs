@@ -1,11 +1,9 @@
 //! Hints and shortcuts for large tables and outputs. None of them changes a result.
 #![allow(unsafe_code)]
 
-use std::mem::MaybeUninit;
-
 use bytemuck::Zeroable;
 
-use super::pool;
+use super::{pool, stitch};
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -19,6 +17,12 @@ pub fn prefetch<T>(items: &[T], index: usize) {
 #[inline(always)]
 pub fn prefetch_far<T>(items: &[T], index: usize) {
     prefetch_address::<false>(items.as_ptr().wrapping_add(index).cast());
+}
+
+/// The same for an item that is at hand.
+#[inline(always)]
+pub fn prefetch_far_item<T>(item: &T) {
+    prefetch_far(std::slice::from_ref(item), 0);
 }
 
 #[inline(always)]
@@ -88,23 +92,18 @@ pub(crate) fn can_map(bytes: usize) -> bool {
 pub fn concatenate<T: Copy + Send + Sync>(out: &mut Vec<T>, parts: &[&[T]]) {
     let total = parts.iter().map(|part| part.len()).sum();
     reserve(out, total);
-    let mut room = &mut out.spare_capacity_mut()[..total];
-    // Neighbouring parts share huge pages, so each thread takes one long stretch.
+    // Neighbouring parts share huge pages, so each thread takes many in a row.
     let threads = pool::threads().min(total * size_of::<T>() / (256 << 10) + 1);
-    let stretches = parts.chunks(parts.len().div_ceil(threads).max(1)).map(|parts| {
-        let len = parts.iter().map(|part| part.len()).sum();
-        (parts, room.split_off_mut(..len).expect("the room is the sum of the parts"))
+    stitch::append(out, |room| {
+        let shares = parts.chunks(parts.len().div_ceil(threads).max(1));
+        let shares =
+            shares.map(|parts| Vec::from_iter(parts.iter().map(|p| (room.take(p.len()), p))));
+        pool::map(
+            shares,
+            || (),
+            |(), share| share.into_iter().for_each(|(to, part)| to.fill(part)),
+        );
     });
-    let copy = |(): &mut (), (parts, room): (&[&[T]], &mut [MaybeUninit<T>])| {
-        let items = parts.iter().fold(0, |at, part| {
-            room[at..at + part.len()].write_copy_of_slice(part);
-            at + part.len()
-        });
-        debug_assert_eq!(items, room.len());
-    };
-    pool::map(stretches, || (), copy);
-    // SAFETY: the stretches tile the first `total` spare items, and each was written in full.
-    unsafe { out.set_len(out.len() + total) };
 }
 
 /// Appends up to four items at a time to a vector, without a branch on how many.

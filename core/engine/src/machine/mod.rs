@@ -6,3 +6,5 @@ pub mod memory;
 pub mod pool;
 pub(crate) mod scatter;
 pub mod simd;
+pub mod slot;
+pub(crate) mod stitch;

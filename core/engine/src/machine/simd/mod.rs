@@ -14,6 +14,7 @@ mod x86;
 use std::sync::OnceLock;
 
 use super::lazy::GetOrMake;
+use super::slot::{Halves, Slot};
 
 /// The number of bytes in a block.
 pub const WIDTH: usize = 64;
@@ -50,6 +51,24 @@ pub trait Block: Copy {
         }
     }
 
+    /// The [`head`] of each of eight spans.
+    #[inline(always)]
+    fn heads(text: &[u8], spans: &[[u32; 2]; 8], heads: &mut [Halves; 8]) {
+        plain_heads(text, spans, heads);
+    }
+
+    /// Copies the values of four slots. Gives two bits for each, which are clear if it has its key.
+    #[inline(always)]
+    fn read_slots(slots: [&Slot; 4], keys: &[Halves; 4], values: &mut [Halves; 4]) -> u8 {
+        let mut differences = 0;
+        for index in 0..4 {
+            let ([a, b], [c, d]) = (slots[index].any_key(), keys[index]);
+            differences |= u8::from((a ^ c) | (b ^ d) != 0) << (2 * index);
+            values[index] = slots[index].value();
+        }
+        differences
+    }
+
     /// Loads from `at` on. Past the end of `text` there are zeroes.
     #[inline(always)]
     fn load_at(text: &[u8], at: usize) -> Self {
@@ -61,6 +80,48 @@ pub trait Block: Copy {
         padded[..rest.len()].copy_from_slice(rest);
         Self::load(&padded)
     }
+}
+
+/// The bytes of a span of `text`, filled up to 16 with 0xFF. A span of 16 or more gives only those.
+#[inline(always)]
+pub fn head(text: &[u8], [start, end]: [u32; 2]) -> Halves {
+    const FILLERS: [Halves; 17] = {
+        let (mut fillers, mut len) = ([[u64::MAX; 2]; 17], 0);
+        while len < 16 {
+            let filler = u128::MAX << (8 * len);
+            fillers[len] = [filler as u64, (filler >> 64) as u64];
+            len += 1;
+        }
+        fillers
+    };
+    let [low, high] = bytes_from(text, start as usize);
+    let filler = FILLERS[(end.wrapping_sub(start) as usize).min(16)];
+    [low | filler[0], high | filler[1]]
+}
+
+#[inline(always)]
+fn plain_heads(text: &[u8], spans: &[[u32; 2]; 8], heads: &mut [Halves; 8]) {
+    heads.iter_mut().zip(spans).for_each(|(each, &span)| *each = head(text, span));
+}
+
+/// Tells the compiler which way the hot loop goes.
+#[cold]
+fn past_the_end() {}
+
+/// The 16 bytes from `start` on, with zeroes past the end of `text`.
+#[inline(always)]
+fn bytes_from(text: &[u8], start: usize) -> Halves {
+    if let Some(bytes) = text.get(start..start + 16) {
+        let [low, high] = bytemuck::pod_read_unaligned(bytes);
+        return [u64::from_le(low), u64::from_le(high)];
+    }
+    past_the_end();
+    let lacking = (start + 16 - text.len()) as u32;
+    let bytes = match text.last_chunk() {
+        Some(&last) => u128::from_le_bytes(last).unbounded_shr(8 * lacking),
+        None => text[start..].iter().rfold(0, |bytes, &byte| bytes << 8 | u128::from(byte)),
+    };
+    [bytes as u64, (bytes >> 64) as u64]
 }
 
 /// An algorithm over blocks. Mark `run`, and all that it calls with a block, `#[inline(always)]`:
@@ -197,6 +258,65 @@ mod tests {
             let expected = Vec::from_iter(pairs.map(|(a, b)| [a as u32 + 900, b as u32 + 900]));
             for level in Level::available() {
                 assert_eq!(level.run(Spans(900, starts, ends))[..count], expected, "{level:?}");
+            }
+        }
+    }
+
+    struct Heads<'a>(&'a [u8], [[u32; 2]; 8]);
+
+    impl Kernel for Heads<'_> {
+        type Output = [Halves; 8];
+
+        fn run<B: Block>(self) -> Self::Output {
+            let mut heads = Self::Output::default();
+            B::heads(self.0, &self.1, &mut heads);
+            heads
+        }
+    }
+
+    #[test]
+    fn every_level_takes_heads_of_any_length_up_to_the_end_of_a_text() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for len in (0..600).cycle().take(3_000) {
+            let text = Vec::from_iter((0..len).map(|_| random.u8(..)));
+            let spans = [(); 8].map(|()| {
+                let (start, longest) = (random.u32(..=len), random.choice([18, 300]).unwrap());
+                [start, len.min(start + random.u32(..longest))]
+            });
+            let expected: [Halves; 8] = spans.map(|[start, end]| {
+                let (word, mut bytes) = (&text[start as usize..end as usize], [0xFF; 16]);
+                bytes.iter_mut().zip(word).filter(|_| word.len() < 16).for_each(|(a, b)| *a = *b);
+                bytemuck::cast(bytes)
+            });
+            for level in Level::available() {
+                assert_eq!(level.run(Heads(&text, spans)), expected, "{level:?}");
+            }
+        }
+    }
+
+    struct ReadSlots<'a>([&'a Slot; 4], [Halves; 4]);
+
+    impl Kernel for ReadSlots<'_> {
+        type Output = ([bool; 4], [Halves; 4]);
+
+        fn run<B: Block>(self) -> Self::Output {
+            let mut values = [[0; 2]; 4];
+            let differences = B::read_slots(self.0, &self.1, &mut values);
+            ([0, 2, 4, 6].map(|at| differences >> at & 3 == 0), values)
+        }
+    }
+
+    #[test]
+    fn every_level_compares_both_halves_of_each_slot() {
+        let slots: [Slot; 4] = bytemuck::Zeroable::zeroed();
+        let (keys, values) = ([2, 3, 4, 5].map(|n| [n, n + 9]), [2, 3, 4, 5].map(|n| [!n, n]));
+        (0..4).for_each(|at| assert!(slots[at].fill(keys[at], values[at])));
+        for wrong in 0..256_u64 {
+            let asked =
+                std::array::from_fn(|at| [0, 1].map(|i| keys[at][i] ^ wrong >> (2 * at + i) & 1));
+            let same = std::array::from_fn(|at| asked[at] == keys[at]);
+            for level in Level::available() {
+                assert_eq!(level.run(ReadSlots(slots.each_ref(), asked)), (same, values));
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Block, Kernel, WIDTH};
+use super::{Block, Halves, Kernel, Slot, WIDTH, plain_heads};
 
 pub fn has_avx2() -> bool {
     is_x86_feature_detected!("avx2")
@@ -15,6 +15,7 @@ pub fn has_avx2() -> bool {
 pub fn has_avx512() -> bool {
     has_avx2()
         && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512dq")
         && is_x86_feature_detected!("avx512vl")
         && is_x86_feature_detected!("avx512vbmi")
         && is_x86_feature_detected!("avx512vbmi2")
@@ -25,9 +26,54 @@ pub fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
     kernel.run::<Avx2>()
 }
 
-#[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vbmi2,avx2,bmi1,bmi2,lzcnt,popcnt")]
+#[target_feature(enable = "avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vbmi2")]
+#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
 pub fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
     kernel.run::<Avx512>()
+}
+
+/// For each byte of some heads: the low byte of its span's length, and its own place in the head.
+const LENGTH_BYTES: [u8; WIDTH] = per_byte(true);
+const PLACES_IN_HEAD: [u8; WIDTH] = per_byte(false);
+
+const fn per_byte(is_length: bool) -> [u8; WIDTH] {
+    let (mut bytes, mut at) = ([0; WIDTH], 0);
+    while at < WIDTH {
+        bytes[at] = if is_length { at / 16 * 8 } else { at % 16 } as u8;
+        at += 1;
+    }
+    bytes
+}
+
+/// The 16 bytes at the start of each span, unless one is too near the end of `text`.
+#[inline(always)]
+fn starts(text: &[u8], spans: &[[u32; 2]; 8]) -> Option<[__m128i; 8]> {
+    let last = spans.iter().fold(0, |last, span| span[0].max(last));
+    // SAFETY: SSE2 is part of x86-64, and there are 16 bytes from the last start on.
+    let load =
+        |at: usize| unsafe { _mm_loadu_si128(text.as_ptr().add(spans[at][0] as usize).cast()) };
+    (last as usize + 16 <= text.len())
+        .then(|| [load(0), load(1), load(2), load(3), load(4), load(5), load(6), load(7)])
+}
+
+/// The key of a slot, whose value is copied. It needs AVX.
+#[inline(always)]
+unsafe fn read_slot(slot: &Slot, value: &mut Halves) -> __m128i {
+    let (key, found): (__m128i, __m128i);
+    // SAFETY: with AVX, an aligned load of 16 bytes is atomic, and x86 keeps loads in order. So
+    // this does what `Slot::any_key` and `Slot::value` do. Rust has no atomic vector to say it with.
+    unsafe {
+        std::arch::asm!(
+            "vmovdqa {key}, [{slot}]",
+            "vmovdqa {found}, [{slot} + 16]",
+            slot = in(reg) slot,
+            key = out(xmm_reg) key,
+            found = out(xmm_reg) found,
+            options(nostack, readonly, preserves_flags),
+        );
+    }
+    *value = bytemuck::cast(found);
+    key
 }
 
 /// Named only in `run_avx2`, which is what makes its methods sound.
@@ -76,11 +122,54 @@ impl Block for Avx2 {
     fn wide(self) -> u64 {
         Self::top_bits(self.0[0], self.0[1])
     }
+
+    #[inline(always)]
+    fn heads(text: &[u8], spans: &[[u32; 2]; 8], heads: &mut [Halves; 8]) {
+        let Some(starts) = starts(text, spans) else { return plain_heads(text, spans, heads) };
+        let (lengths, places) = (Self::load(&LENGTH_BYTES).0[0], Self::load(&PLACES_IN_HEAD).0[0]);
+        let pairs = spans.as_chunks::<2>().0.iter().zip(starts.as_chunks().0);
+        for ((&spans, &[first, second]), heads) in pairs.zip(heads.as_chunks_mut::<2>().0) {
+            // SAFETY: reached only from `run_avx2`.
+            *heads = bytemuck::cast(unsafe {
+                let spans = _mm256_broadcastsi128_si256(bytemuck::cast(spans));
+                let len = _mm256_sub_epi32(_mm256_srli_epi64::<32>(spans), spans);
+                let is_short =
+                    _mm256_cmpeq_epi32(_mm256_srli_epi32::<4>(len), _mm256_setzero_si256());
+                let len = _mm256_shuffle_epi8(_mm256_and_si256(len, is_short), lengths);
+                let filler = _mm256_cmpeq_epi8(_mm256_max_epu8(places, len), places);
+                _mm256_or_si256(_mm256_set_m128i(second, first), filler)
+            });
+        }
+    }
+
+    #[inline(always)]
+    fn read_slots(slots: [&Slot; 4], keys: &[Halves; 4], values: &mut [Halves; 4]) -> u8 {
+        let (keys, [a, b, c, d]): ([__m256i; 2], _) = (bytemuck::cast(*keys), values);
+        // SAFETY: reached only from `run_avx2`.
+        unsafe {
+            let low = _mm256_setr_m128i(read_slot(slots[0], a), read_slot(slots[1], b));
+            let high = _mm256_setr_m128i(read_slot(slots[2], c), read_slot(slots[3], d));
+            let low = _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_cmpeq_epi64(low, keys[0])));
+            let high = _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_cmpeq_epi64(high, keys[1])));
+            !(low | high << 4) as u8
+        }
+    }
 }
 
 /// Named only in `run_avx512`, which is what makes its methods sound.
 #[derive(Clone, Copy)]
 struct Avx512(__m512i);
+
+impl Avx512 {
+    #[inline(always)]
+    fn join([a, b, c, d]: [__m128i; 4]) -> __m512i {
+        // SAFETY: reached only from `run_avx512`.
+        unsafe {
+            let low = _mm512_castsi256_si512(_mm256_setr_m128i(a, b));
+            _mm512_inserti64x4::<1>(low, _mm256_setr_m128i(c, d))
+        }
+    }
+}
 
 impl Block for Avx512 {
     #[inline(always)]
@@ -108,6 +197,38 @@ impl Block for Avx512 {
     fn wide(self) -> u64 {
         // SAFETY: reached only from `run_avx512`.
         unsafe { _mm512_movepi8_mask(self.0) }
+    }
+
+    #[inline(always)]
+    fn heads(text: &[u8], spans: &[[u32; 2]; 8], heads: &mut [Halves; 8]) {
+        let Some(starts) = starts(text, spans) else { return plain_heads(text, spans, heads) };
+        let (lengths, places) = (Self::load(&LENGTH_BYTES).0, Self::load(&PLACES_IN_HEAD).0);
+        let fours = spans.as_chunks::<4>().0.iter().zip(starts.as_chunks().0);
+        for ((&spans, &starts), heads) in fours.zip(heads.as_chunks_mut::<4>().0) {
+            // SAFETY: reached only from `run_avx512`; the store is unaligned, and of four heads.
+            unsafe {
+                let spans: __m256i = bytemuck::cast(spans);
+                let len = _mm256_sub_epi32(_mm256_srli_epi64::<32>(spans), spans);
+                let len = _mm256_maskz_mov_epi32(
+                    _mm256_cmplt_epu32_mask(len, _mm256_set1_epi32(16)),
+                    len,
+                );
+                let len = _mm512_permutexvar_epi8(lengths, _mm512_castsi256_si512(len));
+                let is_text = _mm512_cmplt_epu8_mask(places, len);
+                let four = _mm512_mask_mov_epi8(_mm512_set1_epi8(-1), is_text, Self::join(starts));
+                _mm512_storeu_si512(heads.as_mut_ptr().cast(), four);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn read_slots([a, b, c, d]: [&Slot; 4], keys: &[Halves; 4], values: &mut [Halves; 4]) -> u8 {
+        let [e, f, g, h] = values;
+        // SAFETY: reached only from `run_avx512`.
+        unsafe {
+            let found = [read_slot(a, e), read_slot(b, f), read_slot(c, g), read_slot(d, h)];
+            _mm512_cmpneq_epi64_mask(Self::join(found), _mm512_loadu_si512(keys.as_ptr().cast()))
+        }
     }
 
     #[inline(always)]

@@ -1,0 +1,227 @@
+//! A hash table of words that only ever gains entries, so threads share it without a lock.
+//!
+//! A word lies in its home slot or soon after it. The first to come gets the home slot, and that
+//! tends to be the most frequent. A word that finds no free slot nearby is left out, so no text
+//! can make a look-up slow.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use bytemuck::cast;
+
+use super::Additions;
+use super::entry::{Entry, Record};
+use super::key::{GROUP, Key, Keys};
+use super::record::{self, Recorded};
+use crate::Result;
+use crate::machine::simd::{Block, low_bits, positions};
+use crate::machine::slot::Slot;
+use crate::machine::{allocation, memory};
+use crate::stages::split::Words;
+
+/// How far from its home a word may lie.
+const REACH: usize = 32;
+
+/// How much of a table is taken, or how much it can take.
+#[derive(Clone, Copy, Default)]
+pub struct Load {
+    pub words: usize,
+    /// In units of eight bytes.
+    pub records: usize,
+}
+
+impl Load {
+    /// Whether it fits a table of so many slots: half of those, and an arena of half their size.
+    pub fn fits(self, slots: usize) -> bool {
+        self.words <= slots / 2 && self.records <= 2 * slots
+    }
+}
+
+pub struct Table {
+    /// A key is flagged unless its entry is inline, so one comparison tells if that is the answer.
+    slots: Vec<Slot>,
+    /// The [records](record), which are written before the slots that point to them.
+    arena: Vec<AtomicU64>,
+    taken: Taken,
+}
+
+/// On a cache line of its own, since readers have no use for it.
+#[derive(Default)]
+#[repr(align(128))]
+struct Taken {
+    words: AtomicUsize,
+    records: AtomicUsize,
+}
+
+/// What the home slots hold for each word of a batch.
+#[derive(bytemuck::Zeroable)]
+pub struct Glance {
+    pub entries: [Entry; Words::CAPACITY],
+    /// Two bits for each word, which are clear if its entry is its inline tokens.
+    doubts: [u8; Words::CAPACITY / 4],
+}
+
+impl Glance {
+    /// Of the first `count` words, the ones whose entries are not yet theirs. They are few.
+    #[inline(always)]
+    pub fn each_open(&self, count: usize, mut each: impl FnMut(usize)) {
+        for (doubts, base) in self.doubts.as_chunks().0.iter().zip((0..count).step_by(32)) {
+            let doubts = u64::from_le_bytes(*doubts) & low_bits(2 * (count - base));
+            positions((doubts | doubts >> 1) & 0x5555_5555_5555_5555)
+                .for_each(|at| each(base + at / 2));
+        }
+    }
+}
+
+/// The keys of a group of words, and their home slots.
+struct Probes<'a> {
+    keys: Keys,
+    homes: [&'a Slot; GROUP],
+}
+
+impl Table {
+    /// An empty one. The number of `slots` is a power of two.
+    pub fn new(slots: usize) -> Result<Self> {
+        let arena = allocation::untouched(2 * slots + record::OVERRUN)?;
+        let mut this = Self { slots: Vec::new(), arena, taken: Taken::default() };
+        allocation::reserve(&mut this.slots, slots)?;
+        this.slots.resize_with(slots, bytemuck::Zeroable::zeroed);
+        Ok(this)
+    }
+
+    /// A larger one with the same words.
+    pub fn grown(&self, slots: usize) -> Result<Self> {
+        let (grown, mut words) = (Self::new(slots)?, 0);
+        for (key, entry) in self.slots.iter().filter_map(Slot::read) {
+            grown.place(cast(key), cast(entry));
+            words += 1;
+        }
+        // Whatever record those slots point to is complete by now.
+        let records = self.load().records;
+        for (new, old) in grown.arena.iter().zip(&self.arena[..records]) {
+            new.store(old.load(Relaxed), Relaxed);
+        }
+        let taken = Taken { words: words.into(), records: records.into() };
+        Ok(Self { taken, ..grown })
+    }
+
+    pub fn slots(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// What it holds, or has promised room to.
+    pub fn load(&self) -> Load {
+        let Taken { words, records } = &self.taken;
+        Load { words: words.load(Relaxed), records: records.load(Relaxed) }
+    }
+
+    /// Adds the words, unless there is no room for them.
+    pub fn add(&self, additions: &Additions) -> bool {
+        let take = |taken: &AtomicUsize, more: usize, most: usize| {
+            taken.fetch_update(Relaxed, Relaxed, |len| Some(len + more).filter(|&len| len <= most))
+        };
+        let (more, slots) = (additions.load(), self.slots());
+        let start = take(&self.taken.words, more.words, slots / 2)
+            .and_then(|_| take(&self.taken.records, more.records, 2 * slots));
+        let Ok(start) = start else { return false };
+        // The model's work has pushed the slots out of the processor's cache.
+        additions.entries.iter().for_each(|&(key, _)| self.prefetch(key));
+        for (cell, &part) in self.arena[start..].iter().zip(&additions.records) {
+            cell.store(part, Relaxed);
+        }
+        for &(key, entry) in &additions.entries {
+            match entry.inline() {
+                Some(_) => self.place(key, entry),
+                None => self.place(key.flagged(), entry.as_record().moved_by(start).into()),
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn place(&self, key: Key, entry: Entry) {
+        self.near_home(key).any(|slot| match slot.key() {
+            // Another thread may have met the word too.
+            Some(other) => key.is_same(cast(other)),
+            None => slot.fill(cast(key), cast(entry)),
+        });
+    }
+
+    /// The entry of a key. A record that is found may be another long word's.
+    #[inline(always)]
+    pub fn get(&self, key: Key) -> Option<Entry> {
+        let mut taken = self.near_home(key).map_while(|slot| Some((slot.key()?, slot)));
+        taken.find(|&(other, _)| key.is_same(cast(other))).map(|(_, slot)| cast(slot.value()))
+    }
+
+    /// Reads the home slot of each word.
+    ///
+    /// The words go in groups, each of which is fetched from memory while the one before is read.
+    #[inline(always)]
+    pub fn glance<B: Block>(&self, text: &[u8], words: &[[u32; 2]], glance: &mut Glance) {
+        let probes = || Probes { keys: Keys::default(), homes: [&self.slots[0]; GROUP] };
+        let (mut now, mut next) = (&mut probes(), &mut probes());
+        let mut groups = words.chunks(GROUP);
+        let mut count = self.aim::<B>(text, groups.next(), now);
+        now.homes[..count].iter().for_each(|&slot| memory::prefetch_far_item(slot));
+        let entries = glance.entries.as_chunks_mut::<GROUP>().0;
+        let doubts = glance.doubts.as_chunks_mut::<{ GROUP / 4 }>().0;
+        for (entries, doubts) in entries.iter_mut().zip(doubts).take(words.len().div_ceil(GROUP)) {
+            let next_count = self.aim::<B>(text, groups.next(), next);
+            let entries = bytemuck::cast_slice_mut(entries).as_chunks_mut().0;
+            let (homes, keys) = (now.homes.as_chunks().0, now.keys.halves().as_chunks().0);
+            for four in 0..count.div_ceil(4).min(GROUP / 4) {
+                next.homes[4 * four..][..4]
+                    .iter()
+                    .for_each(|&slot| memory::prefetch_far_item(slot));
+                doubts[four] = B::read_slots(homes[four], &keys[four], &mut entries[four]);
+            }
+            std::mem::swap(&mut now, &mut next);
+            count = next_count;
+        }
+    }
+
+    /// Finds the homes of a group's words, and gives their number.
+    #[inline(always)]
+    fn aim<'a, B: Block>(
+        &'a self,
+        text: &[u8],
+        words: Option<&[[u32; 2]]>,
+        Probes { keys, homes }: &mut Probes<'a>,
+    ) -> usize {
+        let (words, slots) = (words.unwrap_or_default(), &*self.slots);
+        assert!(!slots.is_empty());
+        keys.make_with::<B>(text, words);
+        for (index, slot) in homes[..words.len()].iter_mut().enumerate() {
+            *slot = &slots[home(keys.get(index), slots) & (slots.len() - 1)];
+        }
+        words.len()
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, key: Key) {
+        memory::prefetch_far(&self.slots, home(key, &self.slots));
+    }
+
+    #[inline(always)]
+    pub fn prefetch_record(&self, Record { start, count }: Record) {
+        memory::prefetch_far(&self.arena, start as usize);
+        memory::prefetch_far(&self.arena, start as usize + count as usize / 2 + 3);
+    }
+
+    #[inline(always)]
+    pub fn read(&self, Record { start, count }: Record) -> Recorded<'_> {
+        Recorded::new(&self.arena[start as usize..], count as usize)
+    }
+
+    #[inline(always)]
+    fn near_home(&self, key: Key) -> impl Iterator<Item = &Slot> {
+        let (slots, home) = (&*self.slots, home(key, &self.slots));
+        (home..home + REACH).map(move |index| &slots[index & (slots.len() - 1)])
+    }
+}
+
+#[inline(always)]
+fn home(key: Key, slots: &[Slot]) -> usize {
+    (key.hash() >> (u64::BITS - slots.len().trailing_zeros())) as usize
+}
