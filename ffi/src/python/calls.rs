@@ -8,7 +8,6 @@ use std::sync::Arc;
 use tokenloom_engine::{Input, Pipeline, Sequence};
 
 use super::batch::Slab;
-use super::convert::read_ids;
 use super::object::{Object, Outcome, Python};
 use crate::Tokenizer;
 use crate::c::encoding::Encoding;
@@ -101,7 +100,7 @@ pub unsafe fn encode_batch(py: Python, [tokenizer, list, layout, flags]: [Object
 pub unsafe fn decode(py: Python, [tokenizer, ids, flags]: [Object; 3]) -> Outcome {
     // SAFETY: the caller's contract.
     let tokenizer = or_decline!(py, unsafe { object_at(py, tokenizer) });
-    let (ids, flags) = or_decline!(py, read_ids(py, ids, MOST_IDS).zip(py.to_u32(flags)));
+    let (ids, flags) = or_decline!(py, py.to_ids(ids, MOST_IDS).zip(py.to_u32(flags)));
     let mut text = String::new();
     py.guard(|| {
         decode_into(tokenizer, &ids, flags, |decoded| {
@@ -119,7 +118,7 @@ pub unsafe fn decode_batch(py: Python, [tokenizer, lists, flags]: [Object; 3]) -
     let (lists, flags) = or_decline!(py, py.items(lists, 0).zip(py.to_u32(flags)));
     let (mut room, mut texts) = (MOST_IDS, Vec::new());
     let rows = lists.map(|list| {
-        let ids = read_ids(py, list?.borrow(), room)?;
+        let ids = py.to_ids(list?.borrow(), room)?;
         room = room.checked_sub(ids.len() + 1)?;
         Some(ids)
     });

@@ -4,22 +4,9 @@ use super::calls::or_decline;
 use super::object::{Object, Outcome, Python};
 use crate::c::encoding::{self as c, Encoding};
 
-/// The ids of a list or tuple that has no more than `most`.
-#[inline]
-pub(super) fn read_ids(py: Python, list: Object, most: usize) -> Option<Vec<i64>> {
-    let items = py.items(list, 0).filter(|items| items.len() <= most)?;
-    let mut ids = Vec::new();
-    // A subclass of `list` may claim any length.
-    ids.try_reserve_exact(items.len()).ok()?;
-    for item in items {
-        ids.push(py.to_i64(item?.borrow())?);
-    }
-    Some(ids)
-}
-
 /// A list of `int` as the `bytes` of an `int64_t` array. `None` if an item cannot be read.
 pub fn pack_ids(py: Python, [list]: [Object; 1]) -> Outcome {
-    py.bytes(&or_decline!(py, read_ids(py, list, usize::MAX)))
+    py.bytes(&or_decline!(py, py.to_ids(list, usize::MAX)))
 }
 
 /// The `len` items at an address, which may be zero if there are none.

@@ -22,15 +22,29 @@ pub struct Method {
 // SAFETY: it points only to constants.
 unsafe impl Sync for Method {}
 
-/// Where a `str` keeps its code points, in bytes from its start. The stable ABI does not say, so
-/// Python tries these on samples first, and gives zeros if they do not hold.
+/// Where objects keep their contents, in bytes from their start. The stable ABI does not say, so
+/// Python tries these on samples first, and gives zeros for those that do not hold.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct StrLayout {
-    /// The byte whose bits 2 to 4 are the width, bit 5 "compact" and bit 6 "ASCII".
+pub struct Layout {
+    /// In a `str`, the byte whose bits 2 to 4 are the width, bit 5 "compact" and bit 6 "ASCII".
     pub state: usize,
     /// The code points of a compact string that is not ASCII.
     pub data: usize,
+    /// The [`Head::size`] of an `int` with one digit. Unless it is zero, [`Head`] describes such
+    /// an `int`, and a `list`.
+    pub one_digit: usize,
+    /// The bit of a reference count that makes an object immortal, in versions that have one.
+    pub immortal: usize,
+}
+
+/// How a `list` or an `int` starts. The content is where the items are, or the first digit.
+#[repr(C)]
+pub struct Head<T> {
+    pub references: usize,
+    pub kind: Raw,
+    pub size: usize,
+    pub content: T,
 }
 
 macro_rules! interpreter {
@@ -42,12 +56,14 @@ macro_rules! interpreter {
             /// Python code may end a daemon thread at exit, which unwinds its stack.
             pub PyObject_CallFunctionObjArgs: unsafe extern "C-unwind" fn(Raw, ...) -> Raw,
             pub none: Raw,
-            pub layout: StrLayout,
+            pub int: Raw,
+            pub list: Raw,
+            pub layout: Layout,
         }
 
         impl Interpreter {
             #[allow(clippy::missing_transmute_annotations)]
-            unsafe fn look_up(find: Find, layout: StrLayout) -> Option<Self> {
+            unsafe fn look_up(find: Find, layout: Layout) -> Option<Self> {
                 // SAFETY: `find` gives these functions, whose signatures never change.
                 unsafe {
                     let find = |name: &str| {
@@ -59,6 +75,8 @@ macro_rules! interpreter {
                         $($name: transmute(find(concat!(stringify!($name), "\0"))?),)*
                         PyObject_CallFunctionObjArgs: transmute(call),
                         none: find("_Py_NoneStruct\0")?,
+                        int: find("PyLong_Type\0")?,
+                        list: find("PyList_Type\0")?,
                         layout,
                     })
                 }
@@ -79,6 +97,7 @@ interpreter! {
     PyList_New: fn(isize) -> Raw;
     PyList_SetItem: fn(Raw, isize, Raw) -> c_int;
     PyLong_AsLongLong: fn(Raw) -> i64;
+    PyLong_AsLongLongAndOverflow: fn(Raw, *mut c_int) -> i64;
     PyLong_AsVoidPtr: fn(Raw) -> *mut c_void;
     PyLong_FromSize_t: fn(usize) -> Raw;
     PyObject_Type: fn(Raw) -> Raw;
@@ -92,7 +111,7 @@ interpreter! {
     PyUnicode_GetLength: fn(Raw) -> isize;
 }
 
-// SAFETY: `None` is a static object, which every thread may use.
+// SAFETY: `None` and the types are static objects, which every thread may use.
 unsafe impl Send for Interpreter {}
 // SAFETY: as above.
 unsafe impl Sync for Interpreter {}
@@ -101,7 +120,7 @@ static BOUND: OnceLock<Interpreter> = OnceLock::new();
 
 impl Interpreter {
     /// Fills the table, unless a symbol is missing.
-    pub unsafe fn bind(find: Find, layout: StrLayout) -> Option<&'static Self> {
+    pub unsafe fn bind(find: Find, layout: Layout) -> Option<&'static Self> {
         // SAFETY: the caller's contract.
         let found = unsafe { Self::look_up(find, layout) }?;
         Some(BOUND.get_or_init(|| found))

@@ -15,13 +15,14 @@ mod calls;
 mod components;
 mod convert;
 mod edits;
+mod id_lists;
 mod interpreter;
 mod object;
 
 use std::ffi::{CStr, c_int};
 use std::ptr::{null, null_mut};
 
-use interpreter::{Find, Interpreter, Method, Raw, StrLayout};
+use interpreter::{Find, Interpreter, Layout, Method, Raw};
 use object::{Object, Outcome, Owned, Python};
 
 /// `METH_FASTCALL`: the arguments come as a C array.
@@ -100,7 +101,7 @@ unsafe fn run<const N: usize>(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tokenloom_python_builtins(
     find: Find,
-    layout: &StrLayout,
+    layout: &Layout,
     report: Raw,
 ) -> Raw {
     // SAFETY: the caller's contract.

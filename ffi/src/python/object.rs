@@ -4,26 +4,16 @@
 //! [`Python`] proves that the lock is held, and an [`Object`] or [`Owned`] that the object lives.
 #![allow(clippy::undocumented_unsafe_blocks)]
 
-use std::ffi::{CStr, c_ulong, c_void};
+use std::ffi::{CStr, c_ulong};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, Ordering};
-
-use tokenloom_engine::machine::memory;
 
 use super::interpreter::{Interpreter, Method, Raw};
 use crate::Status;
 use crate::c::encoding::Encoding;
 use crate::c::{self, Str};
 
-/// The `int` of each number below this is made once and shared, which makes a list of ids three
-/// times cheaper to build and to free. They take 10 MB if all are used.
-const SHARED_INTS: usize = 1 << 18;
-static SHARED: [AtomicPtr<c_void>; SHARED_INTS] =
-    [const { AtomicPtr::new(null_mut()) }; SHARED_INTS];
-/// A list of ids is made this many at a time, after their objects have been loaded side by side.
-const WARMED: usize = 128;
 /// `Py_TPFLAGS_LIST_SUBCLASS` and `Py_TPFLAGS_TUPLE_SUBCLASS`.
 const LIST_OR_TUPLE: c_ulong = 1 << 25 | 1 << 26;
 const ENCODING: &CStr = c"tl_encoding";
@@ -37,7 +27,7 @@ pub type Outcome = Result<Owned, Raised>;
 /// A borrowed reference.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Object<'a>(Raw, PhantomData<&'a ()>);
+pub struct Object<'a>(pub(super) Raw, PhantomData<&'a ()>);
 
 /// A strong reference.
 pub struct Owned(Raw, &'static Interpreter);
@@ -64,7 +54,7 @@ impl Drop for Owned {
 /// The interpreter, during a call that holds its lock.
 #[derive(Clone, Copy)]
 pub struct Python {
-    api: &'static Interpreter,
+    pub(super) api: &'static Interpreter,
     report: Raw,
 }
 
@@ -178,12 +168,12 @@ impl Python {
 /// Making.
 impl Python {
     #[inline]
-    fn own(self, new: Raw) -> Outcome {
+    pub(super) fn own(self, new: Raw) -> Outcome {
         if new.is_null() { Err(Raised) } else { Ok(Owned(new, self.api)) }
     }
 
     #[inline]
-    fn share(self, borrowed: Raw) -> Outcome {
+    pub(super) fn share(self, borrowed: Raw) -> Outcome {
         unsafe { (self.api.Py_IncRef)(borrowed) };
         Ok(Owned(borrowed, self.api))
     }
@@ -192,16 +182,10 @@ impl Python {
         self.share(self.api.none)
     }
 
+    /// An `int` that nothing else refers to, unless the interpreter shares it.
     #[inline]
-    pub fn int(self, number: usize) -> Outcome {
-        let make = || self.own(unsafe { (self.api.PyLong_FromSize_t)(number) });
-        let Some(slot) = SHARED.get(number) else { return make() };
-        let mut int = slot.load(Ordering::Acquire);
-        if int.is_null() {
-            int = make()?.into_raw();
-            slot.store(int, Ordering::Release);
-        }
-        self.share(int)
+    pub fn new_int(self, number: usize) -> Outcome {
+        self.own(unsafe { (self.api.PyLong_FromSize_t)(number) })
     }
 
     #[inline]
@@ -226,25 +210,6 @@ impl Python {
         let list = self.own(unsafe { (self.api.PyList_New)(items.len() as isize) })?;
         for (item, index) in items.zip(0..) {
             unsafe { (self.api.PyList_SetItem)(list.0, index, item?.into_raw()) };
-        }
-        Ok(list)
-    }
-
-    #[inline]
-    pub fn ints(self, numbers: &[u32]) -> Outcome {
-        let list = self.own(unsafe { (self.api.PyList_New)(numbers.len() as isize) })?;
-        for (part, start) in numbers.chunks(WARMED).zip((0..).step_by(WARMED)) {
-            for &number in part {
-                let int = SHARED[number as usize % SHARED_INTS].load(Ordering::Relaxed);
-                // A reference to nothing, which only says where the object is.
-                if let Some(place) = unsafe { int.cast::<[u8; 0]>().as_ref() } {
-                    memory::prefetch(place, 0);
-                }
-            }
-            for (&number, index) in part.iter().zip(start..) {
-                let int = self.int(number as usize)?;
-                unsafe { (self.api.PyList_SetItem)(list.0, index, int.into_raw()) };
-            }
         }
         Ok(list)
     }

@@ -37,6 +37,30 @@ def _str_layout() -> tuple[int, int]:
     return state, data
 
 
+def _list_layout() -> tuple[int, int]:
+    """The size field of an int with one digit, and the bit that makes an object immortal.
+
+    They are zeros unless samples show that lists and ints are laid out as the library expects.
+    """
+
+    def words(sample: object, count: int) -> list[int]:
+        return [*(ctypes.c_size_t * count).from_address(id(sample))]
+
+    ints, one_digit = [1, 70_000, 2**30 - 1], 8 if sys.version_info >= (3, 12) else 1
+    if object.__basicsize__ != 2 * _WORD or _WORD != 8 or sys.int_info.bits_per_digit != 30:
+        return 0, 0
+    for sample in ints:
+        digit = ctypes.c_uint32.from_address(id(sample) + 3 * _WORD).value
+        if words(sample, 3)[1] != id(int) or digit != sample:
+            return 0, 0
+    _, kind, size, items = words(ints, 4)
+    if (kind, size, words(ints[1], 3)[2]) != (id(list), len(ints), one_digit):
+        return 0, 0
+    if [*(ctypes.c_size_t * size).from_address(items)] != [*map(id, ints)]:
+        return 0, 0
+    return one_digit, 1 << 31 if sys.version_info >= (3, 12) else 0
+
+
 def _install() -> dict[str, Any]:
     @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)  # type: ignore[untyped-decorator]
     def find(name: bytes) -> int | None:
@@ -44,7 +68,7 @@ def _install() -> dict[str, Any]:
 
     make = ctypes.PyDLL(LIBRARY).tokenloom_python_builtins
     make.restype = ctypes.py_object
-    layout = (ctypes.c_size_t * 2)(*_str_layout())
+    layout = (ctypes.c_size_t * 4)(*_str_layout(), *_list_layout())
     return {function.__name__: function for function in make(find, layout, ctypes.py_object(check))}
 
 

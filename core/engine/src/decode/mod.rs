@@ -19,7 +19,7 @@ mod unknown;
 mod utf8;
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use chain::Chain;
@@ -28,7 +28,7 @@ use spelling::Lexicon;
 pub(crate) use spelling::Speller;
 use step::Step;
 pub use stream::DecodeStream;
-use table::Table;
+use table::{Source, Table};
 use unknown::Unknown;
 pub use unknown::UnknownIds;
 
@@ -82,8 +82,6 @@ pub(crate) struct Decoding {
     decoder: Option<Decoder>,
     steps: Vec<Step>,
     table: OnceLock<Option<Table>>,
-    /// The ids decoded so far without the table, which is built only once it will pay.
-    untabled: AtomicUsize,
     /// Why the decoder cannot undo the pre-tokenizer, and whether that was said.
     mismatch: Option<(String, Arc<AtomicBool>)>,
 }
@@ -115,8 +113,7 @@ impl Decoding {
         });
         let byte_level = steps.iter().any(|step| matches!(step, Step::ByteLevel));
         let lexicon = Lexicon::new(spec, speller, byte_level);
-        let (table, untabled) = Default::default();
-        Ok(Self { lexicon, decoder, steps, table, untabled, mismatch })
+        Ok(Self { lexicon, decoder, steps, table: OnceLock::new(), mismatch })
     }
 
     pub(crate) fn explain(&self) -> Stage {
@@ -138,7 +135,7 @@ impl Decoding {
     ) -> Result<String> {
         self.lexicon.check_size(&[ids])?;
         let mut unknown = Unknown::default();
-        let text = self.text(ids, options, &mut unknown)?;
+        let text = self.text(self.table(), ids, options, &mut unknown)?;
         self.warn(unknown, warnings);
         Ok(text)
     }
@@ -155,7 +152,8 @@ impl Decoding {
         allocation::check(2 * batch.len() * size_of::<String>())?;
         let decode_group = |(): &mut (), group: Range<usize>| -> Result<_> {
             let mut unknown = Unknown::default();
-            let texts = batch[group].iter().map(|ids| self.text(ids, options, &mut unknown));
+            let texts =
+                batch[group].iter().map(|ids| self.text(self.table(), ids, options, &mut unknown));
             Ok((texts.collect::<Result<Vec<_>>>()?, unknown))
         };
         let (mut texts, mut unknown) = (Vec::with_capacity(batch.len()), Unknown::default());
@@ -169,12 +167,11 @@ impl Decoding {
 
     fn text<I: Copy + Into<i64>>(
         &self,
+        table: Option<&Table>,
         ids: &[I],
         options: DecodeOptions,
         unknown: &mut Unknown,
     ) -> Result<String> {
-        let pays = || self.untabled.fetch_add(ids.len(), Relaxed) + ids.len() > BLOCK;
-        let table = if self.table.get().is_some() || pays() { self.table() } else { None };
         allocation::check(size_of::<String>() + 8 * ids.len())?;
         let (mut cursor, mut text) = (Cursor::default(), String::with_capacity(5 * ids.len()));
         self.feed(table, &mut cursor, ids, options, unknown, &mut text)?;
@@ -206,7 +203,7 @@ impl Decoding {
     }
 
     fn table(&self) -> Option<&Table> {
-        self.table.get_or_make(|| Table::build(&self.lexicon, &self.steps)).as_ref()
+        self.table.get_or_make(|| Table::new(&self.lexicon, &self.steps)).as_ref()
     }
 
     /// Takes ids, and appends the text that is now certain.
@@ -225,10 +222,10 @@ impl Decoding {
                 allocation::check(out.capacity())?;
                 out.reserve(LONG_TEXT);
             }
-            let mut ids = block.iter().map(|&id| id.into());
-            cursor.bytes.reserve(table.map_or(0, |_| 6 * block.len() + 16));
+            let mut ids = block;
+            cursor.bytes.reserve(table.map_or(0, |_| 6 * block.len() + table::slack(block.len())));
             while !(table.is_some() && cursor.started)
-                && let Some(id) = ids.next()
+                && let Some(id) = ids.split_off_first().map(|&id| id.into())
             {
                 match self.lexicon.find(id) {
                     None => unknown.meet(id, options)?,
@@ -247,11 +244,10 @@ impl Decoding {
                 }
             }
             if let Some(table) = table {
-                for id in ids {
-                    if !table.append(id, options.skip_special_tokens, &mut cursor.bytes) {
-                        unknown.meet(id, options)?;
-                    }
-                }
+                let (Self { lexicon, steps, .. }, skip_special) =
+                    (self, options.skip_special_tokens);
+                let source = Source { lexicon, steps, skip_special };
+                table.append(ids, source, &mut cursor.bytes, |id| unknown.meet(id, options))?;
             }
             self.flush(table, cursor, false, out)?;
         }

@@ -1,12 +1,17 @@
-//! The bytes of every id, worked out once.
+//! The bytes of each id, worked out when it is first met.
 //!
 //! The usual decoder respells each token by itself and then joins them. All of that becomes one
 //! load and one 16-byte store for each id.
 //!
 //! ```text
-//! short token:  [ bytes, up to 15                      | length          ]
-//! any other:    [ start: u32 | end: u32 in `spill` | … | LONG or SPECIAL ]
+//! short token:  [ bytes, up to 15                      | length + 1              ]
+//! any other:    [ start: u32 | len: u32 in `spill` | … | LONG, SPECIAL, UNKNOWN ]
 //! ```
+//!
+//! Threads may race to fill an entry, since each writes one that is right.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 
 use super::sentencepiece;
 use super::spelling::Lexicon;
@@ -14,28 +19,39 @@ use super::step::{Step, fallback_byte, unspell};
 use super::utf8::{self, Damage};
 use crate::Result;
 use crate::limits::Growth;
+use crate::machine::{allocation, memory};
 
 type Entry = [u8; 16];
 
-/// The last byte of an entry, and the most that the ones before it hold.
+/// The last byte of an entry, and the most that the ones before it hold. It is zero at first.
 const TAG: usize = 15;
-const LONG: u8 = 16;
-const SPECIAL: u8 = 17;
-const MISSING: u8 = 18;
+const LONG: u8 = 17;
+const SPECIAL: u8 = 18;
+const UNKNOWN: u8 = 19;
+/// The number of ids whose entries are fetched from memory together.
+const GROUP: usize = 128;
 
 pub(super) struct Table {
-    entries: Vec<Entry>,
-    spill: Vec<u8>,
+    entries: Vec<[AtomicU64; 2]>,
+    /// A token that finds this full is worked out each time.
+    spill: Vec<AtomicU8>,
+    spilled: AtomicUsize,
     /// How many of the decoder's steps the table stands for. The rest see one long token.
     pub(super) steps_done: usize,
     pub(super) damage: Damage,
-    /// Whether a token that is skipped or empty ends a run of byte tokens, as in SentencePiece.
-    gaps_end_runs: bool,
+}
+
+/// What it takes to work out a token's bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub lexicon: &'a Lexicon,
+    pub steps: &'a [Step],
+    pub skip_special: bool,
 }
 
 impl Table {
     /// Gives nothing if a token's text depends on its neighbours, or if the ids are too sparse.
-    pub(super) fn build(lexicon: &Lexicon, steps: &[Step]) -> Option<Self> {
+    pub(super) fn new(lexicon: &Lexicon, steps: &[Step]) -> Option<Self> {
         let respells = |step: &&Step| {
             use Step::{Join, Metaspace, ReplaceRegex, ReplaceText, WordPiece};
             matches!(
@@ -60,65 +76,121 @@ impl Table {
         if size > 4 * (spec.model.vocab().len() + spec.added_tokens.iter().len()) as i64 + 4096 {
             return None;
         }
-        let (entries, spill) = (Vec::with_capacity(size as usize), Vec::new());
-        let (steps_done, gaps_end_runs) = (respelling + joining, gaps_end_runs(steps));
-        let mut table = Self { entries, spill, steps_done, damage, gaps_end_runs };
-        let (mut scratch, mut bytes) = Default::default();
-        for id in 0..size {
-            let mut entry = Entry::default();
-            entry[TAG] = MISSING;
-            if let Some((token, special)) = lexicon.find(id) {
-                Vec::clear(&mut bytes);
-                bytes_of(steps, &token, &mut true, &mut scratch, &mut bytes).ok()?;
-                // An empty token ends a run of byte tokens, which joined bytes could not show.
-                if bytes.is_empty() && damage == Damage::PerByte && !gaps_end_runs {
-                    return None;
-                }
-                entry = table.store(&bytes, special)?;
-            }
-            table.entries.push(entry);
-        }
-        Some(table)
+        Some(Self {
+            entries: allocation::untouched(size as usize).ok()?,
+            spill: allocation::untouched(8 * size as usize + 4096).ok()?,
+            spilled: AtomicUsize::new(0),
+            steps_done: respelling + joining,
+            damage,
+        })
     }
 
-    fn store(&mut self, bytes: &[u8], special: bool) -> Option<Entry> {
-        let mut entry = Entry::default();
-        if bytes.len() <= TAG && !special && !(bytes.is_empty() && self.gaps_end_runs) {
-            entry[..bytes.len()].copy_from_slice(bytes);
-            entry[TAG] = bytes.len() as u8;
-        } else {
-            let end = u32::try_from(self.spill.len() + bytes.len()).ok()?;
-            entry = bytemuck::cast([self.spill.len() as u32, end, 0, 0]);
-            entry[TAG] = if special { SPECIAL } else { LONG };
-            self.spill.extend_from_slice(bytes);
-        }
-        Some(entry)
-    }
-
-    /// Appends the bytes of `id`. Returns whether it is in the vocabulary.
+    /// Appends the bytes of `ids`, and tells `unknown` of each that is not in the vocabulary.
     #[inline]
-    pub(super) fn append(&self, id: i64, skip_special: bool, out: &mut Vec<u8>) -> bool {
-        let entry = usize::try_from(id).ok().and_then(|id| self.entries.get(id));
-        let Some(entry) = entry else { return false };
-        match entry[TAG] {
-            len if len < LONG => {
-                let end = out.len() + usize::from(len);
-                out.extend_from_slice(entry);
-                out.truncate(end);
-            }
-            MISSING => return false,
-            SPECIAL if skip_special && self.gaps_end_runs => utf8::end_run(out),
-            SPECIAL if skip_special => {}
-            _ => {
-                let [start, end, ..]: [u32; 4] = bytemuck::cast(*entry);
-                if start == end && self.gaps_end_runs {
-                    utf8::end_run(out);
+    pub(super) fn append<I: Copy + Into<i64>>(
+        &self,
+        ids: &[I],
+        source: Source,
+        out: &mut Vec<u8>,
+        mut unknown: impl FnMut(i64) -> Result<()>,
+    ) -> Result<()> {
+        for mut group in ids.chunks(GROUP) {
+            group.iter().for_each(|&id| memory::prefetch(&self.entries, id.into() as usize));
+            loop {
+                group = &group[self.append_short(group, out)..];
+                let Some(&id) = group.split_off_first() else { break };
+                if !self.append_any(id.into(), source, out)? {
+                    unknown(id.into())?;
                 }
-                out.extend_from_slice(&self.spill[start as usize..end as usize]);
             }
         }
-        true
+        Ok(())
     }
+
+    /// Appends the first of `ids` as far as they are short tokens met before, and says how far.
+    #[inline(always)]
+    fn append_short<I: Copy + Into<i64>>(&self, ids: &[I], out: &mut Vec<u8>) -> usize {
+        let (mut end, mut count) = (out.len(), 0);
+        out.resize(end + size_of::<Entry>() * ids.len(), 0);
+        let room = &mut out[..];
+        for entry in ids.iter().map_while(|&id| self.entry(id.into())) {
+            let len = usize::from(entry[TAG]).wrapping_sub(1);
+            if len > TAG {
+                break;
+            }
+            room[end..][..entry.len()].copy_from_slice(&entry);
+            (end, count) = (end + len, count + 1);
+        }
+        out.truncate(end);
+        count
+    }
+
+    /// Appends the bytes of any id. Says whether it is in the vocabulary.
+    #[inline(never)]
+    fn append_any(&self, id: i64, source: Source, out: &mut Vec<u8>) -> Result<bool> {
+        let (Some(entry), start) = (self.entry(id), out.len()) else { return Ok(false) };
+        let is_special = match entry[TAG] {
+            UNKNOWN => return Ok(false),
+            SPECIAL if source.skip_special => true,
+            LONG | SPECIAL => {
+                let [at, len, ..]: [u32; 4] = bytemuck::cast(entry);
+                let bytes = &self.spill[at as usize..][..len as usize];
+                out.extend(bytes.iter().map(|byte| byte.load(Relaxed)));
+                false
+            }
+            _ => {
+                let Some((token, is_special)) = source.lexicon.find(id) else {
+                    self.set(id, [0; _], UNKNOWN);
+                    return Ok(false);
+                };
+                bytes_of(source.steps, &token, &mut true, &mut Default::default(), out)?;
+                self.keep(id, &out[start..], is_special);
+                is_special
+            }
+        };
+        let is_skipped = is_special && source.skip_special;
+        out.truncate(if is_skipped { start } else { out.len() });
+        // A token without text ends a run of byte tokens, which joined bytes could not show.
+        let ends_runs =
+            gaps_end_runs(source.steps) || !is_skipped && self.damage == Damage::PerByte;
+        if out.len() == start && ends_runs {
+            utf8::end_run(out);
+        }
+        Ok(true)
+    }
+
+    fn keep(&self, id: i64, bytes: &[u8], is_special: bool) {
+        let mut entry = Entry::default();
+        if (1..=TAG).contains(&bytes.len()) && !is_special {
+            entry[..bytes.len()].copy_from_slice(bytes);
+            return self.set(id, entry, bytes.len() as u8 + 1);
+        }
+        let fits = |start: usize| Some(start + bytes.len()).filter(|&end| end <= self.spill.len());
+        if let Ok(start) = self.spilled.fetch_update(Relaxed, Relaxed, fits) {
+            self.spill[start..].iter().zip(bytes).for_each(|(to, &byte)| to.store(byte, Relaxed));
+            let entry = bytemuck::cast([start as u32, bytes.len() as u32, 0, 0]);
+            self.set(id, entry, if is_special { SPECIAL } else { LONG });
+        }
+    }
+
+    /// The half with the tag is written last, and read first.
+    fn set(&self, id: i64, mut entry: Entry, tag: u8) {
+        entry[TAG] = tag;
+        let halves: [u64; 2] = bytemuck::cast(entry);
+        self.entries[id as usize].iter().zip(halves).for_each(|(to, half)| to.store(half, Release));
+    }
+
+    #[inline(always)]
+    fn entry(&self, id: i64) -> Option<Entry> {
+        let [first, second] = self.entries.get(usize::try_from(id).ok()?)?;
+        let second = second.load(Acquire);
+        Some(bytemuck::cast([first.load(Acquire), second]))
+    }
+}
+
+/// The room past their bytes that appending so many ids takes for a moment.
+pub(super) fn slack(ids: usize) -> usize {
+    size_of::<Entry>() * ids.min(GROUP)
 }
 
 /// Whether a token that gives no text still ends a run of byte tokens.

@@ -181,8 +181,7 @@ proptest! {
         tokenizer.add_tokens([AddedToken::new("<s>", true)])?;
         let (pipeline, warnings) = (tokenizer.pipeline()?, &mut Vec::new());
         let options = DecodeOptions { skip_special_tokens, unknown: UnknownIds::Skip };
-        let plain = pipeline.decode(&ids, options, warnings)?;
-        prop_assert!(pipeline.decoding().table.get().is_none());
+        let plain = pipeline.decoding().text(None, &ids, options, &mut Default::default())?;
 
         let (mut stream, mut streamed) = (pipeline.decode_stream(options), String::new());
         for &id in &ids {

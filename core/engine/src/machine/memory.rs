@@ -25,8 +25,10 @@ pub fn prefetch_far_item<T>(item: &T) {
     prefetch_far(std::slice::from_ref(item), 0);
 }
 
+/// Either of those for an address, which need not be valid.
 #[inline(always)]
-fn prefetch_address<const NEAR: bool>(address: *const i8) {
+#[allow(clippy::not_unsafe_ptr_arg_deref)]
+pub fn prefetch_address<const NEAR: bool>(address: *const i8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch accesses nothing.
     unsafe {

@@ -2,6 +2,7 @@
 //!
 //! A word is cut into rows at the [`Junctions`] that no merge crosses. In a byte-level model, a
 //! character starts as one symbol rather than as its bytes wherever that cannot change the result.
+//! One that has a cut on both sides comes out the same every time, and is merged only once.
 
 use std::sync::Arc;
 
@@ -17,6 +18,24 @@ use crate::{Result, spec};
 
 const NO_SYMBOL: u32 = 1 << 30;
 
+/// What a character of up to three bytes becomes by itself: which two of them merge, if any, and
+/// into what. It is zero for any other character.
+#[derive(Clone, Copy)]
+struct Alone(u32);
+
+impl Alone {
+    fn new(pair_start: Option<usize>, symbol: u32) -> Self {
+        Self((1 + pair_start.unwrap_or(3) as u32) << SYMBOL_BITS | symbol)
+    }
+
+    /// The pair's place in the character, which may lie past its end, and its symbol.
+    #[inline(always)]
+    fn pair(self) -> Option<(usize, u32)> {
+        let start = (self.0 >> SYMBOL_BITS).checked_sub(1)?;
+        Some((start as usize, self.0 % (1 << SYMBOL_BITS)))
+    }
+}
+
 pub struct Direct {
     spelling: Spelling,
     vocab: Arc<spec::Vocab>,
@@ -25,7 +44,9 @@ pub struct Direct {
     bytes: [u32; 256],
     /// The rank of each pair of ASCII bytes.
     ascii_ranks: Box<[[u32; 128]; 128]>,
+    /// Each character's [`whole_symbol`](Self::whole_symbol), and its [`Alone`].
     chars: CharTable,
+    alone: CharTable,
     /// The lowest rank at which each symbol is merged into another. Byte-level models only.
     first_use: Table<u32>,
 }
@@ -63,8 +84,8 @@ impl Direct {
 
         let ascii_ranks = ascii_ranks(ranks, &bytes);
         let junctions = tables.get(|_| Ok(Arc::new(junctions(spec, spelling))), |_| true)?;
-        let (vocab, chars) = (Arc::clone(vocab), CharTable::default());
-        Ok(Some(Self { spelling, vocab, junctions, bytes, ascii_ranks, chars, first_use }))
+        let (vocab, (chars, alone)) = (Arc::clone(vocab), Default::default());
+        Ok(Some(Self { spelling, vocab, junctions, bytes, ascii_ranks, chars, alone, first_use }))
     }
 
     /// Whether [`lay_out`](Self::lay_out) takes every word.
@@ -92,6 +113,20 @@ impl Direct {
             let whole = self.chars.get(c, |c| self.whole_symbol(ranks, c).unwrap_or(0));
             if (whole >> SYMBOL_BITS) as Urgency > before.part_of_right.max(after.part_of_left) {
                 rows.push(whole % (1 << SYMBOL_BITS), end as u32, rank);
+            } else if !(before.exists() | after.exists())
+                && let Some((start, pair)) =
+                    Alone(self.alone.get(c, |c| self.alone(ranks, c))).pair()
+            {
+                let pair_start = at + start;
+                while at < end {
+                    let (is_pair, single) = (at == pair_start, self.bytes[usize::from(word[at])]);
+                    at += 1 + usize::from(is_pair);
+                    rows.push(
+                        std::hint::select_unpredictable(is_pair, pair, single),
+                        at as u32,
+                        CUT,
+                    );
+                }
             } else {
                 for (&byte, end) in word[at..end].iter().zip(at as u32 + 1..) {
                     rows.push(self.byte(byte)?, end, ASK);
@@ -106,6 +141,14 @@ impl Direct {
     #[inline(always)]
     fn byte(&self, byte: u8) -> Option<u32> {
         Some(self.bytes[usize::from(byte)]).filter(|&symbol| symbol != NO_SYMBOL)
+    }
+
+    fn alone(&self, ranks: &Ranks, c: char) -> u32 {
+        let symbols = c.encode_utf8(&mut [0; 4]).bytes().map(|byte| self.byte(byte)).collect();
+        let Some(mut row): Option<Vec<_>> = symbols else { return 0 };
+        let (start, symbol) = merge_once(ranks, &mut row).map(|(_, at)| (at, row[at])).unzip();
+        let is_done = c.len_utf8() <= 3 && merge_once(ranks, &mut row).is_none();
+        if is_done { Alone::new(start, symbol.unwrap_or(0)).0 } else { 0 }
     }
 
     /// The one symbol that `c` can start as, under the urgency of the last merge that makes it.
@@ -123,11 +166,7 @@ impl Direct {
         let mut row = text.bytes().map(|byte| self.byte(byte)).collect::<Option<Vec<_>>>()?;
         let mut last_rank = 0;
         while row.len() > 1 {
-            let pairs = row.windows(2).map(|pair| ranks.rank(pair[0], pair[1]));
-            let (rank, at) = pairs.zip(0..).min().filter(|best| best.0 != NO_RANK)?;
-            row.remove(at);
-            row[at] = ranks.result(rank);
-            last_rank = last_rank.max(rank);
+            last_rank = last_rank.max(merge_once(ranks, &mut row)?.0);
         }
         (last_rank < self.first_use[row[0] as usize]).then(|| made_at(last_rank, row[0]))
     }
@@ -147,6 +186,15 @@ fn ascii_ranks(ranks: &Ranks, bytes: &[u32; 256]) -> Box<[[u32; 128]; 128]> {
         likely.drain(..).for_each(|(column, pair)| row[column] = ranks.read(pair));
     }
     table
+}
+
+/// Makes the next merge in a row, if it has one, and gives its rank and its place.
+fn merge_once(ranks: &Ranks, row: &mut Vec<u32>) -> Option<(u32, usize)> {
+    let pairs = row.windows(2).map(|pair| ranks.rank(pair[0], pair[1]));
+    let (rank, at) = pairs.zip(0..).min().filter(|best| best.0 != NO_RANK)?;
+    row.remove(at);
+    row[at] = ranks.result(rank);
+    Some((rank, at))
 }
 
 fn first_uses(spec: &spec::Bpe) -> Vec<u32> {
