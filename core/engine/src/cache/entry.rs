@@ -6,7 +6,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::machine::memory::Appender;
+use crate::machine::memory::{self, Appender};
 use crate::stages::model::Token;
 
 pub const ID_MASK: u32 = (1 << 24) - 1;
@@ -40,6 +40,12 @@ impl Entry {
         let mut lanes = each([0, 1, 2, 3], |index| lane(&tokens[index.min(tokens.len() - 1)]));
         lanes[0] |= (tokens.len() as u32) << 28;
         Self(lanes)
+    }
+
+    /// Appends the ids of `entries` as far as they are inline, and says how far that is.
+    #[inline(always)]
+    pub fn push_inline_ids(entries: &[Self], ids: &mut Vec<u32>) -> usize {
+        memory::append_counted(ids, bytemuck::cast_slice(entries), ID_MASK)
     }
 
     /// Meaningless unless it is one.

@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use foldhash::fast::FixedState;
 
 use crate::machine::simd::{self, Block, Kernel};
-use crate::machine::slot::Halves;
+use crate::machine::slot::{self, Halves};
 
 /// The longest word that is its own key.
 pub const SHORT: usize = 15;
@@ -61,12 +61,10 @@ impl Key {
         &room[..room.len() - bits.leading_ones() as usize / 8]
     }
 
-    /// Its top bits are the good ones. Text can be made to collide in it.
+    /// Its top bits are the good ones. It is the same with the flag as without.
     #[inline(always)]
     pub fn hash(self) -> u64 {
-        let low = self.0.wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        // An even factor loses the flag.
-        low.wrapping_add(self.1.wrapping_mul(0xD6E8_FEB8_6659_FD92))
+        slot::hash([self.0, self.1])
     }
 }
 
@@ -86,26 +84,21 @@ impl Keys {
         simd::level().run(Make { keys: self, text, words });
     }
 
-    /// The same, inside a kernel.
-    #[inline(always)]
-    pub fn make_with<B: Block>(&mut self, text: &[u8], words: &[[u32; 2]]) {
-        let (eights, rest) = words.as_chunks();
-        for (words, keys) in eights.iter().zip(self.0.as_chunks_mut().0) {
-            B::heads(text, words, keys);
-        }
-        for (&word, key) in rest.iter().zip(&mut self.0[8 * eights.len()..]) {
-            *key = simd::head(text, word);
-        }
-    }
-
     #[inline(always)]
     pub fn get(&self, index: usize) -> Key {
         Key(self.0[index][0], self.0[index][1])
     }
+}
 
-    #[inline(always)]
-    pub fn halves(&self) -> &[Halves; GROUP] {
-        &self.0
+/// As [`Keys::make`], inside a kernel.
+#[inline(always)]
+pub fn make_short<B: Block>(text: &[u8], words: &[[u32; 2]], keys: &mut [Halves]) {
+    let (eights, rest) = words.as_chunks();
+    for (words, keys) in eights.iter().zip(keys.as_chunks_mut().0) {
+        B::heads(text, words, keys);
+    }
+    for (&word, key) in rest.iter().zip(&mut keys[8 * eights.len()..]) {
+        *key = simd::head(text, word);
     }
 }
 
@@ -120,6 +113,6 @@ impl Kernel for Make<'_> {
 
     #[inline(always)]
     fn run<B: Block>(self) {
-        self.keys.make_with::<B>(self.text, self.words);
+        make_short::<B>(self.text, self.words, &mut self.keys.0);
     }
 }

@@ -11,11 +11,12 @@ use bytemuck::cast;
 
 use super::Additions;
 use super::entry::{Entry, Record};
-use super::key::{GROUP, Key, Keys};
+use super::key::{self, Key};
 use super::record::{self, Recorded};
 use crate::Result;
+use crate::machine::pages::Pages;
 use crate::machine::simd::{Block, low_bits, positions};
-use crate::machine::slot::Slot;
+use crate::machine::slot::{Halves, Slot, home};
 use crate::machine::{allocation, memory};
 use crate::stages::split::Words;
 
@@ -39,7 +40,7 @@ impl Load {
 
 pub struct Table {
     /// A key is flagged unless its entry is inline, so one comparison tells if that is the answer.
-    slots: Vec<Slot>,
+    slots: Pages<Slot>,
     /// The [records](record), which are written before the slots that point to them.
     arena: Vec<AtomicU64>,
     taken: Taken,
@@ -74,19 +75,16 @@ impl Glance {
 }
 
 /// The keys of a group of words, and their home slots.
-struct Probes<'a> {
-    keys: Keys,
-    homes: [&'a Slot; GROUP],
+struct Probes<'a, const N: usize> {
+    keys: [Halves; N],
+    homes: [&'a Slot; N],
 }
 
 impl Table {
     /// An empty one. The number of `slots` is a power of two.
     pub fn new(slots: usize) -> Result<Self> {
         let arena = allocation::untouched(2 * slots + record::OVERRUN)?;
-        let mut this = Self { slots: Vec::new(), arena, taken: Taken::default() };
-        allocation::reserve(&mut this.slots, slots)?;
-        this.slots.resize_with(slots, bytemuck::Zeroable::zeroed);
-        Ok(this)
+        Ok(Self { slots: Pages::zeroed(slots)?, arena, taken: Taken::default() })
     }
 
     /// A larger one with the same words.
@@ -155,22 +153,34 @@ impl Table {
     }
 
     /// Reads the home slot of each word.
-    ///
-    /// The words go in groups, each of which is fetched from memory while the one before is read.
     #[inline(always)]
     pub fn glance<B: Block>(&self, text: &[u8], words: &[[u32; 2]], glance: &mut Glance) {
-        let probes = || Probes { keys: Keys::default(), homes: [&self.slots[0]; GROUP] };
+        // For a sentence, clearing large groups would take as long as the rest.
+        match words.len() {
+            ..=32 => self.glance_in_groups::<B, 16>(text, words, glance),
+            _ => self.glance_in_groups::<B, 128>(text, words, glance),
+        }
+    }
+
+    /// Each group of `N` words is fetched from memory while the one before is read.
+    #[inline(always)]
+    fn glance_in_groups<B: Block, const N: usize>(
+        &self,
+        text: &[u8],
+        words: &[[u32; 2]],
+        Glance { entries, doubts }: &mut Glance,
+    ) {
+        let probes = || Probes { keys: [[0; 2]; N], homes: [&self.slots[0]; N] };
         let (mut now, mut next) = (&mut probes(), &mut probes());
-        let mut groups = words.chunks(GROUP);
-        let mut count = self.aim::<B>(text, groups.next(), now);
+        let mut groups = words.chunks(N);
+        let mut count = self.aim::<B, N>(text, groups.next(), now);
         now.homes[..count].iter().for_each(|&slot| memory::prefetch_far_item(slot));
-        let entries = glance.entries.as_chunks_mut::<GROUP>().0;
-        let doubts = glance.doubts.as_chunks_mut::<{ GROUP / 4 }>().0;
-        for (entries, doubts) in entries.iter_mut().zip(doubts).take(words.len().div_ceil(GROUP)) {
-            let next_count = self.aim::<B>(text, groups.next(), next);
+        let outputs = entries.chunks_exact_mut(N).zip(doubts.chunks_exact_mut(N / 4));
+        for (entries, doubts) in outputs.take(words.len().div_ceil(N)) {
+            let next_count = self.aim::<B, N>(text, groups.next(), next);
             let entries = bytemuck::cast_slice_mut(entries).as_chunks_mut().0;
-            let (homes, keys) = (now.homes.as_chunks().0, now.keys.halves().as_chunks().0);
-            for four in 0..count.div_ceil(4).min(GROUP / 4) {
+            let (homes, keys) = (now.homes.as_chunks().0, now.keys.as_chunks().0);
+            for four in 0..count.div_ceil(4).min(N / 4) {
                 next.homes[4 * four..][..4]
                     .iter()
                     .for_each(|&slot| memory::prefetch_far_item(slot));
@@ -183,24 +193,27 @@ impl Table {
 
     /// Finds the homes of a group's words, and gives their number.
     #[inline(always)]
-    fn aim<'a, B: Block>(
+    fn aim<'a, B: Block, const N: usize>(
         &'a self,
         text: &[u8],
         words: Option<&[[u32; 2]]>,
-        Probes { keys, homes }: &mut Probes<'a>,
+        Probes { keys, homes }: &mut Probes<'a, N>,
     ) -> usize {
-        let (words, slots) = (words.unwrap_or_default(), &*self.slots);
-        assert!(!slots.is_empty());
-        keys.make_with::<B>(text, words);
-        for (index, slot) in homes[..words.len()].iter_mut().enumerate() {
-            *slot = &slots[home(keys.get(index), slots) & (slots.len() - 1)];
+        let words = words.unwrap_or_default();
+        key::make_short::<B>(text, words, keys);
+        let eights = keys.as_chunks().0.iter().zip(homes.as_chunks_mut().0);
+        for (keys, homes) in eights.take(words.len().div_ceil(8)) {
+            B::homes(&self.slots, keys, homes);
         }
         words.len()
     }
 
+    /// Starts loading a key's home, and the slot after it.
     #[inline(always)]
     pub fn prefetch(&self, key: Key) {
-        memory::prefetch_far(&self.slots, home(key, &self.slots));
+        let home = home(cast(key), &self.slots);
+        memory::prefetch(&self.slots, home);
+        memory::prefetch(&self.slots, home + 1);
     }
 
     #[inline(always)]
@@ -216,12 +229,7 @@ impl Table {
 
     #[inline(always)]
     fn near_home(&self, key: Key) -> impl Iterator<Item = &Slot> {
-        let (slots, home) = (&*self.slots, home(key, &self.slots));
+        let (slots, home) = (&*self.slots, home(cast(key), &self.slots));
         (home..home + REACH).map(move |index| &slots[index & (slots.len() - 1)])
     }
-}
-
-#[inline(always)]
-fn home(key: Key, slots: &[Slot]) -> usize {
-    (key.hash() >> (u64::BITS - slots.len().trailing_zeros())) as usize
 }

@@ -128,6 +128,7 @@ impl Worker<'_> {
         buffer: &mut Buffer,
     ) -> Result<()> {
         let slice = |part: &Part| &texts[part.text][part.span.clone()];
+        let is_last = |part: &Part| part.span.end == texts[part.text].len();
         text.clear();
         seams.clear();
         let mut input = slice(&parts[0]);
@@ -155,7 +156,15 @@ impl Worker<'_> {
             self.joined_ids(job, seams, &mut tokens.ids)?;
         }
 
-        let framed = tokens.ids.len() + parts.len() * (options.before.len() + options.after.len());
+        let frame = options.before.len() + options.after.len();
+        if frame == 0 && options.offsets.is_none() && buffer.tokens.ids.is_empty() {
+            let ends = self.scratch.lookup.seams.iter().copied().chain([tokens.ids.len()]);
+            let ends = parts.iter().zip(ends).filter(|(part, _)| is_last(part));
+            buffer.ends.extend(ends.map(|(_, end)| end));
+            std::mem::swap(&mut tokens.ids, &mut buffer.tokens.ids);
+            return Ok(());
+        }
+        let framed = tokens.ids.len() + parts.len() * frame;
         allocation::reserve(&mut buffer.tokens.ids, framed)?;
         allocation::reserve(&mut buffer.tokens.offsets, options.offsets.map_or(0, |_| framed))?;
         let Scratch { lookup, locator, .. } = &*self.scratch;
@@ -171,7 +180,7 @@ impl Worker<'_> {
                     |&[start, end]: &[u32; 2]| [shift.wrapping_add(start), shift.wrapping_add(end)];
                 buffer.tokens.offsets.extend(tokens.offsets[range].iter().map(shifted));
             }
-            if part.span.end == texts[part.text].len() {
+            if is_last(part) {
                 buffer.frame(options.after, options);
                 buffer.ends.push(buffer.tokens.ids.len());
             }

@@ -70,9 +70,7 @@ impl Sink for Vec<u32> {
 
     #[inline(always)]
     fn inline_words(&mut self, _: &[[u32; 2]], entries: &[Entry]) -> usize {
-        let mut ids = Appender::new(self, entries.len());
-        let tokens = entries.iter().map_while(Entry::inline);
-        tokens.map(|tokens| tokens.push_ids(&mut ids)).count()
+        Entry::push_inline_ids(entries, self)
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use bytemuck::Zeroable;
 
 use super::{pool, stitch};
 
-const HUGE_PAGE: usize = 2 << 20;
+pub(super) const HUGE_PAGE: usize = 2 << 20;
 
 /// Starts loading an item into the processor's nearest cache. An index past the end does no harm.
 #[inline(always)]
@@ -61,19 +61,23 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Box<[T]> {
 }
 
 pub(crate) fn ask_for_huge_pages<T>(buffer: &Vec<T>) {
-    let (start, bytes) = (buffer.as_ptr().cast::<u8>(), buffer.capacity() * size_of::<T>());
+    let bytes = buffer.capacity() * size_of::<T>();
     if bytes >= 2 * HUGE_PAGE {
-        // Advising whole pages keeps the allocator's mapping in one piece, so it can still be
-        // grown without a copy.
-        let slack = start.addr() % 4096;
-        #[cfg(target_os = "linux")]
-        // SAFETY: the pages are mapped, and this advice leaves their contents alone.
-        unsafe {
-            let page = start.wrapping_sub(slack).cast_mut().cast();
-            libc::madvise(page, bytes + slack, libc::MADV_HUGEPAGE);
-        }
-        let _ = slack;
+        advise_huge_pages(buffer.as_ptr().cast(), bytes);
     }
+}
+
+pub(super) fn advise_huge_pages(start: *const u8, bytes: usize) {
+    // Advising whole pages keeps the allocator's mapping in one piece, so it can still be grown
+    // without a copy.
+    let slack = start.addr() % 4096;
+    #[cfg(target_os = "linux")]
+    // SAFETY: this advice leaves the contents of any memory alone.
+    unsafe {
+        let page = start.wrapping_sub(slack).cast_mut().cast();
+        libc::madvise(page, bytes + slack, libc::MADV_HUGEPAGE);
+    }
+    let _ = (slack, bytes);
 }
 
 /// Whether the system would give the process so many more bytes. No page is touched.
@@ -155,6 +159,20 @@ impl Appender<'_, u32> {
         #[cfg(not(target_arch = "x86_64"))]
         self.push([items[0] & mask, items[1] & mask, items[2] & mask, items[3] & mask], count);
     }
+}
+
+/// Appends the first few lanes of each of `groups`, with only the bits of `mask`. The top four bits
+/// of its first lane say how many. Stops at a group where that is above four, and says which.
+#[inline(never)]
+pub fn append_counted(out: &mut Vec<u32>, groups: &[[u32; 4]], mask: u32) -> usize {
+    let mut appender = Appender::new(out, groups.len());
+    let counts = groups.iter().map(|group| (group, (group[0] >> 28) as usize));
+    let push = |(group, count)| {
+        // SAFETY: room was made for each group, and `len` grows by four at most with each.
+        unsafe { std::hint::assert_unchecked(appender.len <= appender.limit) };
+        appender.push_masked(group, mask, count);
+    };
+    counts.take_while(|&(_, count)| count <= 4).map(push).count()
 }
 
 impl<T> Drop for Appender<'_, T> {

@@ -3,6 +3,7 @@
 pub mod allocation;
 pub mod lazy;
 pub mod memory;
+pub(crate) mod pages;
 pub mod pool;
 pub(crate) mod scatter;
 pub mod simd;

@@ -12,6 +12,21 @@ pub type Halves = [u64; 2];
 const EMPTY: u64 = 0;
 const CLAIMED: u64 = 1;
 
+/// What the halves of a key are multiplied by. The second is even, so it loses the key's top bit.
+pub(super) const FACTORS: Halves = [0x9E37_79B9_7F4A_7C15, 0xD6E8_FEB8_6659_FD92];
+
+/// Its top bits are the good ones. Keys can be made to collide in it.
+#[inline(always)]
+pub fn hash([first, second]: Halves) -> u64 {
+    first.wrapping_mul(FACTORS[0]).wrapping_add(second.wrapping_mul(FACTORS[1]))
+}
+
+/// Where the search for a key starts in `slots`, whose number is a power of two above one.
+#[inline(always)]
+pub fn home(key: Halves, slots: &[Slot]) -> usize {
+    (hash(key) >> (u64::BITS - slots.len().trailing_zeros())) as usize & (slots.len() - 1)
+}
+
 /// The key's second half is written last, so a reader that sees it also sees the rest.
 #[derive(Zeroable)]
 #[repr(C, align(32))]

@@ -1,4 +1,4 @@
-//! A list that is either a vector of its own or a stretch of a file's image.
+//! A list that is either memory of its own or a stretch of a file's image.
 //!
 //! Both read as one pointer and one length, so a look-up does not ask which it is.
 #![allow(unsafe_code)]
@@ -10,6 +10,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::Image;
+use crate::machine::pages::Pages;
 
 /// Plain items, which are copied out of an image if they are ever added to.
 pub(crate) struct Table<T> {
@@ -20,6 +21,7 @@ pub(crate) struct Table<T> {
 
 enum Owner<T> {
     Vector(Vec<T>),
+    Pages(Arc<Pages<T>>),
     Image(Arc<Image>),
 }
 
@@ -42,7 +44,7 @@ impl<T: Pod> Table<T> {
                 items.extend_from_slice(more);
                 self.items = items.as_slice().into();
             }
-            Owner::Image(_) => *self = [self, more].concat().into(),
+            Owner::Pages(_) | Owner::Image(_) => *self = [self, more].concat().into(),
         }
     }
 }
@@ -60,6 +62,12 @@ impl<T> Deref for Table<T> {
 impl<T> From<Vec<T>> for Table<T> {
     fn from(items: Vec<T>) -> Self {
         Self { items: items.as_slice().into(), owner: Owner::Vector(items) }
+    }
+}
+
+impl<T> From<Pages<T>> for Table<T> {
+    fn from(pages: Pages<T>) -> Self {
+        Self { items: (*pages).into(), owner: Owner::Pages(pages.into()) }
     }
 }
 
@@ -85,6 +93,7 @@ impl<T: Clone> Clone for Table<T> {
     fn clone(&self) -> Self {
         match &self.owner {
             Owner::Vector(items) => items.clone().into(),
+            Owner::Pages(pages) => Self { items: self.items, owner: Owner::Pages(pages.clone()) },
             Owner::Image(image) => Self { items: self.items, owner: Owner::Image(image.clone()) },
         }
     }

@@ -14,7 +14,7 @@ mod x86;
 use std::sync::OnceLock;
 
 use super::lazy::GetOrMake;
-use super::slot::{Halves, Slot};
+use super::slot::{self, Halves, Slot};
 
 /// The number of bytes in a block.
 pub const WIDTH: usize = 64;
@@ -55,6 +55,13 @@ pub trait Block: Copy {
     #[inline(always)]
     fn heads(text: &[u8], spans: &[[u32; 2]; 8], heads: &mut [Halves; 8]) {
         plain_heads(text, spans, heads);
+    }
+
+    /// The [home](slot::home) of each of eight keys.
+    #[inline(always)]
+    fn homes<'a>(slots: &'a [Slot], keys: &[Halves; 8], homes: &mut [&'a Slot; 8]) {
+        assert!(slots.len() > 1);
+        homes.iter_mut().zip(keys).for_each(|(home, &key)| *home = &slots[slot::home(key, slots)]);
     }
 
     /// Copies the values of four slots. Gives two bits for each, which are clear if it has its key.
@@ -290,6 +297,31 @@ mod tests {
             });
             for level in Level::available() {
                 assert_eq!(level.run(Heads(&text, spans)), expected, "{level:?}");
+            }
+        }
+    }
+
+    struct Homes<'a>(&'a [Slot], [Halves; 8]);
+
+    impl Kernel for Homes<'_> {
+        type Output = [*const Slot; 8];
+
+        fn run<B: Block>(self) -> Self::Output {
+            let mut homes = [&self.0[0]; 8];
+            B::homes(self.0, &self.1, &mut homes);
+            homes.map(std::ptr::from_ref)
+        }
+    }
+
+    #[test]
+    fn every_level_finds_the_same_homes() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for bits in (1..12).cycle().take(200) {
+            let slots: Vec<Slot> = bytemuck::zeroed_vec(1 << bits);
+            let keys = [(); 8].map(|()| [random.u64(..), random.u64(..)]);
+            let expected = keys.map(|key| &raw const slots[slot::home(key, &slots)]);
+            for level in Level::available() {
+                assert_eq!(level.run(Homes(&slots, keys)), expected, "{level:?}");
             }
         }
     }

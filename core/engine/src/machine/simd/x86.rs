@@ -3,6 +3,7 @@
 use std::arch::x86_64::*;
 
 use super::{Block, Halves, Kernel, Slot, WIDTH, plain_heads};
+use crate::machine::slot::FACTORS;
 
 pub fn has_avx2() -> bool {
     is_x86_feature_detected!("avx2")
@@ -45,15 +46,21 @@ const fn per_byte(is_length: bool) -> [u8; WIDTH] {
     bytes
 }
 
-/// The 16 bytes at the start of each span, unless one is too near the end of `text`.
+/// The 16 bytes at the start of each span, unless one is too near the end of `text`. It needs AVX2.
 #[inline(always)]
-fn starts(text: &[u8], spans: &[[u32; 2]; 8]) -> Option<[__m128i; 8]> {
-    let last = spans.iter().fold(0, |last, span| span[0].max(last));
-    // SAFETY: SSE2 is part of x86-64, and there are 16 bytes from the last start on.
-    let load =
-        |at: usize| unsafe { _mm_loadu_si128(text.as_ptr().add(spans[at][0] as usize).cast()) };
-    (last as usize + 16 <= text.len())
-        .then(|| [load(0), load(1), load(2), load(3), load(4), load(5), load(6), load(7)])
+unsafe fn starts(text: &[u8], spans: &[[u32; 2]; 8]) -> Option<[__m128i; 8]> {
+    let limit = text.len().checked_sub(16)?.min(u32::MAX as usize) as i32;
+    let [low, high]: [__m256i; 2] = bytemuck::cast(*spans);
+    // SAFETY: the caller has AVX2, and there are 16 bytes from each start on that is loaded.
+    unsafe {
+        let limit = _mm256_set1_epi32(limit);
+        let highest = _mm256_max_epu32(_mm256_max_epu32(low, high), limit);
+        if _mm256_movemask_epi8(_mm256_cmpeq_epi32(highest, limit)) != -1 {
+            return None;
+        }
+        let load = |at: usize| _mm_loadu_si128(text.as_ptr().add(spans[at][0] as usize).cast());
+        Some([load(0), load(1), load(2), load(3), load(4), load(5), load(6), load(7)])
+    }
 }
 
 /// The key of a slot, whose value is copied. It needs AVX.
@@ -125,7 +132,10 @@ impl Block for Avx2 {
 
     #[inline(always)]
     fn heads(text: &[u8], spans: &[[u32; 2]; 8], heads: &mut [Halves; 8]) {
-        let Some(starts) = starts(text, spans) else { return plain_heads(text, spans, heads) };
+        // SAFETY: reached only from `run_avx2`.
+        let Some(starts) = (unsafe { starts(text, spans) }) else {
+            return plain_heads(text, spans, heads);
+        };
         let (lengths, places) = (Self::load(&LENGTH_BYTES).0[0], Self::load(&PLACES_IN_HEAD).0[0]);
         let pairs = spans.as_chunks::<2>().0.iter().zip(starts.as_chunks().0);
         for ((&spans, &[first, second]), heads) in pairs.zip(heads.as_chunks_mut::<2>().0) {
@@ -201,7 +211,10 @@ impl Block for Avx512 {
 
     #[inline(always)]
     fn heads(text: &[u8], spans: &[[u32; 2]; 8], heads: &mut [Halves; 8]) {
-        let Some(starts) = starts(text, spans) else { return plain_heads(text, spans, heads) };
+        // SAFETY: reached only from `run_avx512`.
+        let Some(starts) = (unsafe { starts(text, spans) }) else {
+            return plain_heads(text, spans, heads);
+        };
         let (lengths, places) = (Self::load(&LENGTH_BYTES).0, Self::load(&PLACES_IN_HEAD).0);
         let fours = spans.as_chunks::<4>().0.iter().zip(starts.as_chunks().0);
         for ((&spans, &starts), heads) in fours.zip(heads.as_chunks_mut::<4>().0) {
@@ -218,6 +231,30 @@ impl Block for Avx512 {
                 let four = _mm512_mask_mov_epi8(_mm512_set1_epi8(-1), is_text, Self::join(starts));
                 _mm512_storeu_si512(heads.as_mut_ptr().cast(), four);
             }
+        }
+    }
+
+    #[inline(always)]
+    fn homes<'a>(slots: &'a [Slot], keys: &[Halves; 8], homes: &mut [&'a Slot; 8]) {
+        assert!(slots.len() > 1 && slots.len().is_power_of_two());
+        // SAFETY: reached only from `run_avx512`. A hash's top bits are an index into `slots`, so
+        // each address is that of one of them.
+        unsafe {
+            let factors = _mm512_broadcast_i32x4(bytemuck::cast(FACTORS));
+            let low = _mm512_mullo_epi64(_mm512_loadu_si512(keys.as_ptr().cast()), factors);
+            let high = _mm512_mullo_epi64(_mm512_loadu_si512(keys[4..].as_ptr().cast()), factors);
+            let firsts = _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14);
+            let seconds = _mm512_setr_epi64(1, 3, 5, 7, 9, 11, 13, 15);
+            let hashes = _mm512_add_epi64(
+                _mm512_permutex2var_epi64(low, firsts, high),
+                _mm512_permutex2var_epi64(low, seconds, high),
+            );
+            let shift = _mm512_set1_epi64((u64::BITS - slots.len().trailing_zeros()).into());
+            let places = _mm512_slli_epi64::<{ size_of::<Slot>().ilog2() }>(_mm512_srlv_epi64(
+                hashes, shift,
+            ));
+            let start = _mm512_set1_epi64(slots.as_ptr().expose_provenance() as i64);
+            _mm512_storeu_si512(homes.as_mut_ptr().cast(), _mm512_add_epi64(start, places));
         }
     }
 

@@ -173,8 +173,8 @@ impl<F: FnMut(&mut Words) -> Result<()>> Job<'_, F> {
     }
 }
 
-/// A batch of words, as starts and ends. It is small enough to stay in the processor's cache, and
-/// large enough that many of its words miss the word cache together.
+/// A batch of words, as starts and ends. It has room for a whole task, so that many of its words
+/// miss the word cache together, and share the model's waits for memory.
 pub struct Words {
     spans: Box<[[u32; 2]; Self::CAPACITY]>,
     len: usize,
@@ -187,7 +187,7 @@ impl Default for Words {
 }
 
 impl Words {
-    pub const CAPACITY: usize = 8192;
+    pub const CAPACITY: usize = 32768;
 
     /// Whether another window's words might not fit.
     #[inline(always)]

@@ -80,7 +80,7 @@ impl Bpe {
             result: alias(merge.result),
         });
         Ranks::check_size(vocab.len(), merges.len())?;
-        let build = |seed| Ok(Arc::new(Ranks::new(merges.clone(), seed)));
+        let build = |seed| Ranks::new(merges.clone(), seed).map(Arc::new);
         let earlier = earlier.filter(|it| Arc::ptr_eq(&it.spec.merges, &spec.merges));
         let ranks = match earlier {
             Some(earlier) => Arc::clone(&earlier.ranks),

@@ -11,6 +11,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::machine::memory;
+use crate::machine::pages::Pages;
 use crate::machine::scatter::Scatter;
 use crate::spec::Merge;
 use crate::tables::{Reader, Stored, Table, Writer, all_below, has_short_runs};
@@ -45,6 +46,8 @@ pub struct Ranks {
     filter: Table<u32>,
     /// The symbol that each merge makes.
     results: Table<u32>,
+    /// The first of those, if the rest count up from it. They usually do, which spares reading them.
+    first_result: Option<u32>,
     scatter: Scatter,
 }
 
@@ -61,8 +64,8 @@ impl Ranks {
     }
 
     /// Of two merges of the same pair, the later counts, as in the reference.
-    pub fn new(merges: impl ExactSizeIterator<Item = Merge>, seed: u64) -> Self {
-        let mut buckets = memory::zeroed::<Bucket>(merges.len() * 2 / 3 + 1);
+    pub fn new(merges: impl ExactSizeIterator<Item = Merge>, seed: u64) -> Result<Self> {
+        let mut buckets = Pages::<Bucket>::zeroed(merges.len() * 2 / 3 + 1)?;
         let mut filter = memory::zeroed::<u32>(merges.len() / 3 + 1);
         let (mut results, scatter) = (Vec::with_capacity(merges.len()), Scatter::seeded(seed));
         for (rank, merge) in (0..).zip(merges) {
@@ -80,7 +83,18 @@ impl Ranks {
             buckets[index].0[slot] = !(key << RANK_BITS | rank);
             results.push(merge.result);
         }
-        Self { buckets: buckets.into(), filter: filter.into(), results: results.into(), scatter }
+        Ok(Self::of_tables(buckets.into(), filter.into(), results.into(), scatter))
+    }
+
+    fn of_tables(
+        buckets: Table<Bucket>,
+        filter: Table<u32>,
+        results: Table<u32>,
+        scatter: Scatter,
+    ) -> Self {
+        let is_counted = results.windows(2).all(|two| two[0].checked_add(1) == Some(two[1]));
+        let first_result = results.first().copied().filter(|_| is_counted);
+        Self { buckets, filter, results, first_result, scatter }
     }
 
     /// Whether it is safe to use with so many symbols. Its ranks are not checked, which would take
@@ -103,6 +117,12 @@ impl Ranks {
     pub fn may_merge(&self, Pair(key): Pair) -> bool {
         let (word, bits) = filter_place(self.scatter.hash(key), &self.filter);
         self.filter[word] & bits == bits
+    }
+
+    /// Starts on [`may_merge`](Self::may_merge).
+    #[inline(always)]
+    pub fn prefetch_filter(&self, Pair(key): Pair) {
+        memory::prefetch(&self.filter, filter_place(self.scatter.hash(key), &self.filter).0);
     }
 
     /// Starts on a pair's rank, so that it is at hand by the time it is [`read`](Self::read).
@@ -128,13 +148,16 @@ impl Ranks {
     /// The symbol that the merge of this rank makes. Only a forged table has a rank without one.
     #[inline(always)]
     pub fn result(&self, rank: u32) -> u32 {
-        self.results.get(rank as usize).copied().unwrap_or(0)
+        let Some(stored) = self.results.get(rank as usize) else { return 0 };
+        self.first_result.map_or_else(|| *stored, |first| first + rank)
     }
 
     /// Starts loading a [`result`](Self::result). The rank may be any number.
     #[inline(always)]
     pub fn prefetch_result(&self, rank: u32) {
-        memory::prefetch(&self.results, (rank as usize).min(self.results.len()));
+        if self.first_result.is_none() {
+            memory::prefetch(&self.results, (rank as usize).min(self.results.len()));
+        }
     }
 
     #[inline(always)]
@@ -153,7 +176,7 @@ impl Stored for Ranks {
 
     fn read(input: &mut Reader) -> Option<Self> {
         let (buckets, filter, results) = (input.array()?, input.array()?, input.array()?);
-        Some(Self { buckets, filter, results, scatter: input.value()? })
+        Some(Self::of_tables(buckets, filter, results, input.value()?))
     }
 }
 

@@ -22,6 +22,8 @@ const LONGEST_SCANNED: u32 = 256;
 const LANES: usize = 16;
 /// The number of rows in lockstep, and of look-ups under way.
 const GROUP: usize = 256;
+/// So few look-ups take one wait for memory together. Asking the filter first would make it two.
+const UNFILTERED: usize = 32;
 
 /// For each number of lanes that are in a row: their places, and all ones for the others.
 const PLACES: [[u32; LANES]; LANES + 1] = {
@@ -189,13 +191,20 @@ impl Default for Lockstep {
 impl Lockstep {
     #[inline(always)]
     fn look_up(&mut self, asks: usize, chain: &mut Chain, ranks: &Ranks) {
-        let (cells, found, mut count) = (&chain.cells[..], &mut chain.ranks[..], 0);
-        for &at in &self.asks[..asks] {
+        let (cells, found, mut count) = (&chain.cells[..], &mut chain.ranks[..], asks);
+        for (&at, likely) in self.asks[..asks].iter().zip(&mut self.likely) {
             let left = cells[at as usize];
-            let pair = Pair::new(left.symbol, cells[left.next as usize].symbol);
-            found[at as usize] = NO_RANK;
-            self.likely[count % (2 * GROUP)] = (at, pair);
-            count += usize::from(ranks.may_merge(pair));
+            *likely = (at, Pair::new(left.symbol, cells[left.next as usize].symbol));
+        }
+        if asks > UNFILTERED {
+            self.likely[..asks].iter().for_each(|&(_, pair)| ranks.prefetch_filter(pair));
+            count = 0;
+            for index in 0..asks {
+                let (at, pair) = self.likely[index];
+                found[at as usize] = NO_RANK;
+                self.likely[count % (2 * GROUP)] = (at, pair);
+                count += usize::from(ranks.may_merge(pair));
+            }
         }
         let likely = &self.likely[..count];
         likely.iter().for_each(|&(_, pair)| ranks.prefetch(pair));
