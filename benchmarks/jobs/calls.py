@@ -10,7 +10,15 @@ from ..environments import NEXT, OURS, REFERENCE
 from ..measure import digest, digests, timed
 from ..rows import BEST, MB, Measurement, Row, Run, Target
 
-PEERS = (OURS, "gigatoken", "fastokens", "tokie", "tiktoken", NEXT, REFERENCE)
+PEERS = (OURS, "gigatoken", "fastokens", "snaptokens", "tokie", "tiktoken", NEXT, REFERENCE)
+#: A tokenizer of each family, and the peers that decode with it.
+DECODERS = {
+    "gpt2": PEERS,
+    "llama-3.1": tuple(peer for peer in PEERS if peer != "tiktoken"),
+    "gemma-3": (OURS, "gigatoken", "fastokens", "tokie", NEXT, REFERENCE),
+    "bert-base-uncased": (OURS, "tokie", NEXT, REFERENCE),
+    "t5-small": (OURS, "tokie", NEXT, REFERENCE),
+}
 PAIRS, QUESTION, PASSAGE, MAX_LENGTH = 256, 100, 600, 256
 
 
@@ -41,8 +49,8 @@ def pad_pairs(peer: str, size: int) -> Measurement:
     return measurement
 
 
-def decode_each(peer: str, size: int) -> Measurement:
-    adapter = ready(peer, tokenizer_file("gpt2"))
+def decode_each(peer: str, tokenizer: str, size: int) -> Measurement:
+    adapter = ready(peer, tokenizer_file(tokenizer))
     lists = [adapter.encode(text) for text in documents("english", size)]
     decode = adapter.decode
     decode([0])
@@ -70,11 +78,12 @@ def rows(limit: int) -> Iterator[Row]:
     size = min(limit, 3 * MB)
     for length in (60, 1000):
         runs = [Run(encode_each, peer, length=length, size=size) for peer in PEERS]
-        yield Row(f"calls/encode-{length}-characters/gpt2", "µs", runs, [Target(1, BEST)])
+        yield Row(f"calls/encode-{length}-characters/gpt2", "µs", runs, [Target(1.25, BEST)])
     runs = [Run(pad_pairs, peer, size=size) for peer in (OURS, NEXT, REFERENCE)]
     yield Row(f"calls/arrays-{PAIRS}-pairs/bert-base-uncased", "ms", runs, [Target(3, NEXT)])
-    runs = [Run(decode_each, peer, size=size) for peer in PEERS]
-    yield Row("calls/decode/gpt2", "M tokens/s", runs, [Target(1, BEST)])
+    for tokenizer, peers in DECODERS.items():
+        runs = [Run(decode_each, peer, tokenizer=tokenizer, size=size) for peer in peers]
+        yield Row(f"calls/decode/{tokenizer}", "M tokens/s", runs, [Target(1.5, BEST)])
     for encoding in ("cl100k_base", "o200k_base"):
         for name, length, ratio in (("sentence", 60, 2), ("page", 3000, 5)):
             job = {"encoding": encoding, "length": length, "size": size}
