@@ -64,8 +64,8 @@ impl Encoder {
             // Few texts have more than a token for two bytes. Room that is not used costs nothing.
             let frame = options.before.len() + options.after.len();
             let guess = wave.iter().flatten().map(|part| part.span.len() / 2 + frame).sum();
-            let _ = allocation::reserve(&mut out.ids, guess);
-            let _ = allocation::reserve(&mut out.offsets, options.offsets.map_or(0, |_| guess));
+            allocation::reserve_if_possible(&mut out.ids, guess);
+            allocation::reserve_if_possible(&mut out.offsets, options.offsets.map_or(0, |_| guess));
             gather::in_order(out, &self.cached.spare, |gatherer| {
                 let encode = |worker: &mut Worker, (index, task): (usize, &Vec<Part>)| {
                     gatherer.add(index, |buffer| worker.task(texts, task, options, buffer))

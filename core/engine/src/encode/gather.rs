@@ -45,8 +45,9 @@ impl Buffer {
 pub struct Spare(Mutex<Vec<Buffer>>);
 
 impl Spare {
-    fn take(&self) -> Buffer {
-        self.0.try_lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default()
+    fn take(&self) -> Result<Buffer> {
+        let new = || allocation::check(4 * MOST_KEPT_TOKENS).map(|()| Buffer::default());
+        self.0.try_lock().ok().and_then(|mut spare| spare.pop()).map_or_else(new, Ok)
     }
 
     fn give(&self, mut buffer: Buffer) {
@@ -98,7 +99,7 @@ impl<'ids, 'offsets> Front<'_, 'ids, 'offsets> {
 impl<'a, 'ids, 'offsets> Gatherer<'a, 'ids, 'offsets> {
     /// Has `task` fill the buffer of that `number`.
     pub fn add(&self, number: usize, task: impl FnOnce(&mut Buffer) -> Result<()>) -> Result<()> {
-        let mut buffer = self.spare.take();
+        let mut buffer = self.spare.take()?;
         task(&mut buffer)?;
         self.front().waiting.insert(number, buffer);
         loop {

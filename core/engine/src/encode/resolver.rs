@@ -19,6 +19,8 @@ use crate::stages::model::{self, Token, WordModel, WordTokens};
 
 /// The size of [`Resolver::recent`], as a number of bits.
 const RECENT_BITS: u32 = 12;
+/// A sink makes room for four tokens for each word that it is given, so it gets this many at most.
+const WRITTEN_AT_ONCE: usize = 2048;
 
 /// One worker's room to resolve a batch of words in.
 pub struct Resolver {
@@ -194,7 +196,8 @@ impl Resolved<'_> {
     pub fn write(&self, Range { mut start, end }: Range<usize>, sink: &mut impl Sink) {
         let (spans, table, entries) = (self.spans, &**self.table, &self.entries[..end]);
         while start < end {
-            start += sink.inline_words(&spans.words[start..end], &entries[start..]);
+            let run = start..end.min(start + WRITTEN_AT_ONCE);
+            start += sink.inline_words(&spans.words[run.clone()], &entries[run]);
             let Some(entry) = entries.get(start) else { break };
             let ([at, _], word) = (spans.words[start], spans.word(start));
             match entry.place() {

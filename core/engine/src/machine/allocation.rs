@@ -32,6 +32,14 @@ pub fn reserve<T>(buffer: &mut Vec<T>, additional: usize) -> Result<()> {
     if buffer.capacity() - buffer.len() >= additional { Ok(()) } else { grow(buffer, additional) }
 }
 
+/// The same for room that may not be needed. If memory is short, the buffer stays as it is.
+pub fn reserve_if_possible<T>(buffer: &mut Vec<T>, additional: usize) {
+    let before = buffer.capacity();
+    if reserve(buffer, additional).is_err() {
+        buffer.shrink_to(before);
+    }
+}
+
 /// Zeroes, whose pages the system supplies only as they are used.
 pub fn untouched<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     let bytes = len.saturating_mul(size_of::<T>());
