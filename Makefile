@@ -41,7 +41,7 @@ swift-repl: release ## Open Swift's REPL with the module loaded
 	$(call need,$(SWIFT) --version,Swift 6. Get it from https://swift.org or name yours with SWIFT=)
 	@$(BIN)/python bindings/swift/repl.py
 
-install: release ## Install the C header, libraries, and files for pkg-config and CMake; PREFIX=/usr/local DESTDIR=
+install: compact ## Install the C header, libraries, and files for pkg-config and CMake; PREFIX=/usr/local DESTDIR=
 	@DESTDIR="$(DESTDIR)" bindings/c/install.sh "$(PREFIX)"
 
 xcframework: release ## Build static libraries for macOS and iOS, for the Swift package

@@ -8,7 +8,9 @@ their ids as the programs of `languages` do.
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 from .. import programs
 from ..data import CORPORA, documents, package_folder
@@ -21,14 +23,17 @@ SOURCE = "benchmarks/jobs/gguf.c"
 VOCABULARIES = ("gpt-2", "llama-bpe", "llama-spm")
 
 
-def _run(peer: str, vocabulary: str, texts: list[str]) -> tuple[float, float, dict[str, int]]:
+def _file(vocabulary: str) -> Path:
+    return package_folder("llama-cpp-python") / f"models/ggml-vocab-{vocabulary}.gguf"
+
+
+def _run(peer: str, file: Path, texts: list[str]) -> tuple[float, float, dict[str, int]]:
     if peer == OURS:
         program = programs.c(SOURCE)
     else:
         prefix = conda_prefix(peer)
         flags = ["-DLLAMA_CPP", "-isystem", str(prefix / "include")]
         program = programs.c(SOURCE, "llama", prefix / "lib", flags)
-    file = package_folder("llama-cpp-python") / f"models/ggml-vocab-{vocabulary}.gguf"
     given = b"".join(text.encode() + b"\xff" for text in texts)
     touch_memory()
     output = subprocess.check_output([*program, file, str(len(given))], input=given)
@@ -37,14 +42,27 @@ def _run(peer: str, vocabulary: str, texts: list[str]) -> tuple[float, float, di
     return loading, encoding, digests_of(ids, len(texts))
 
 
-def load(peer: str, vocabulary: str) -> Measurement:
-    seconds, _, checks = _run(peer, vocabulary, documents("english", 10_000))
+def _load(peer: str, file: Path) -> Measurement:
+    seconds, _, checks = _run(peer, file, documents("english", 10_000))
     return Measurement(seconds, digests=checks)
+
+
+def load(peer: str, vocabulary: str) -> Measurement:
+    return _load(peer, _file(vocabulary))
+
+
+def load_compiled(peer: str, vocabulary: str) -> Measurement:
+    """The same vocabulary, converted beforehand."""
+    from tokenloom import Tokenizer
+
+    with tempfile.TemporaryDirectory() as folder:
+        Tokenizer.from_gguf(_file(vocabulary)).save_compiled(file := Path(folder, "vocab.loom"))
+        return _load(peer, file)
 
 
 def encode(peer: str, vocabulary: str, corpus: str, size: int) -> Measurement:
     texts = documents(corpus, size)
-    _, seconds, checks = _run(peer, vocabulary, texts)
+    _, seconds, checks = _run(peer, _file(vocabulary), texts)
     return Measurement(seconds, size_of(texts), digests=checks)
 
 
@@ -56,9 +74,11 @@ def rows(limit: int) -> Iterator[Row]:
         return
     peers, targets = (OURS, LLAMA_CPP), [Target(10, LLAMA_CPP)]
     for name in VOCABULARIES:
-        yield Row(
-            f"gguf/{name}/load", "ms", [Run(load, p, vocabulary=name) for p in peers], targets
-        )
+        theirs = Run(load, LLAMA_CPP, vocabulary=name)
+        for row, ours in (("load", load), ("load-compiled", load_compiled)):
+            yield Row(
+                f"gguf/{name}/{row}", "ms", [Run(ours, OURS, vocabulary=name), theirs], targets
+            )
         for corpus in CORPORA:
             job = {"vocabulary": name, "corpus": corpus, "size": min(limit, 5 * MB)}
             yield Row(

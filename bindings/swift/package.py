@@ -21,8 +21,8 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 FRAMEWORK = "CTokenloom.xcframework"
 GENERATED = "TokenloomObjects"
-#: The folders of the facade that TokenizersCore lacks.
-NOT_IN_CORE = {"Hub", "Pretrained", "Training"}
+#: The parts of the facade that TokenizersCore lacks.
+NOT_IN_CORE = {"Components", "Editing", "Hub", "JSONValue.swift", "Pretrained", "Training"}
 #: In the repository's git config. Only a folder that has it is ever emptied.
 MARK = "tokenloom.generated"
 #: The commit is the same whoever makes it, and nothing asks them for a key.
@@ -75,7 +75,7 @@ def publish_framework(manifest: Path, url: str, archive: Path) -> None:
 def write_modules(
     sources: Path, module: str, generated: str, without: Set[str] = frozenset()
 ) -> None:
-    """Write the facade `without` some of its folders, and what that uses of the generated layer."""
+    """Write the facade `without` some of its parts, and what that uses of the generated layer."""
     facade = HERE / "Sources/Tokenizers"
     names = (file.relative_to(facade) for file in facade.rglob("*.swift"))
     kept = (name for name in names if name.parts[0] not in without)

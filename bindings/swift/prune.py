@@ -18,7 +18,9 @@ SURPLUS = re.compile(
 DECLARED = re.compile(
     r"(?:\w+ )*?(?:class|struct|enum|func|let|typealias|protocol|extension) (\w+)"
 )
-MEMBER = re.compile(r"(?:open|public static) func (\w+)")
+#: A method goes by its name, and an initializer by its first label.
+MEMBER = re.compile(r"(?:open func |public static func |public convenience init(?=\())(\(?\w+)")
+CALL = re.compile(r"(?<=\.)\w+|\(\w+(?=:)")
 
 
 def words(code: str) -> set[str]:
@@ -38,7 +40,7 @@ def blocks(code: str) -> Iterator[str]:
 
 
 def with_members(block: str, called: set[str]) -> str:
-    """A class with only the methods that are `called`, or any other block as it is."""
+    """A class with only the members that are `called`, or any other block as it is."""
     if not block.startswith("open class "):
         return block
     head, *body, end = block.splitlines(keepends=True)
@@ -49,7 +51,7 @@ def with_members(block: str, called: set[str]) -> str:
 def prune(generated: str, facade: str) -> str:
     """The declarations of `generated` that `facade` names, and those that they name in turn."""
     facade = COMMENT.sub("", facade)
-    used, called = words(facade), set(re.findall(r"\.(\w+)", facade))
+    used, called = words(facade), set(CALL.findall(facade))
     code = SURPLUS.sub("", COMMENT.sub("", generated))
     declarations = [with_members(block, called) for block in blocks(code)]
     names = [DECLARED.match(re.sub(r"\A#if.*\n", "", block)) for block in declarations]

@@ -22,7 +22,7 @@ let package = Package(
     platforms: [.macOS(.v13), .iOS(.v16)],
     products: [
         .library(name: "Tokenizers", targets: ["Tokenizers"]),
-        // The same without training, chats, downloads and other formats, for an app that must be small.
+        // Only loads a tokenizer's own file, encodes and decodes, for an app that must be small.
         .library(name: "TokenizersCore", targets: ["TokenizersCore"]),
     ],
     targets: [library] + targets("Tokenizers", generated: "TokenloomObjects")

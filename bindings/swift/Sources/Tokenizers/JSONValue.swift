@@ -82,13 +82,6 @@ extension String: JSONConvertible { var json: JSONValue { .string(self) } }
 extension Unicode.Scalar: JSONConvertible { var json: JSONValue { .string(String(self)) } }
 extension Array: JSONConvertible where Element: JSONConvertible { var json: JSONValue { .array(map(\.json)) } }
 
-/// Reads JSON that the library wrote.
-func parse<Value: Decodable>(_ json: String) throws -> Value {
-    let decoder = JSONDecoder()
-    decoder.keyDecodingStrategy = .convertFromSnakeCase
-    return try bridged { try decoder.decode(Value.self, from: Data(json.utf8)) }
-}
-
 /// A JSON array of two items.
 struct JSONPair<First: Decodable, Second: Decodable>: Decodable {
     let first: First

@@ -57,6 +57,11 @@ public struct SearchPattern: Sendable, ExpressibleByStringLiteral, JSONConvertib
 /// change nothing. Assigning cannot throw, so then the calls that would use the stage throw in its
 /// place, until the stage is set again.
 extension Tokenizer {
+    /// A tokenizer with a model and no other stage.
+    public convenience init(model: some TokenizerModel) throws {
+        self.init(try bridged { try .init(model: Model(json: model.json.description)) })
+    }
+
     public var normalizer: (any Normalizer)? {
         get { component(.normalizer) }
         set { assign(.normalizer, newValue) }
@@ -105,9 +110,9 @@ extension Tokenizer {
             refusals.update { $0[part] = error }
         }
     }
+}
 
-    /// Throws the failure of an assignment, rather than go on with the stage that it was to replace.
-    func checkStages() throws {
-        if let refusal = refusals.update({ $0.values.first }) { throw refusal }
-    }
+extension Tokenizer: CustomStringConvertible, CustomReflectable {
+    public var description: String { "Tokenizer(\(object.model().name()), \(vocabSize()) tokens)" }
+    public var customMirror: Mirror { Mirror(self, children: []) }
 }
