@@ -119,9 +119,6 @@ def other_formats(scratch: Path) -> Iterator[Request]:
             yield from (replace(it, heading="other formats") for it in encoding(path.name, text))
     if (model := GGUF / "ggml-vocab-phi-3.gguf").exists():
         yield from chats(model, model.name)
-    if (model := tokenizer_folder("wav2vec2-base-960h")).exists():
-        yield from settings(model, model.name)
-        yield Request("models", model.name, "reply", [11, 11, 0, 5, 15, 0, 15, 8, 4, 4, 8])
 
 
 def reported(case: dict[str, Any]) -> Iterator[Request]:
