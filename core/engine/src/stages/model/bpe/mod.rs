@@ -25,6 +25,9 @@ use crate::Result;
 use crate::spec::{self, Merge};
 use crate::tables::Tables;
 
+/// About so many bytes of words are merged together, which keeps their rows in the processor's cache.
+const BYTES_AT_ONCE: usize = 6 << 10;
+
 /// The words that are being merged.
 #[derive(Default)]
 pub struct Scratch {
@@ -129,6 +132,24 @@ impl Bpe {
 
     /// Adds the tokens of each of `words` to the scratch.
     pub fn encode<'a>(
+        &self,
+        mut words: impl Iterator<Item = &'a [u8]> + Clone,
+        scratch: &mut super::Scratch,
+    ) -> Result<()> {
+        loop {
+            let (first, mut bytes, mut count) = (words.clone(), 0, 0);
+            while let Some(word) = (bytes < BYTES_AT_ONCE).then(|| words.next()).flatten() {
+                (bytes, count) = (bytes + word.len(), count + 1);
+            }
+            if count == 0 {
+                return Ok(());
+            }
+            self.encode_together(first.take(count), scratch)?;
+        }
+    }
+
+    #[inline(always)]
+    fn encode_together<'a>(
         &self,
         words: impl Iterator<Item = &'a [u8]> + Clone,
         scratch: &mut super::Scratch,
