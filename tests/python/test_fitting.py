@@ -295,13 +295,19 @@ def test_the_command_gives_each_chunk_its_source_and_span(tmp_path):
     ]
     arguments = ("chunk", "-t", tokenizer, "--max-tokens", 2, "--overlap")
     assert re.findall('"text": "(.*)"', output(*arguments, 1, stdin="a b c")) == ["a b", "b c"]
-    assert "no room" in error(*arguments, 2, stdin="a b c")
+    assert error(*arguments, 2, stdin="a b c").startswith("error: --overlap is 2, which leaves no")
 
 
 def test_the_command_names_the_document_that_cannot_fit(tmp_path):
     letters().save(tokenizer := tmp_path / "tokenizer.json")
     arguments = ("chunk", "-t", tokenizer, "--max-tokens", 4, "--lines")
-    assert error(*arguments, stdin=f"a\n{FAMILY}").startswith("error: line 2: max_tokens is 4")
+    assert error(*arguments, stdin=f"a\n{FAMILY}").startswith("error: line 2: --max-tokens is 4")
+
+
+def test_the_command_names_the_budget_that_leaves_no_room(tmp_path):
+    tiny.bert().save(tokenizer := tmp_path / "tokenizer.json")
+    message = error("chunk", "-t", tokenizer, "--max-tokens", 2, stdin="a")
+    assert message.startswith("error: --max-tokens is 2, which leaves no room")
 
 
 def test_a_model_with_its_config_and_a_preset_fit_text_too():

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import click
 
+from .._checks import wording
 from .._results.chunk import Chunk
 from .._tokenizer.tokenizer import Tokenizer
 from ..errors import OptionError
@@ -53,7 +54,10 @@ def chunk(
     """
     tokenizer = loading.load(source, special_as_text)
     sizes = (max_tokens, overlap)
-    tokenizer.chunk("", *sizes, add_special_tokens=add_special)  # Refuses what no text could fit.
+    try:
+        tokenizer.chunk("", *sizes, add_special_tokens=add_special)
+    except OptionError as error:  # No text could fit.
+        raise _reworded(error) from None
     # A bar would get in the way of chunks on the same screen.
     for batch in inputs.batches(None if sys.stdout.isatty() else "Chunking"):
         sys.stdout.writelines(_lines(batch, _chunks(tokenizer, batch, sizes, add_special)))
@@ -71,9 +75,16 @@ def _chunks(
             try:
                 tokenizer.chunk(text, *sizes, add_special_tokens=add_special)
             except OptionError as error:
-                place = batch.place(index)
-                raise OptionError(f"{place}: {error}" if place else str(error)) from None
+                raise _reworded(error, batch.place(index)) from None
         raise
+
+
+def _reworded(error: OptionError, place: str | None = None) -> OptionError:
+    """The C ABI gives a message alone, whose first word is the option at fault, if one is."""
+    name, _, reason = str(error).partition(" ")
+    is_option = name in ("max_tokens", "overlap")
+    message = f"{wording.option(name)} {reason}" if is_option else str(error)
+    return OptionError(f"{place}: {message}" if place else message)
 
 
 def _lines(batch: Batch, found: list[list[Chunk]]) -> Iterator[str]:
