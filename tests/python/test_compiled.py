@@ -88,6 +88,13 @@ def test_a_model_keeps_its_config_and_chat_templates(tmp_path):
     assert type(Tokenizer.from_file(path)) is Tokenizer
 
 
+def test_from_pretrained_takes_the_file_for_no_repository(gpt2, file, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.chdir(file.parent)
+    for name in (file, file.name):
+        assert behaviour(Tokenizer.from_pretrained(name)) == behaviour(gpt2)
+
+
 def test_assigned_settings_are_saved_as_in_a_folder(gpt2, tmp_path):
     tokenizer = copy.copy(gpt2)
     tokenizer.eos_token = "<|endoftext|>"

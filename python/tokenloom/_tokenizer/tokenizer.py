@@ -123,12 +123,13 @@ class Tokenizer:
         `AutoTokenizer` also reads a model's special tokens and chat template.
 
         Args:
-            identifier: The repository's name, such as "bert-base-cased", or a folder.
+            identifier: The repository's name, such as "bert-base-cased", a folder, or a `.loom`.
             revision: A branch, tag or commit.
             token: An access token. By default, the one that `huggingface_hub` is logged in with.
         """
         name = os.fsdecode(arguments.path(identifier, "identifier"))
-        local = os.path.join(name, "tokenizer.json")
+        is_compiled = name.endswith(".loom") and os.path.isfile(name)
+        local = name if is_compiled else os.path.join(name, "tokenizer.json")
         if os.path.isfile(local) or os.path.isabs(name) or not isinstance(identifier, str):
             return cls.from_file(local)._named(name)
         from .._hub.repository import Repository
