@@ -151,6 +151,17 @@ def test_tokens_ids_and_text(both, call):
     assert call(ours) == call(theirs)
 
 
+def test_the_added_tokens_of_transformers_keep_their_rules():
+    def results(library):
+        token, folder = transformers.AddedToken, data.tokenizer_folder("gpt2")
+        tok = library.AutoTokenizer.from_pretrained(folder, pad_token=token("<p>", rstrip=True))
+        named = {"mask_token": token("<m>", lstrip=True), "extra_special_tokens": [token("<x>")]}
+        counts = tok.add_tokens(token("qq1", lstrip=True)), tok.add_special_tokens(named)
+        return counts, tok.mask_token, tok.pad_token_id, tok("a qq1 <m> <p> b <x>")["input_ids"]
+
+    assert results(tokenloom) == results(transformers)
+
+
 def test_special_tokens_by_name():
     def edited(tokenizer):
         tokenizer = copy.deepcopy(tokenizer)

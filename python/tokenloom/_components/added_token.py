@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeGuard
 
 from .._checks import arguments
 from . import values
@@ -66,7 +66,7 @@ class AddedToken:
         """A copy of a string, or of our or `tokenizers`' token, after marking it if `special`."""
         if isinstance(token, str):
             return cls(token, special=special)
-        if not (isinstance(token, cls) or comes_from_tokenizers(token, "AddedToken")):
+        if not is_added_token(token):
             raise arguments.wrong_type(token, "a token", "a str or an AddedToken")
         if special:
             token.special = True  # As in `tokenizers`. It also changes a default `normalized`.
@@ -88,7 +88,7 @@ class AddedToken:
         AddedToken.__init__(self, **{name: state[name] for name in FIELDS if name in state})
 
     def __eq__(self, other: Any) -> bool:
-        if isinstance(other, AddedToken) or comes_from_tokenizers(other, "AddedToken"):
+        if is_added_token(other):
             return bool(self.__getstate__() == other.__getstate__())
         return NotImplemented
 
@@ -102,3 +102,8 @@ class AddedToken:
         flags = ("rstrip", "lstrip", "single_word", "normalized", "special")
         shown = ", ".join(f"{name}={getattr(self, name)}" for name in flags)
         return f'AddedToken("{self.content}", {shown})'
+
+
+def is_added_token(value: object) -> TypeGuard[AddedToken]:
+    """Whether it is ours or that of `tokenizers`, which transformers gives out as its own."""
+    return isinstance(value, AddedToken) or comes_from_tokenizers(value, "AddedToken")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .._checks.arguments import flag, integer, items, wrong_type
-from .._components.added_token import AddedToken
+from .._components.added_token import AddedToken, is_added_token
 from .._native import objects
 from .._tokenizer.decode import Unknown
 from .._tokenizer.settings import settings_json
@@ -22,6 +22,10 @@ _LISTS = ("additional_special_tokens", "extra_special_tokens")
 def is_one(ids: object) -> bool:
     """Whether this is a single id: an int, or an array of no dimensions."""
     return hasattr(ids, "__index__") and not getattr(ids, "ndim", 0)
+
+
+def _is_token(value: object) -> bool:
+    return isinstance(value, str) or is_added_token(value)
 
 
 def tokenize(
@@ -40,7 +44,7 @@ def convert_tokens_to_ids(self: AutoTokenizer, tokens: str | Iterable[str] | Non
     """The id of a token, or of each in a list. An unknown one gets that of `unk_token`."""
     if tokens is None:
         return None
-    if isinstance(tokens, (str, AddedToken)):
+    if _is_token(tokens):
         return self.unk_token_id if (id := self.token_to_id(str(tokens))) is None else id
     if not isinstance(tokens, Iterable):
         raise wrong_type(tokens, "tokens", "a str or a list of them")
@@ -118,7 +122,7 @@ def add_tokens(
     special_tokens: bool = False,
 ) -> int:
     """Add a token or several, to be matched ahead of the model. Returns how many were new."""
-    listed = [tokens] if isinstance(tokens, (str, AddedToken)) else tokens
+    listed: Any = [tokens] if _is_token(tokens) else tokens
     if flag(special_tokens, "special_tokens"):
         return Tokenizer.add_special_tokens(self, listed)
     return Tokenizer.add_tokens(self, listed)
@@ -154,7 +158,7 @@ def _add_named(tokenizer: AutoTokenizer, named: Mapping[str, Any], replace: bool
             raise OptionError(f"{key} is no name for a token: use one such as pad_token")
         listed = items(value, key, "a list of tokens") if key in _LISTS else [value]
         for token in listed:
-            if not isinstance(token, (str, AddedToken)):
+            if not _is_token(token):
                 raise wrong_type(token, key, "a str or an AddedToken")
         tokens += listed
         if key not in _LISTS:

@@ -8,7 +8,7 @@ from typing import Any, Protocol, SupportsIndex
 
 from .. import errors
 from .._checks.arguments import text, wrong_type
-from .._components.added_token import AddedToken
+from .._components.added_token import AddedToken, is_added_token
 from .._native import objects
 from ..errors import OptionError
 
@@ -42,7 +42,7 @@ def settings_json(settings: Mapping[str, Any]) -> str:
 
 
 def _spell(value: object) -> object:
-    if isinstance(value, AddedToken):
+    if is_added_token(value):
         return value.__getstate__()
     if isinstance(value, SupportsIndex):
         return value.__index__()
@@ -74,7 +74,7 @@ def assigned_settings(tokenizer: Vocabulary) -> dict[str, Any]:
                 settings[key] = token_with_id(tokenizer, name, value)
             elif tokenizer.token_to_id(str(token)) != value:
                 raise OptionError(f"{name} is {value}, which is not the id of {key} {token!r}")
-        elif kind != kinds.OWN_TOKEN or isinstance(value, AddedToken):
+        elif kind != kinds.OWN_TOKEN or is_added_token(value):
             settings[name] = value
         elif isinstance(value, str):
             # It could be anything, such as a password, which must not join the vocabulary.
