@@ -116,7 +116,7 @@ def _run_once(result: Result) -> None:
         process = subprocess.run(
             [interpreter(run.peer), "-m", "benchmarks.worker", request],
             cwd=ROOT,
-            env={**os.environ, **threads, **run.variables},
+            env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", **threads, **run.variables},
             capture_output=True,
             text=True,
             timeout=TIME_LIMIT,
