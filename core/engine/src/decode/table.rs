@@ -143,8 +143,11 @@ impl Table {
                     self.set(id, [0; _], UNKNOWN);
                     return Ok(false);
                 };
-                bytes_of(source.steps, &token, &mut true, &mut Default::default(), out)?;
-                self.keep(id, &out[start..], is_special);
+                // Spelled after other bytes, it might change them.
+                let mut own = Vec::new();
+                bytes_of(source.steps, &token, &mut true, &mut Default::default(), &mut own)?;
+                self.keep(id, &own, is_special);
+                out.extend(own);
                 is_special
             }
         };

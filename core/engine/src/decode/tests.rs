@@ -147,7 +147,7 @@ fn an_inferred_decoder_undoes_each_mix_of_marks() {
     }
 }
 
-fn chains() -> impl Strategy<Value = Vec<Value>> {
+fn chains() -> impl Strategy<Value = Option<Decoder>> {
     let steps = vec![
         json!({ "type": "ByteFallback" }),
         json!({ "type": "ByteLevel" }),
@@ -164,7 +164,22 @@ fn chains() -> impl Strategy<Value = Vec<Value>> {
         json!({ "content": " ", "start": 1, "stop": 0 }),
         json!({ "content": "x", "start": 2, "stop": 2 }),
     ];
-    prop::collection::vec(select(steps), 0..5)
+    prop::collection::vec(select(steps), 0..5).prop_map(|steps| {
+        (!steps.is_empty()).then(|| decoder(json!({ "type": "Sequence", "decoders": steps })))
+    })
+}
+
+fn piece_decoders() -> impl Strategy<Value = Option<Decoder>> {
+    any::<[bool; 2]>().prop_map(|[add_dummy_prefix, remove_extra_whitespaces]| {
+        Some(Decoder::SentencePiece(Box::new(crate::spec::PieceDecoder {
+            unk_piece: Some("|".to_owned()),
+            unk_surface: String::new(),
+            byte_fallback: true,
+            add_dummy_prefix,
+            remove_extra_whitespaces,
+            denormalizer: None,
+        })))
+    })
 }
 
 proptest! {
@@ -172,12 +187,12 @@ proptest! {
 
     #[test]
     fn the_table_and_a_stream_give_what_the_plain_chain_gives(
-        steps in chains(),
+        decoder in prop_oneof![4 => chains(), 1 => piece_decoders()],
         ids in prop::collection::vec(prop_oneof![-1..24_i64, 0..7_i64], 0..12),
         skip_special_tokens: bool,
     ) {
-        let decoder = (!steps.is_empty()).then(|| json!({ "type": "Sequence", "decoders": steps }));
-        let mut tokenizer = words(&TOKENS, json!({ "decoder": decoder }));
+        let mut tokenizer = words(&TOKENS, json!({}));
+        tokenizer.set_decoder(decoder)?;
         tokenizer.add_tokens([AddedToken::new("<s>", true)])?;
         let (pipeline, warnings) = (tokenizer.pipeline()?, &mut Vec::new());
         let options = DecodeOptions { skip_special_tokens, unknown: UnknownIds::Skip };

@@ -79,6 +79,7 @@ impl Scratch {
             + self.bpe.rows.bytes()
             + self.symbols.bytes()
             + self.spelled.capacity()
+            + self.tokens.all.capacity() * size_of::<Token>()
     }
 }
 
