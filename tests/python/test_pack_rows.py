@@ -290,6 +290,13 @@ def test_a_bad_record_is_named(job, stored, tmp_path, record, cause):
         job(tmp_path / "all.json", "other", chat=True)
 
 
+def test_a_tool_call_that_the_template_leaves_out_is_a_bad_record(job, stored):
+    template = "{% for m in messages %}<s>{{ m.role }}\n{{ m.content }}</s>\n{% endfor %}"
+    rows = [{"messages": [ASK, ANSWER]}, {"messages": [ASK, LOGGED]}]
+    with pytest.raises(CorpusError, match=r':2: .*leaves out the assistant.s call of "search"'):
+        job(stored(rows), chat=True, chat_template=template)
+
+
 @pytest.mark.parametrize(
     ("options", "failure", "cause"),
     [

@@ -87,6 +87,10 @@ impl Data {
         if let Self::Str(text) = self { Some(text) } else { None }
     }
 
+    pub fn field(&self, name: &str) -> Option<&Self> {
+        if let Self::Map(fields) = self { fields.get(name) } else { None }
+    }
+
     pub fn field_mut(&mut self, name: &str) -> Option<&mut Self> {
         if let Self::Map(fields) = self { fields.get_mut(name) } else { None }
     }

@@ -6,6 +6,7 @@ use tokenloom_engine::encode::{Flat, OffsetUnit, Specials};
 use tokenloom_engine::machine::pool;
 use tokenloom_engine::{EncodeOptions, Pipeline};
 
+use super::conversation::Conversation;
 use super::data::Data;
 use super::mask::Replies;
 use super::{Chat, ChatOptions, choose, control, record};
@@ -158,6 +159,18 @@ impl Encoder<'_> {
         if !conversation.has_reply() {
             return Err(Error::option("the conversation has no reply of the assistant's to learn"));
         }
+        let chat = self.render_calls(conversation)?;
+        if let Some(name) = record::call_left_out(&chat.conversation, &chat.text) {
+            return Err(Error::option(format!(
+                "the chat template leaves out the assistant's call of {name:?}, so the model would \
+                 learn to say nothing there: use a template that writes tool calls"
+            )));
+        }
+        Ok(chat)
+    }
+
+    /// Renders tool calls in whichever form the template takes.
+    fn render_calls(&self, conversation: Conversation) -> Result<Chat<'_>> {
         let render = |conversation| Chat::render(self.config, conversation, &self.rendering);
         let Some((plain, arguments)) = record::with_plain_calls(&conversation) else {
             return render(conversation);

@@ -186,3 +186,18 @@ pub fn with_plain_calls(conversation: &Conversation) -> Option<(Conversation, Ve
     }
     (lacked_content || !spelled.is_empty()).then_some((plain, spelled))
 }
+
+/// The name of a tool that a reply calls, and that the rendered `text` lacks. A name that a template
+/// might escape is not sought.
+pub fn call_left_out<'a>(conversation: &'a Conversation, text: &str) -> Option<&'a str> {
+    let replies = conversation.messages.iter().filter(|message| message.is_reply);
+    let calls = replies.flat_map(|reply| match reply.fields.get("tool_calls") {
+        Some(Data::List(calls)) => &calls[..],
+        _ => &[],
+    });
+    let names =
+        calls.filter_map(|call| call.field("function").unwrap_or(call).field("name")?.as_str());
+    let is_plain =
+        |name: &&str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-.".contains(&b));
+    names.filter(is_plain).find(|name| !text.contains(name))
+}
