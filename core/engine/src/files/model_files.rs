@@ -34,7 +34,9 @@ pub fn read_merges_txt(path: &Path) -> Result<Vec<(String, String)>> {
     let mut pairs = Pairs::default();
     let text = read_lines(path)?;
     // Where a carriage return is a token, as in Mistral's, it is all that follows some line's space.
-    let joins_return = |line: &str| line.split_once(' ').is_some_and(|(_, right)| right == "\r");
+    let joins_return = |line: &str| {
+        line.split_once(' ').is_some_and(|(left, right)| !left.is_empty() && right == "\r")
+    };
     let ending = if text.split('\n').any(joins_return) { "" } else { "\r" };
     let lines = text.split('\n').map(|line| line.strip_suffix(ending).unwrap_or(line));
     let lines = lines.map(|line| line.trim_end_matches(' '));
