@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from .._tokenizer.tokenizer import Tokenizer
@@ -25,9 +25,17 @@ class Cause(NamedTuple):
     code_points: list[str] | None = None
 
 
-def cause_of(tokenizers: Sequence[Tokenizer], difference: Difference) -> Cause:
+def causes_of(tokenizers: Sequence[Tokenizer], differences: Iterable[Difference]) -> list[Cause]:
+    # The unknown token is often an added one too, but it is the model that gives it.
+    added_ids = [it.get_added_tokens_decoder().keys() - {unknown_id(it)} for it in tokenizers]
+    return [_cause_of(tokenizers, added_ids, difference) for difference in differences]
+
+
+def _cause_of(
+    tokenizers: Sequence[Tokenizer], added_ids: list[set[int]], difference: Difference
+) -> Cause:
     _, document, start, end, sides = difference
-    added = [*map(_added_among, tokenizers, sides)]
+    added = [*map(_among, added_ids, sides)]
     if added[0] != added[1] or (added[0] and len(added[0]) == len(sides[0]) == len(sides[1])):
         return Cause("added tokens", added)
 
@@ -70,9 +78,7 @@ def _words_at(tokenizers: Sequence[Tokenizer], text: str, start: int, end: int) 
     return " " * has_space + words_there
 
 
-def _added_among(tokenizer: Tokenizer, tokens: list[Token]) -> list[str]:
-    """The unknown token is often an added one too, but it is the model that gives it."""
-    ids = tokenizer.get_added_tokens_decoder().keys() - {unknown_id(tokenizer)}
+def _among(ids: set[int], tokens: list[Token]) -> list[str]:
     return [token.spelling for token in tokens if token.id in ids]
 
 

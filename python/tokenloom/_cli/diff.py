@@ -15,7 +15,7 @@ from .._view import terminal
 from .._view.pieces import Token, pieces_between
 from .._view.printable import printable
 from . import loading, options, output
-from .cause import Cause, cause_of, code_points
+from .cause import Cause, causes_of, code_points
 from .comparison import Comparison, Difference
 from .inputs import Inputs
 from .screen import Screen
@@ -91,7 +91,7 @@ def diff(
     if not comparison.bytes and (inputs.names or inputs.texts):
         raise click.ClickException("there is no text to compare them on: the input is empty")
     differences = comparison.cuts or comparison.ids
-    explained = [(each, cause_of((first, second), each)) for each in differences]
+    explained = [*zip(differences, causes_of((first, second), differences), strict=True)]
     report = _report(sources, comparison, add_special)
     report["causes"] = [cause._asdict() for _, cause in explained]
     report["structure"] = [each._asdict() for each in structure]
