@@ -13,7 +13,10 @@ from ..rows import BEST, Measurement, Row, Run, Target
 
 
 class Family(NamedTuple):
-    """Tokenizers of one kind, their peers, and the ratio to the best peer on each corpus."""
+    """Tokenizers of one kind, their peers, and the ratio to the best peer on each corpus.
+
+    The `slow` peers are far from the best, and run only once.
+    """
 
     tokenizers: tuple[str, ...]
     fast: tuple[str, ...]
@@ -22,14 +25,14 @@ class Family(NamedTuple):
 
 
 BYTE_LEVEL = dict.fromkeys(CORPORA, 1.5)
-LEADERS = ("gigatoken", "fastokens", "snaptokens", NEXT)
+LEADERS, OTHERS = ("gigatoken", "fastokens"), ("snaptokens", NEXT)
 FAMILIES = (
-    Family(("gpt2",), LEADERS, ("tokie", "tiktoken", "kitoken"), BYTE_LEVEL),
-    Family(("llama-3.1", "qwen3", "gpt-oss", "deepseek-v3"), LEADERS, (), BYTE_LEVEL),
+    Family(("gpt2",), LEADERS, (*OTHERS, "tokie", "tiktoken", "kitoken"), BYTE_LEVEL),
+    Family(("llama-3.1", "qwen3", "gpt-oss", "deepseek-v3"), LEADERS, OTHERS, BYTE_LEVEL),
     Family(
         ("gemma-3", "mistral-7b"),
-        LEADERS,
-        (),
+        ("gigatoken",),
+        ("fastokens", *OTHERS),
         {"english": 3, "code": 3, "multilingual": 1.5},
     ),
     Family(
