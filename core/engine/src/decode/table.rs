@@ -19,6 +19,7 @@ use super::step::{Step, fallback_byte, unspell};
 use super::utf8::{self, Damage};
 use crate::Result;
 use crate::limits::Growth;
+use crate::machine::pages::Pages;
 use crate::machine::{allocation, memory};
 
 type Entry = [u8; 16];
@@ -32,7 +33,7 @@ const UNKNOWN: u8 = 19;
 const GROUP: usize = 128;
 
 pub(super) struct Table {
-    entries: Vec<[AtomicU64; 2]>,
+    entries: Pages<[AtomicU64; 2]>,
     /// A token that finds this full is worked out each time.
     spill: Vec<AtomicU8>,
     spilled: AtomicUsize,
@@ -77,7 +78,7 @@ impl Table {
             return None;
         }
         Some(Self {
-            entries: allocation::untouched(size as usize).ok()?,
+            entries: Pages::zeroed(size as usize).ok()?,
             spill: allocation::untouched(8 * size as usize + 4096).ok()?,
             spilled: AtomicUsize::new(0),
             steps_done: respelling + joining,
