@@ -32,24 +32,13 @@ _COLUMNS = (
 
 
 @click.command()
-@click.option(
-    "-t",
-    "--tokenizer",
+@options.tokenizer_as(
     "sources",
-    type=options.PATH,
-    metavar="TOKENIZER",
     multiple=True,
     required=True,
     help=f"{options.TOKENIZER_HELP} Repeatable.",
 )
-@click.option(
-    "--html",
-    "page",
-    is_flag=False,
-    flag_value="-",
-    metavar="[FILE]",
-    help="Write a page with a chart, to FILE or to standard output.",
-)
+@options.page("a chart")
 @options.as_json
 @options.special_as_text
 @options.inputs()

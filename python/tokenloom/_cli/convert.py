@@ -31,12 +31,8 @@ def _new_names(
 
 @click.command()
 @click.argument("argument", metavar="[TOKENIZER]", required=False, type=options.PATH)
-@click.option(
-    "-t",
-    "--tokenizer",
+@options.tokenizer_as(
     "option",
-    type=options.PATH,
-    metavar="TOKENIZER",
     help="The same as the argument.",
 )
 @options.tokenizer_output

@@ -27,12 +27,8 @@ _INNERMOST_LIST = re.compile(r"\[([^\[\]]*)\]")
 
 
 @click.command()
-@click.option(
-    "-t",
-    "--tokenizer",
+@options.tokenizer_as(
     "source",
-    type=options.PATH,
-    metavar="TOKENIZER",
     envvar="TOKENLOOM_TOKENIZER",
     help=f"{options.TOKENIZER_HELP} A pack has its own.",
 )

@@ -30,12 +30,8 @@ _NO_WIDTH = ("Mn", "Me", "Cf")
 
 
 @click.command()
-@click.option(
-    "-t",
-    "--tokenizer",
+@options.tokenizer_as(
     "sources",
-    type=options.PATH,
-    metavar="TOKENIZER",
     multiple=True,
     help=f"{options.TOKENIZER_HELP} Give it twice.",
 )

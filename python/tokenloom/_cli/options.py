@@ -20,12 +20,22 @@ Command: TypeAlias = Callable[..., None]
 PATH = click.Path(readable=False)
 TOKENIZER_HELP = "A tokenizer's file, a model's folder, or its name on the Hugging Face Hub."
 
-tokenizer = click.option(
-    "-t",
-    "--tokenizer",
+
+def tokenizer_as(name: str, **settings: Any) -> Callable[[Command], Command]:
+    """The option `-t`, for the parameter `name`. The `settings` are those of `click.option`."""
+    return click.option("-t", "--tokenizer", name, type=PATH, metavar="TOKENIZER", **settings)
+
+
+def page(what: str) -> Callable[[Command], Command]:
+    """The option `--html`, for a page with `what`."""
+    help = f"Write a page with {what}, to FILE or to standard output."
+    return click.option(
+        "--html", "page", is_flag=False, flag_value="-", metavar="[FILE]", help=help
+    )
+
+
+tokenizer = tokenizer_as(
     "source",
-    type=PATH,
-    metavar="TOKENIZER",
     envvar="TOKENLOOM_TOKENIZER",
     required=True,
     help=TOKENIZER_HELP,

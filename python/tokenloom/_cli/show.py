@@ -28,14 +28,7 @@ from .sections import SECTION, sections
 @click.command()
 @options.tokenizer
 @click.option("--ids", is_flag=True, help="Follow each token with its id.")
-@click.option(
-    "--html",
-    "page",
-    is_flag=False,
-    flag_value="-",
-    metavar="[FILE]",
-    help="Write a page with ids and offsets on hover, to FILE or to standard output.",
-)
+@options.page("ids and offsets on hover")
 @click.option(
     "--color",
     type=click.Choice(["auto", "always", "never"]),

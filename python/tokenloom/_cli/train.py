@@ -95,12 +95,8 @@ def _weights(
     metavar="NUMBER",
     help="Merge no pair that occurs less often.",
 )
-@click.option(
-    "-t",
-    "--tokenizer",
+@options.tokenizer_as(
     "source",
-    type=options.PATH,
-    metavar="TOKENIZER",
     help="Take this tokenizer's stages and special tokens, in place of a preset.",
 )
 @click.option("--extend", is_flag=True, help="With -t: keep its ids, and learn more merges.")
