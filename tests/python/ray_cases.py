@@ -122,9 +122,8 @@ def node(*options):
 def cluster():
     """A head that has no cores for tasks, and a worker node that joins it by its address."""
     subprocess.run([*RAY, "get-auth-token", "--generate"], stdout=subprocess.DEVNULL, check=True)
-    client = ["--ray-client-server-port=10001"] * HAS_SERVERS
     with (
-        node("--head", "--num-cpus=0", *client),
+        node("--head", "--num-cpus=0"),
         node(f"--address={HEAD}", "--num-cpus=2", "--dashboard-agent-listen-port=0"),
     ):
         yield
@@ -155,14 +154,6 @@ class TestFromOutside:
         # Only a driver that joined the cluster gets a job id from it.
         jobs = ray.job_submission.JobSubmissionClient(DASHBOARD).list_jobs()
         assert [bool(job.job_id) for job in jobs if job.submission_id] == [True, True]
-
-    def test_a_connection_through_ray_client_is_refused(self, inputs, tmp_path):
-        data.need(HAS_SERVERS, "ray[default] is not installed")
-        with ray.init(CLIENT):
-            with pytest.raises(ClusterError, match="connected through Ray Client"):
-                pack(tiny.byte_level(), inputs, tmp_path / "out", ray=True)
-            with pytest.raises(ClusterError, match="connected through Ray Client"):
-                tokenloom.ray.train(tiny.byte_level(), inputs, address=HEAD)
 
 
 class TestOnARunningCluster:
@@ -290,3 +281,17 @@ class TestOnARunningCluster:
         found = dataset.map_batches(tokenloom.ray.Encode(tokenizer), batch_format=batch_format)
         expected = [row | {"input_ids": tokenizer.encode_ids(row["text"])} for row in rows]
         numpy.testing.assert_equal(found.take_all(), expected)
+
+
+@pytest.mark.usefixtures("cluster")
+def test_a_connection_through_ray_client_is_refused(inputs, tmp_path):
+    """This comes last, as a connection that fails leaves all of Ray in client mode."""
+    data.need(HAS_SERVERS, "ray[default] is not installed")
+    from ray.util.client.ray_client_helpers import ray_start_client_server_for_address
+
+    # The head's own server forks for each client, and at times dies of it: Ray's issue 63202.
+    with ray_start_client_server_for_address(HEAD):
+        with pytest.raises(ClusterError, match="connected through Ray Client"):
+            pack(tiny.byte_level(), inputs, tmp_path / "out", ray=True)
+        with pytest.raises(ClusterError, match="connected through Ray Client"):
+            tokenloom.ray.train(tiny.byte_level(), inputs, address=HEAD)

@@ -33,8 +33,9 @@ def test_on_real_ray():
         variables["PYTHONPATH"] = os.pathsep.join(map(str, paths))
         # Without bytecode, each of Ray's many processes would take seconds to compile it afresh.
         variables |= {"PYTHONDONTWRITEBYTECODE": ""}
+        options = ["--quiet", "--exitfirst", "--tb=short", "--basetemp", f"{folder}/t"]
         run = subprocess.run(
-            [*ISOLATED, sys.executable, "-m", "pytest", "-q", "--basetemp", f"{folder}/t", cases],
+            [*ISOLATED, sys.executable, "-m", "pytest", *options, cases],
             env=os.environ | variables,
             capture_output=True,
             text=True,
