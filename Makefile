@@ -67,7 +67,7 @@ test-arm: export TOKENLOOM_TEST_EFFORT ?= 0.1
 test-arm: compilers ## Run the differential tests on the NEON kernels, under emulation
 	$(call need,aarch64-linux-gnu-gcc --version && qemu-aarch64 --version,an ARM compiler and emulator. Run: apt install gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 	$(call need,test -d "$$(rustc --print target-libdir --target $(ARM))",Rust for ARM. Run: rustup target add $(ARM))
-	cargo test --locked --package tokenloom-engine --lib --profile emulated --target $(ARM) -- machine::simd:: stages::split:: encode::tests
+	cargo test --locked --package tokenloom-engine --lib --profile emulated --target $(ARM) -- machine::appender:: machine::simd:: stages::split:: encode::tests
 
 lint: build ## Run rustfmt, clippy, ruff, mypy, and the checks of which way imports point
 	$(call need,cargo fmt --version,rustfmt. Run: rustup component add rustfmt)
@@ -117,7 +117,7 @@ VALGRIND := valgrind --quiet --error-exitcode=1 --suppressions=$(CURDIR)/tests/v
 
 memcheck: build ## Run the tests of the unsafe modules under valgrind
 	$(call need,valgrind --version,valgrind. Run: apt install valgrind)
-	cargo --config "target.'cfg(unix)'.runner = '$(VALGRIND)'" test $(CRATES) --lib -- machine::memory:: machine::simd:: stages::split:: c::
+	cargo --config "target.'cfg(unix)'.runner = '$(VALGRIND)'" test $(CRATES) --lib -- machine::appender:: machine::memory:: machine::simd:: stages::split:: c::
 	PYTHONMALLOC=malloc $(VALGRIND) --undef-value-errors=no $(BIN)/python -m pytest \
 		$(addprefix tests/python/test_,c_abi.py encode_calls.py decode_calls.py)
 

@@ -171,6 +171,11 @@ impl Tokenizer {
         })
     }
 
+    /// The highest id, or zero. Ids may have holes, so it can be far above the number of tokens.
+    pub fn highest_id(&self) -> u32 {
+        self.read(|tokenizer| tokenizer.spec().highest_id().unwrap_or(0))
+    }
+
     /// How many tokens the post-processor adds to one sequence, or to a pair.
     pub fn num_special_tokens_to_add(&self, is_pair: bool) -> u64 {
         self.read(|tokenizer| tokenizer.num_special_tokens_to_add(is_pair)) as u64

@@ -1,6 +1,6 @@
 """The library's thread pool, and the way to wait for a call on another thread."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from .._checks.arguments import natural
@@ -26,8 +26,22 @@ def get_threads() -> int:
 
 def interruptibly(is_long: bool, function: Callable[..., T], *arguments: Any) -> T:
     """Make a call that cannot be divided into steps. Ctrl-C leaves a long one to end by itself."""
-    if not is_long:
-        return function(*arguments)
+    return _start(function, *arguments)() if is_long else function(*arguments)
+
+
+def one_ahead(function: Callable[[Any], T], slabs: Iterator[tuple[Any, bool]]) -> Iterator[T]:
+    """What `function` gives for each slab. It runs on the next while the caller uses the last."""
+    batch, is_long = next(slabs)
+    result = interruptibly(is_long, function, batch)
+    for batch, _ in slabs:
+        wait = _start(function, batch)
+        yield result
+        result = wait()
+    yield result
+
+
+def _start(function: Callable[..., T], *arguments: Any) -> Callable[[], T]:
+    """Start a call on another thread, and give the way to wait for its result."""
     from concurrent.futures import Future
     from threading import Thread
 
@@ -44,4 +58,4 @@ def interruptibly(is_long: bool, function: Callable[..., T], *arguments: Any) ->
         Thread(target=run, daemon=True).start()
     except RuntimeError:  # There is no memory for its stack.
         run()
-    return outcome.result()
+    return outcome.result

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 from .._checks.arguments import choice, items, natural, utf8, wrong_type
 from .._native import batch, check, ffi, lib, structs
 from .._native.buffers import new_buffer
-from .._native.threads import interruptibly
+from .._native.threads import interruptibly, one_ahead
 from .._results.chunk import Chunk
 
 Keep: TypeAlias = Literal["start", "end"]
@@ -47,10 +47,14 @@ def chunk_batch(
     handle: Any, options: Any, texts: Iterable[str], max_tokens: int, overlap: int
 ) -> list[list[Chunk]]:
     strings, sizes = items(texts, "texts", "a list of str"), _sizes(max_tokens, overlap)
-    spans: list[int] = []
-    for slab, is_long in batch.slabs(strings, batch.TEXTS, whole=False):
-        spans += interruptibly(is_long, _spans, lib.tl_chunk_batch, handle, slab, *sizes, options)
-    chunks, owners = _chunks(strings, spans), spans[::_FIELDS]
+
+    def find(slab: Any) -> list[int]:
+        return _spans(lib.tl_chunk_batch, handle, slab, *sizes, options)
+
+    chunks, owners = [], []
+    for spans in one_ahead(find, batch.slabs(strings, batch.TEXTS, whole=False)):
+        chunks += _chunks(strings, spans)
+        owners += spans[::_FIELDS]
     bounds = map(bisect_left, repeat(owners), range(len(strings) + 1))
     return [chunks[start:end] for start, end in pairwise(bounds)]
 

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias
 from .._checks.arguments import items, wrong_type
 from .._native import builtins, lib
 from ..errors import IdOverflowError, OptionError, TextError, UnknownIdError, UnknownKeyError
-from .vocabulary import highest_id
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -80,7 +79,7 @@ class TiktokenEncoding:
     @functools.cached_property
     def max_token_value(self) -> int:
         """The highest id."""
-        return max([highest_id(self._tokenizer._handle), *self._special_token_values])
+        return max([int(self._tokenizer._native.highest_id()), *self._special_token_values])
 
     @property
     def n_vocab(self) -> int:

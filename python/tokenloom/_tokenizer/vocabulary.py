@@ -25,14 +25,6 @@ def ids_by_token(handle: Any, with_added_tokens: bool) -> dict[str, int]:
     return dict(zip(tokens, ids_of(ids), strict=True))
 
 
-def highest_id(handle: Any) -> int:
-    """Ids may have holes, so this can be far above the number of tokens."""
-    ids = new_buffer("ids")
-    if lib.tl_vocab(handle, True, new_buffer("texts"), ids):
-        raise failure()
-    return max(ids_of(ids), default=0)
-
-
 def size(handle: Any, with_added_tokens: bool) -> int:
     out = ffi.new("size_t *")
     with EDITING:

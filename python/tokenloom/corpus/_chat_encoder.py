@@ -14,7 +14,6 @@ from .._native.buffers import read_object, view
 from .._reader.json_records import strict_json
 from .._reader.records import Chunk, Parsed, Reading
 from .._tokenizer.tokenizer import Tokenizer
-from .._tokenizer.vocabulary import highest_id
 from ._checksums import checksums, end_to_end, joined, joined_bytes
 from ._chunk_encoder import Summary
 from ._formats import INT32_MAX
@@ -68,7 +67,7 @@ class ChatEncoder:
         shape: RowShape | None,
     ) -> ChatEncoder:
         """Fails if there is no template, or one that does not parse."""
-        if (highest := highest_id(tokenizer._handle)) > INT32_MAX:
+        if (highest := tokenizer._native.highest_id()) > INT32_MAX:
             raise errors.LimitError(f"a conversation's ids are int32, which cannot hold {highest}")
         request = {
             "config": json.loads(tokenizer._native_config().to_json()),

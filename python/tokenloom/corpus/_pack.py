@@ -9,7 +9,6 @@ import json
 import numbers
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -25,7 +24,6 @@ from .._reader.documents import file_errors
 from .._reader.files import MANIFEST, Inputs, absolute, find_files_except, is_job_file
 from .._reader.records import BadRecord, Reading
 from .._tokenizer.tokenizer import Tokenizer
-from .._tokenizer.vocabulary import highest_id
 from ..implementations import BaseTokenizer
 from . import _chunk_encoder
 from ._chat_encoder import ChatEncoder, ChatReading
@@ -191,18 +189,15 @@ def pack(
         raise errors.OptionError("a job must be repeatable: unset the model's dropout or alpha")
     folder = Path(os.path.abspath(os.fsdecode(arguments.path(output, "output"))))
     files = _input_files(inputs, input_format, folder)
-    with ThreadPoolExecutor(1) as aside:
-        saving = aside.submit(_saved, tokenizer, chat, chat_template)
-        dtype = FORMATS[format].dtype_for(highest_id(tokenizer._handle))
-        encoder: ChatEncoder | ChunkEncoder
-        if chat:
-            encoder = ChatEncoder.of(tokenizer, chat_template, reading, allow_special, shape)
-        else:
-            ends = options["bos"], options["eos"]
-            prepared = _chunk_encoder.for_documents(tokenizer, *ends, allow_special)
-            encoder = ChunkEncoder(prepared, dtype)
-        stamps = [*map(Stamp.of, files)]
-    fingerprint, extras = saving.result()
+    dtype = FORMATS[format].dtype_for(tokenizer._native.highest_id())
+    encoder: ChatEncoder | ChunkEncoder
+    if chat:
+        encoder = ChatEncoder.of(tokenizer, chat_template, reading, allow_special, shape)
+    else:
+        ends = options["bos"], options["eos"]
+        encoder = ChunkEncoder(_chunk_encoder.for_documents(tokenizer, *ends, allow_special), dtype)
+    stamps = [*map(Stamp.of, files)]
+    fingerprint, extras = _saved(tokenizer, chat, chat_template)
     job = Job(VERSION, {"name": tokenizer_name} | fingerprint, options, stamps)
     _warn_of_large_documents(stamps, reading)
 

@@ -6,7 +6,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::machine::memory::{self, Appender};
+use crate::machine::appender::{self, Appender};
 use crate::stages::model::Token;
 
 pub const ID_MASK: u32 = (1 << 24) - 1;
@@ -45,7 +45,7 @@ impl Entry {
     /// Appends the ids of `entries` as far as they are inline, and says how far that is.
     #[inline(always)]
     pub fn push_inline_ids(entries: &[Self], ids: &mut Vec<u32>) -> usize {
-        memory::append_counted(ids, bytemuck::cast_slice(entries), ID_MASK)
+        appender::append_counted(ids, bytemuck::cast_slice(entries), ID_MASK)
     }
 
     /// Meaningless unless it is one.
@@ -85,10 +85,10 @@ impl Inline<'_> {
         ids.push_masked(&self.0.0, ID_MASK, self.count());
     }
 
-    /// Where each token ends, if the word is at `start`.
+    /// Appends where each token starts and ends, if the word is at `start`.
     #[inline(always)]
-    pub fn ends(self, start: u32) -> [u32; 4] {
-        each(self.0.0, |lane| start + (lane >> 24 & 0xF))
+    pub fn push_spans(self, start: u32, spans: &mut Appender<[u32; 2]>) {
+        spans.push_tiling::<24, 0xF>(start, &self.0.0, self.count());
     }
 
     #[inline(always)]

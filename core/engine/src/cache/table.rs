@@ -32,9 +32,14 @@ pub struct Load {
 }
 
 impl Load {
-    /// Whether it fits a table of so many slots: half of those, and an arena of half their size.
+    /// What a table of so many slots can take: half of those, and an arena of half their size.
+    fn most(slots: usize) -> Self {
+        Self { words: slots / 2, records: 2 * slots }
+    }
+
     pub fn fits(self, slots: usize) -> bool {
-        self.words <= slots / 2 && self.records <= 2 * slots
+        let most = Self::most(slots);
+        self.words <= most.words && self.records <= most.records
     }
 }
 
@@ -83,7 +88,7 @@ struct Probes<'a, const N: usize> {
 impl Table {
     /// An empty one. The number of `slots` is a power of two.
     pub fn new(slots: usize) -> Result<Self> {
-        let arena = allocation::untouched(2 * slots + record::OVERRUN)?;
+        let arena = allocation::untouched(Load::most(slots).records + record::OVERRUN)?;
         Ok(Self { slots: Pages::zeroed(slots)?, arena, taken: Taken::default() })
     }
 
@@ -118,9 +123,9 @@ impl Table {
         let take = |taken: &AtomicUsize, more: usize, most: usize| {
             taken.fetch_update(Relaxed, Relaxed, |len| Some(len + more).filter(|&len| len <= most))
         };
-        let (more, slots) = (additions.load(), self.slots());
-        let start = take(&self.taken.words, more.words, slots / 2)
-            .and_then(|_| take(&self.taken.records, more.records, 2 * slots));
+        let (more, most) = (additions.load(), Load::most(self.slots()));
+        let start = take(&self.taken.words, more.words, most.words)
+            .and_then(|_| take(&self.taken.records, more.records, most.records));
         let Ok(start) = start else { return false };
         // The model's work has pushed the slots out of the processor's cache.
         additions.entries.iter().for_each(|&(key, _)| self.prefetch(key));

@@ -6,10 +6,10 @@ use super::finder::Batch;
 use super::offsets::Locator;
 use super::plan::Plan;
 use crate::Result;
-use crate::cache::entry::{Entry, Inline};
+use crate::cache::entry::Entry;
 use crate::cache::record::Recorded;
 use crate::machine::allocation;
-use crate::machine::memory::Appender;
+use crate::machine::appender::Appender;
 use crate::stages::model::{Spelling, Token, WordModel};
 use crate::stages::normalize::Mark;
 
@@ -174,16 +174,19 @@ impl<const FULL: bool> Sink for Located<'_, FULL> {
         let mut ids = Appender::new(&mut self.out.ids, entries.len());
         let mut offsets = Appender::new(&mut self.out.offsets, entries.len());
         let mut word_ids = FULL.then(|| Appender::new(&mut self.out.words, entries.len()));
-        let push = |(tokens, &[start, _]): (Inline, &[u32; 2])| {
-            let [a, b, c, d] = tokens.ends(start);
+        let (mut done, step) = (0, self.word_step);
+        // An iterator's own loop is not inlined, and the appenders would then live in memory.
+        for (entry, &[start, _]) in entries.iter().zip(words) {
+            let Some(tokens) = entry.inline() else { break };
             tokens.push_ids(&mut ids);
-            offsets.push([[start, a], [a, b], [b, c], [c, d]], tokens.count());
+            tokens.push_spans(start, &mut offsets);
             if let Some(word_ids) = &mut word_ids {
-                word_ids.push([self.word; 4], tokens.count());
-                self.word += self.word_step;
+                word_ids.push([self.word + done * step; 4], tokens.count());
             }
-        };
-        entries.iter().map_while(Entry::inline).zip(words).map(push).count()
+            done += 1;
+        }
+        self.word += done * step;
+        done as usize
     }
 
     fn word(&mut self, start: u32, word: &[u8], tokens: impl ExactSizeIterator<Item = Token>) {

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use unicode_segmentation::GraphemeCursor;
 
+use crate::machine::simd::{self, Block, Kernel, WIDTH};
 use crate::stages::split::class::{Classes, WORD};
 use crate::text::utf8::{char_at, char_start};
 
@@ -104,11 +105,9 @@ fn has_empty_line(blanks: &str) -> bool {
 }
 
 fn last_line_end(text: &str, limit: usize, is_wanted: impl Fn(&str) -> bool) -> Option<usize> {
-    // Bytes are quicker to test than characters.
-    let may_end_break = |byte: &u8| matches!(byte, b'\n'..=b'\r' | 0x85 | 0xA8 | 0xA9);
     let (bytes, mut before) = (text.as_bytes(), blanks_end(text, limit));
     loop {
-        before = char_start(bytes, bytes[..before].iter().rposition(may_end_break)?);
+        before = char_start(bytes, simd::level().run(LastBreak(&bytes[..before]))?);
         if is_line_break(char_at(bytes, before).0) {
             let blanks = text[..before].trim_end().len()..blanks_end(text, before);
             before = blanks.start;
@@ -116,6 +115,27 @@ fn last_line_end(text: &str, limit: usize, is_wanted: impl Fn(&str) -> bool) -> 
                 return Some(before);
             }
         }
+    }
+}
+
+/// Finds the last byte that may end a line break.
+struct LastBreak<'a>(&'a [u8]);
+
+impl Kernel for LastBreak<'_> {
+    type Output = Option<usize>;
+
+    #[inline(always)]
+    fn run<B: Block>(self) -> Option<usize> {
+        let mut start = self.0.len();
+        while start > 0 {
+            start = start.saturating_sub(WIDTH);
+            let block = B::load_at(self.0, start);
+            let found = block.between(b'\n', b'\r') | block.equal(0x85) | block.between(0xA8, 0xA9);
+            if let Some(last) = found.checked_ilog2() {
+                return Some(start + last as usize);
+            }
+        }
+        None
     }
 }
 

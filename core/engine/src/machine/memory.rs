@@ -112,77 +112,6 @@ pub fn concatenate<T: Copy + Send + Sync>(out: &mut Vec<T>, parts: &[&[T]]) {
     });
 }
 
-/// Appends up to four items at a time to a vector, without a branch on how many.
-pub struct Appender<'a, T> {
-    buffer: &'a mut Vec<T>,
-    start: *mut T,
-    len: usize,
-    /// The highest `len` that leaves room for four more.
-    limit: usize,
-}
-
-impl<'a, T: Copy> Appender<'a, T> {
-    /// Makes room for `pushes` calls of [`push`](Self::push).
-    #[inline(always)]
-    pub fn new(buffer: &'a mut Vec<T>, pushes: usize) -> Self {
-        // A size that does not fit stays too large, and so `reserve` panics.
-        buffer.reserve(pushes.saturating_add(1).saturating_mul(4));
-        let (start, len, limit) = (buffer.as_mut_ptr(), buffer.len(), buffer.capacity() - 4);
-        Self { buffer, start, len, limit }
-    }
-
-    /// Appends the first `count` of `items`.
-    #[inline(always)]
-    pub fn push(&mut self, items: [T; 4], count: usize) {
-        assert!(self.len <= self.limit && count <= 4);
-        // SAFETY: four items fit from `len` on, and the vector cannot move while it is borrowed.
-        unsafe { self.start.add(self.len).cast::<[T; 4]>().write(items) };
-        self.len += count;
-    }
-}
-
-impl Appender<'_, u32> {
-    /// Appends the first `count` of `items`, with only the bits of `mask`.
-    #[inline(always)]
-    pub fn push_masked(&mut self, items: &[u32; 4], mask: u32, count: usize) {
-        assert!(self.len <= self.limit && count <= 4);
-        // Given plain code, the compiler stores each item on its own, which takes twice as long.
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: as in `push`, and SSE2 is part of x86-64.
-        unsafe {
-            use std::arch::x86_64::*;
-            let items = _mm_loadu_si128(items.as_ptr().cast());
-            let masked = _mm_and_si128(items, _mm_set1_epi32(mask as i32));
-            _mm_storeu_si128(self.start.add(self.len).cast(), masked);
-            self.len += count;
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        self.push([items[0] & mask, items[1] & mask, items[2] & mask, items[3] & mask], count);
-    }
-}
-
-/// Appends the first few lanes of each of `groups`, with only the bits of `mask`. The top four bits
-/// of its first lane say how many. Stops at a group where that is above four, and says which.
-#[inline(never)]
-pub fn append_counted(out: &mut Vec<u32>, groups: &[[u32; 4]], mask: u32) -> usize {
-    let mut appender = Appender::new(out, groups.len());
-    let counts = groups.iter().map(|group| (group, (group[0] >> 28) as usize));
-    let push = |(group, count)| {
-        // SAFETY: room was made for each group, and `len` grows by four at most with each.
-        unsafe { std::hint::assert_unchecked(appender.len <= appender.limit) };
-        appender.push_masked(group, mask, count);
-    };
-    counts.take_while(|&(_, count)| count <= 4).map(push).count()
-}
-
-impl<T> Drop for Appender<'_, T> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        // SAFETY: `push` wrote every item below `len`, within the capacity.
-        unsafe { self.buffer.set_len(self.len) };
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -194,21 +123,5 @@ mod tests {
         concatenate(&mut out, &all.chunks(9_999).collect::<Vec<_>>());
         concatenate(&mut out, &[]);
         assert_eq!(out[1..], all);
-    }
-
-    #[test]
-    #[should_panic = "capacity overflow"]
-    fn an_appender_never_takes_a_size_that_wraps() {
-        Appender::<u32>::new(&mut Vec::new(), usize::MAX / 4);
-    }
-
-    #[test]
-    fn an_appender_keeps_only_the_counted_items() {
-        let mut out = vec![9];
-        let mut appender = Appender::new(&mut out, 4);
-        [2, 0, 4].into_iter().for_each(|count| appender.push([1, 2, 3, 4], count));
-        appender.push_masked(&[5, 6, 7, 8], 3, 3);
-        drop(appender);
-        assert_eq!(out, [9, 1, 2, 1, 2, 3, 4, 1, 2, 3]);
     }
 }

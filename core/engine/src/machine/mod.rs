@@ -1,6 +1,7 @@
 //! What the computer offers: vector instructions, memory and threads. Nothing here knows of tokens.
 
 pub mod allocation;
+pub(crate) mod appender;
 pub mod lazy;
 pub mod memory;
 pub(crate) mod pages;

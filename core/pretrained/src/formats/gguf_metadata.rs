@@ -46,7 +46,7 @@ pub struct Texts {
 impl Texts {
     /// The strings, if each is UTF-8.
     fn all(&self) -> Option<Vec<&str>> {
-        let (text, mut start) = (str::from_utf8(&self.bytes).ok()?, 0);
+        let (text, mut start) = (simdutf8::basic::from_utf8(&self.bytes).ok()?, 0);
         let mut all = Vec::with_capacity(self.ends.len());
         for &end in &self.ends {
             all.push(text.get(std::mem::replace(&mut start, end as usize)..end as usize)?);
@@ -172,16 +172,23 @@ impl Reader {
         Ok(Metadata(values))
     }
 
-    #[inline]
+    /// Inlined, so that each width is a load and no call.
+    #[inline(always)]
     fn unsigned(&mut self, width: usize) -> io::Result<u64> {
         let mut bytes = [0; 8];
-        self.input.read_exact(&mut bytes[..width])?;
+        if let Some(buffered) = self.input.fill_buf()?.get(..width) {
+            bytes[..width].copy_from_slice(buffered);
+            self.input.consume(width);
+        } else {
+            self.input.read_exact(&mut bytes[..width])?;
+        }
         if self.big_endian {
             bytes[..width].reverse();
         }
         Ok(u64::from_le_bytes(bytes))
     }
 
+    #[inline(always)]
     fn signed(&mut self, width: usize) -> io::Result<i64> {
         let spare = 64 - 8 * width;
         Ok((self.unsigned(width)? << spare).cast_signed() >> spare)

@@ -29,13 +29,17 @@ pub struct Edge {
 impl Edge {
     /// Both ends of a token that is not empty.
     pub fn both(token: &[u8]) -> Option<[Self; 2]> {
+        let (&first, &last) = token.first().zip(token.last())?;
+        if (first | last).is_ascii() {
+            return Some([first, last].map(|byte| Self { byte, is_whole: true }));
+        }
         // A character has four bytes at most.
         let reach = token.len().min(4);
-        let first = token[..reach].utf8_chunks().next()?;
-        let last = token[token.len() - reach..].utf8_chunks().last()?;
+        let head = token[..reach].utf8_chunks().next()?;
+        let tail = token[token.len() - reach..].utf8_chunks().last()?;
         Some([
-            Self { byte: token[0], is_whole: !first.valid().is_empty() },
-            Self { byte: *token.last()?, is_whole: last.invalid().is_empty() },
+            Self { byte: first, is_whole: !head.valid().is_empty() },
+            Self { byte: last, is_whole: tail.invalid().is_empty() },
         ])
     }
 }

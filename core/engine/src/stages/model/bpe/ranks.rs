@@ -19,6 +19,8 @@ use crate::{Error, Result};
 
 pub const SYMBOL_BITS: u32 = 21;
 const RANK_BITS: u32 = 22;
+/// While the table is built, the places of so many merges are on their way from memory.
+const AHEAD: usize = 32;
 
 /// The rank of a pair that does not merge. It is above every other.
 pub const NO_RANK: u32 = (1 << RANK_BITS) - 1;
@@ -27,6 +29,17 @@ pub const NO_RANK: u32 = (1 << RANK_BITS) - 1;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(32))]
 struct Bucket([u64; 4]);
+
+impl Bucket {
+    /// The first slot that has the key or is empty, found without a branch on which that is.
+    #[inline(always)]
+    fn slot_for(&self, key: u64) -> Option<usize> {
+        let suits =
+            |at: usize| u32::from((self.0[at] == 0) | (!self.0[at] >> RANK_BITS == key)) << at;
+        let slots = suits(0) | suits(1) | suits(2) | suits(3);
+        (slots != 0).then_some(slots.trailing_zeros() as usize)
+    }
+}
 
 /// Two symbols.
 #[derive(Clone, Copy, Default)]
@@ -64,18 +77,23 @@ impl Ranks {
     }
 
     /// Of two merges of the same pair, the later counts, as in the reference.
-    pub fn new(merges: impl ExactSizeIterator<Item = Merge>, seed: u64) -> Result<Self> {
+    pub fn new(merges: impl ExactSizeIterator<Item = Merge> + Clone, seed: u64) -> Result<Self> {
         let mut buckets = Pages::<Bucket>::zeroed(merges.len() * 2 / 3 + 1)?;
         let mut filter = memory::zeroed::<u32>(merges.len() / 3 + 1);
         let (mut results, scatter) = (Vec::with_capacity(merges.len()), Scatter::seeded(seed));
+        let mut coming = merges.clone().skip(AHEAD);
         for (rank, merge) in (0..).zip(merges) {
+            if let Some(Merge { left, right, .. }) = coming.next() {
+                let hash = scatter.hash(Pair::new(left, right).0);
+                memory::prefetch(&buckets, place(hash, buckets.len()));
+                memory::prefetch(&filter, place(hash, filter.len()));
+            }
             let Pair(key) = Pair::new(merge.left, merge.right);
             let (word, bits) = filter_place(scatter.hash(key), &filter);
             filter[word] |= bits;
             let mut index = place(scatter.hash(key), buckets.len());
             let slot = loop {
-                let is_free = |&entry: &u64| entry == 0 || !entry >> RANK_BITS == key;
-                match buckets[index].0.iter().position(is_free) {
+                match buckets[index].slot_for(key) {
                     Some(slot) => break slot,
                     None => index = (index + 1) % buckets.len(),
                 }
