@@ -229,3 +229,9 @@ def test_tokens_of_white_space_inside_a_reply_are_the_assistants(name):
     messages = [CHAT[0], say("assistant", "Ça,    雨 \n 😁  "), CHAT[2]]
     _, [reply] = stretches(tokenizer, messages, chat_template=template)
     assert reply == messages[1]["content"] + tokenizer.eos_token
+
+
+def test_a_template_that_writes_none_of_the_replies_words_is_an_error():
+    tokenizer = tokenizer_for(unmarked(real("trl/qwen3.jinja")))
+    with pytest.raises(TemplateError, match="writes nothing for the assistant's"):
+        stretches(tokenizer, [CHAT[0], say("assistant", [text("A1")])])

@@ -217,3 +217,19 @@ def test_the_example():
     output = subprocess.check_output(command, encoding="utf-8")
     assert "'token_type_ids': (3, 20)" in output
     assert "row 0: The cat sat on the mat." in output
+
+
+@pytest.mark.parametrize("assignment", [("pad_token_id", 0), ("eos_token", "!")])
+def test_naming_an_ordinary_token_changes_no_ids_and_no_text(assignment, tmp_path):
+    load = tokenloom.AutoTokenizer.from_pretrained
+    tokenizer, text = load(data.tokenizer_folder("gpt2")), 'Wow!!! "Hi!"'
+    ids = [22017, 10185, 366, 17250, 2474]
+    setattr(tokenizer, *assignment)
+    tokenizer.save_pretrained(tmp_path / "saved")
+    tokenizer.save_compiled(tmp_path / "saved.loom")
+    copies = [load(tmp_path / name) for name in ("saved", "saved.loom")]
+    for each in (tokenizer, pickle.loads(pickle.dumps(tokenizer)), *copies):
+        assert getattr(each, assignment[0]) == assignment[1]
+        assert (each.encode_ids(text), each.decode([*ids, 0])) == (ids, text + "!")
+    tokenizer.add_special_tokens({"pad_token": "!"})
+    assert tokenizer.encode_ids("Wow!!") == [22017, 0, 0]

@@ -245,6 +245,27 @@ def test_a_batch_is_truncated_and_padded_as_the_config_says(bytewise):
     assert len(bytewise.apply_chat_template(chats[0], padding="max_length", max_length=9)) == 9
 
 
+def test_a_chat_takes_the_arguments_of_transformers(bytewise):
+    batch = bytewise.apply_chat_template(
+        conversation=[[say("u", "")], [say("u", "a")]],
+        padding=True,
+        truncation="longest_first",
+        return_dict=True,
+        tokenizer_kwargs={"padding_side": "left", "pad_to_multiple_of": 3},
+    )
+    assert batch.attention_mask == [[0, 0, 1, 1, 1, 1], [0, 1, 1, 1, 1, 1]]
+    assert batch.input_ids[0][:2] == [PAD, PAD]
+
+
+@pytest.mark.parametrize("tag", ["{% raw %}", "{%- raw%}", "{% raw -%}"])
+def test_the_line_break_after_raw_is_kept_as_jinja_keeps_it(bytewise, tag):
+    jinja2 = pytest.importorskip("jinja2")
+    template = f"a {tag}\n{{{{ b }}}}{{% endraw %}}\n{{{{ '{tag}\n' }}}}{tag}\n{{% endraw %}}c"
+    expected = jinja2.Environment(trim_blocks=True, lstrip_blocks=True).from_string(template)
+    found = bytewise.apply_chat_template([ASK], chat_template=template, tokenize=False)
+    assert found == expected.render()
+
+
 def test_padding_is_not_the_assistants_and_has_the_limits_of_any_padding(bytewise):
     chats = [[say("assistant", "")], [say("assistant", "ab")]]
     batch = bytewise.apply_chat_template(chats, padding=True, return_assistant_tokens_mask=True)
@@ -253,7 +274,7 @@ def test_padding_is_not_the_assistants_and_has_the_limits_of_any_padding(bytewis
     with pytest.raises(LimitError, match="the padding length"):
         bytewise.apply_chat_template(chats, padding="max_length", max_length=2**25)
     bytewise.pad_token = None
-    with pytest.raises(OptionError, match="needs a pad_token"):
+    with pytest.raises(OptionError, match="does not have a padding token"):
         bytewise.apply_chat_template(chats, padding=True)
 
 
@@ -397,7 +418,13 @@ def test_the_limits_leave_room_for_a_long_conversation():
         ),
         ([ASK], {"continue_final_message": "plan"}, OptionError, 'no text in "plan"'),
         ([ASK], {"max_length": 3}, OptionError, "needs truncation"),
-        ([ASK], {"return_tensors": "pt"}, OptionError, "must be 'np'"),
+        ([ASK], {"return_tensors": "tf"}, OptionError, "return_tensors must be"),
+        ([ASK], {"tokenizer_kwargs": {"stride": 1}}, OptionError, "a key of tokenizer_kwargs"),
+        ([ASK], {"conversation": [ASK]}, TypeError, "give only one"),
+        ([ASK], {"truncate": True}, TypeError, "did you mean truncation"),
+        ([ASK], {"generation_prompt": True}, TypeError, "mean add_generation_prompt"),
+        ([ASK], {"continue_final_msg": True}, TypeError, "mean continue_final_message"),
+        ([ASK], {"return_assistant_mask": True}, TypeError, "mean return_assistant_tokens_mask"),
     ],
 )
 def test_a_bad_conversation_is_explained(bytewise, messages, options, error, message):

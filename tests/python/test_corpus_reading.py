@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import csv
+import glob
 import gzip
 import io
 import json
@@ -463,10 +464,24 @@ def test_what_spark_leaves_is_no_corpus():
     for inputs in ("_spark", "_spark/*", "_s*/**/*.json"):
         assert names(inputs) == ["_spark/part-0.json"]
     assert names("_spark/_temporary") == ["_spark/_temporary/0/part-0.json"]
+    with pytest.warns(TokenloomWarning, match="passing over _spark/_temporary"):
+        assert names(glob.glob("_spark/*")) == ["_spark/part-0.json"]
     write("code/__init__.py"), write("code/a.py")
     assert names("code/*.py") == ["code/__init__.py", "code/a.py"]
     with pytest.warns(TokenloomWarning, match="passing over code/__init__"):
         assert names("code") == ["code/a.py"]
+
+
+def test_a_saved_tokenizer_is_no_corpus():
+    write("d/a.txt"), write("d/b.md")
+    tokenizer = tiny.byte_level()
+    tokenizer.chat_template = {"default": "usual", "rag": "sources"}
+    tokenizer.save_pretrained("d/model")
+    with pytest.warns(TokenloomWarning, match="a saved tokenizer"):
+        assert names(["d/a.txt", "d/model"]) == ["d/a.txt"]
+    tokenizer.save("d/mine.json", pretty=False), tokenizer.save_compiled("d/mine.loom")
+    with pytest.warns(TokenloomWarning, match=r"d/mine\.json and 5 more: a saved tokenizer"):
+        assert names("d") == ["d/a.txt", "d/b.md"]
 
 
 @pytest.mark.filterwarnings("error")

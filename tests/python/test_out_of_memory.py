@@ -18,6 +18,7 @@ from tokenloom import normalizers, pre_tokenizers
 warnings.simplefilter("ignore")
 tok = tiny.byte_level()
 tok.add_tokens(["<s>"])
+auto = tokenloom.AutoTokenizer.from_tokenizer(tok, chat_template="{{ messages }}")
 words = tiny.byte_level()
 words.normalizer = normalizers.NFKC()
 general = tiny.byte_level()
@@ -56,6 +57,11 @@ CALLS = [
     "words.encode(book)",
     "general.count(book)",
     "[tok.encode('a b c') for _ in many]",
+    "tok.pre_tokenizer.pre_tokenize_str(book)",
+    "words.normalizer.normalize_str(book)",
+    "tok.add_tokens([book[:2_000_000] + str(n) for n in range(5)])",
+    "tok.decode_stream(stop=[word])",
+    "auto.apply_chat_template([{'role': 'user', 'content': page}] * 100, tokenize=False)",
     "long_token.decode(ids)",
     "long_token.decode_batch(ids.reshape(-1, 100))",
     "words.train_from_iterator('a' * (n % 9999) + 'b' * (n // 9999) for n in range(10**7))",

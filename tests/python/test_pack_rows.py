@@ -18,10 +18,10 @@ import shards
 import tiny
 import tokenloom
 from command_line import error, output
-from conversations import SEARCH, call, say
+from conversations import SEARCH, call, say, text
 from stopping import interrupt, stop_at
 from tokenloom import AutoTokenizer, CorpusError, OptionError, TemplateError, TokenloomWarning, pack
-from tokenloom._reader import records, text_lines
+from tokenloom._reader import parquet, records, text_lines
 from tokenloom.corpus import _formats
 
 TEMPLATE = (
@@ -290,11 +290,67 @@ def test_a_bad_record_is_named(job, stored, tmp_path, record, cause):
         job(tmp_path / "all.json", "other", chat=True)
 
 
-def test_a_tool_call_that_the_template_leaves_out_is_a_bad_record(job, stored):
-    template = "{% for m in messages %}<s>{{ m.role }}\n{{ m.content }}</s>\n{% endfor %}"
-    rows = [{"messages": [ASK, ANSWER]}, {"messages": [ASK, LOGGED]}]
-    with pytest.raises(CorpusError, match=r':2: .*leaves out the assistant.s call of "search"'):
-        job(stored(rows), chat=True, chat_template=template)
+def each_turn(body):
+    return "{{ tools }}{% for m in messages %}<s>{{ m.role }}\n" + body + "</s>\n{% endfor %}"
+
+
+FIRST_CALL = "{{ m.content }}{% if m.tool_calls %}{{ m.tool_calls[0] | tojson }}{% endif %}"
+STRINGS = "{{ m.content if m.content is string }}"
+KNOWN_ROLES = "{{ m.content if m.role in ['user', 'assistant'] }}"
+TWO_CALLS = CALL | {"tool_calls": CALL["tool_calls"] * 2}
+NO_CALL = 'the assistant.s call of "search"'
+
+
+@pytest.mark.parametrize(
+    ("body", "record", "cause"),
+    [
+        ("{{ m.content }}", {"messages": [ASK, LOGGED]}, NO_CALL),
+        ("{{ m.content }}", {"messages": [say("user", "Do a search"), CALL]}, NO_CALL),
+        ("{{ m.content }}", {"messages": [ASK, CALL], "tools": [SEARCH]}, NO_CALL),
+        (FIRST_CALL, {"messages": [ASK, TWO_CALLS]}, NO_CALL),
+        (STRINGS, {"messages": [ASK, say("assistant", [text("So.")])]}, "what message 2 says"),
+        (STRINGS, {"messages": [say("user", [text("So.")]), ANSWER]}, "what message 1 says"),
+        (KNOWN_ROLES, {"messages": [say("Alice", "So."), ANSWER]}, 'what message 1 .*"Alice"'),
+    ],
+)
+def test_what_the_template_leaves_out_makes_a_bad_record(job, stored, body, record, cause):
+    rows = [{"messages": [ASK, ANSWER]}, record]
+    with pytest.raises(CorpusError, match=f":2: .*leaves out {cause}"):
+        job(stored(rows), chat=True, chat_template=each_turn(body))
+
+
+@pytest.mark.parametrize(
+    ("body", "messages"),
+    [
+        ("{{ m.content | trim | upper | tojson }}", [say("user", ' "é"\n'), ANSWER]),
+        ("{{ m.content.split('</think>')[-1] }}", [ASK, say("assistant", "Hm</think>So.")]),
+        (KNOWN_ROLES, [say("system", "Be brief."), ASK, ANSWER | {"reasoning_content": "Hm"}]),
+        ("{{ m.tool_calls or m.content }}", [ASK, CALL | {"content": "Wait."}, ASK, ANSWER]),
+    ],
+)
+def test_a_template_may_rewrite_a_message_and_drop_asides(job, stored, body, messages):
+    result = job(stored([{"messages": messages}]), chat=True, chat_template=each_turn(body))
+    assert result.documents == 1
+
+
+def test_settings_that_were_assigned_to_a_plain_tokenizer_count(stored, tmp_path, tokenizer):
+    plain = tiny.byte_level()
+    plain.bos_token, plain.eos_token, plain.chat_template = "<s>", "</s>", TEMPLATE
+    result = pack(plain, stored([{"messages": [ASK, ANSWER]}]), tmp_path / "out", chat=True)
+    assert rows_of(result) == [example(tokenizer, [ASK, ANSWER])]
+    assert tokenloom.corpus.open(tmp_path / "out").tokenizer.eos_token == "</s>"
+
+
+@pytest.mark.parametrize("first", [[], [ASK]])
+def test_a_repeated_message_is_decoded_a_few_rows_at_a_time(tmp_path, first):
+    rows = [{"messages": first}] + [{"messages": [say("user", "a" * 300_000), ANSWER]}] * 300
+    pq.write_table(pa.Table.from_pylist(rows), path := tmp_path / "chats.parquet")
+    with path.open("rb") as file:
+        reader = parquet._Rows(file)
+        ((group, _),) = reader.row_groups()
+        sizes = [*map(len, reader._read_group(0, group))]
+    assert sum(sizes) == len(rows)
+    assert 10 < max(sizes) < 60
 
 
 @pytest.mark.parametrize(
@@ -307,7 +363,7 @@ def test_a_tool_call_that_the_template_leaves_out_is_a_bad_record(job, stored):
         ({"sequence_length": 0}, OptionError, "sequence_length must be from 1"),
         ({"sequence_length": 5}, CorpusError, "every conversation is too long"),
         ({"chat_template": "{% if"}, TemplateError, "line 1"),
-        ({"chat_template": "{{ 1 }}"}, CorpusError, "does not write what the assistant says"),
+        ({"chat_template": "{{ 1 }}"}, CorpusError, "leaves out what message 1 says"),
     ],
 )
 def test_a_job_that_cannot_be_done(job, stored, options, failure, cause):

@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 import data
+import tiny
 import trained
 from tokenloom import (
     AutoTokenizer,
@@ -93,6 +94,12 @@ class TestPatterns:
 
 
 class TestWeights:
+    @pytest.mark.parametrize("order", [1, -1])
+    def test_a_file_wins_over_a_folder_that_holds_nothing_else(self, tmp_path, order):
+        (file := tmp_path / "a.txt").write_text("the cat")
+        weights = dict([(file, 5), (tmp_path, 1)][::order])
+        assert tiny.byte_level().count_words(weights) == tiny.byte_level().count_words({file: 5})
+
     def test_a_weight_is_as_good_as_repeating_the_file(self, tmp_path):
         (tmp_path / "en.txt").write_text(english := data.stdlib_text(3000) + "\n", "utf-8")
         (tmp_path / "hi.txt").write_text(hindi := "नमस्ते दुनिया\n", "utf-8")

@@ -1,6 +1,6 @@
 //! What a `tokenizer_config.json` says about using a tokenizer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -23,6 +23,9 @@ const CLEAN_UP_BPE: &str =
 /// Keys that are kept as they are written, and saved again for transformers.
 pub(crate) const PASSED_ON: [&str; 4] =
     ["model_input_names", "processor_class", "response_template", CLEAN_UP_BPE];
+
+/// Our own key, for named tokens that stay ordinary ones. Loading would mark them as special.
+const ORDINARY: &str = "ordinary_named_tokens";
 
 /// Keys whose value may be an object of further named tokens.
 const TOKEN_GROUPS: [&str; 2] = ["model_specific_special_tokens", "extra_special_tokens"];
@@ -84,6 +87,11 @@ impl Settings {
             .iter()
             .map(|value| token(value, true).map_err(|error| error.at("the list of special tokens")))
             .collect()
+    }
+
+    /// The named tokens that are not to be marked as special.
+    pub(crate) fn ordinary_tokens(&self) -> Result<BTreeSet<String>> {
+        Ok(self.get(ORDINARY)?.unwrap_or_default())
     }
 
     /// The tokens of `added_tokens_decoder` with their ids, if there is such a key.
@@ -177,6 +185,7 @@ pub struct Config {
     pub chat_templates: IndexMap<String, String>,
     /// The control tokens that are not marked as special, if the publisher lists them.
     pub chat_control_tokens: Option<Vec<String>>,
+    ordinary_tokens: BTreeSet<String>,
     pub(crate) passed_on: Settings,
 }
 
@@ -201,6 +210,7 @@ impl Config {
             clean_up_spaces: settings.get("clean_up_tokenization_spaces")?.unwrap_or(false),
             chat_templates: settings.chat_templates()?,
             chat_control_tokens: settings.get("chat_control_tokens")?,
+            ordinary_tokens: settings.ordinary_tokens()?,
             passed_on: settings
                 .only(|key| PASSED_ON.contains(&key) || languages::KEYS.contains(&key)),
         })
@@ -210,6 +220,25 @@ impl Config {
     /// it, and settings such as `add_bos_token` edit its pipeline. After a failure it is as it was.
     pub fn edited(&self, tokenizer: &mut Tokenizer, changes: &Settings) -> Result<Self> {
         changes.check_arguments()?;
+        self.changed(tokenizer, changes)
+    }
+
+    /// The same for settings that a program assigns. As in transformers, a word of the model's own
+    /// vocabulary only gets the name: `pad_token = "!"` changes no ids, and no decoded text.
+    pub fn assigned(&self, tokenizer: &mut Tokenizer, changes: &Settings) -> Result<Self> {
+        changes.check_arguments()?;
+        let spec = tokenizer.spec();
+        let is_ordinary =
+            |token: &String| spec.id(token).is_some() && spec.added_tokens.id(token).is_none();
+        let named = changes.named_tokens()?.into_values().chain(changes.extra_tokens()?);
+        let ordinary = named.map(|token| token.content).filter(is_ordinary);
+        let ordinary = BTreeSet::from_iter(ordinary.chain(self.ordinary_tokens.clone()));
+        let mut changes = changes.clone();
+        changes.0.insert(ORDINARY.to_owned(), json!(ordinary));
+        self.changed(tokenizer, &changes)
+    }
+
+    fn changed(&self, tokenizer: &mut Tokenizer, changes: &Settings) -> Result<Self> {
         let mut settings = self.to_settings();
         settings.overlay(changes.clone());
         let mut config = Self::new(&settings)?.fitted_to(tokenizer);
@@ -308,6 +337,10 @@ impl Config {
             ("chat_template", json!(self.chat_templates)),
             ("chat_control_tokens", json!(self.chat_control_tokens)),
         ];
+        let mut named = self.named_tokens.values().chain(&self.extra_tokens);
+        if named.any(|token| self.ordinary_tokens.contains(token)) {
+            keys.insert(ORDINARY.to_owned(), json!(self.ordinary_tokens));
+        }
         let present = optional.into_iter().filter(|(_, value)| !value.is_null());
         keys.extend(present.map(|(key, value)| (key.to_owned(), value)));
         Settings(keys)

@@ -31,8 +31,9 @@ pub fn add_numbered(
 
 /// Marks the special tokens of `settings` as such.
 pub fn add_special_tokens(tokenizer: &mut Tokenizer, settings: &Settings) -> Result<()> {
-    let named = settings.named_tokens()?.into_values();
-    mark_special(tokenizer, named.chain(settings.extra_tokens()?))
+    let all = settings.named_tokens()?.into_values().chain(settings.extra_tokens()?);
+    let ordinary = settings.ordinary_tokens()?;
+    mark_special(tokenizer, all.filter(|token| !ordinary.contains(&token.content)))
 }
 
 /// Adds special tokens. One that is already added keeps its other flags.

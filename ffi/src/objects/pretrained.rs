@@ -41,6 +41,12 @@ pub fn files_to_download(tried: Vec<String>, found: Vec<String>) -> Vec<String> 
     folder::files_to_download(&tried, &found)
 }
 
+/// The files that a folder cannot be trusted without, unless it is known that the model has none.
+#[uniffi::export]
+pub fn essential_files() -> Vec<String> {
+    folder::ESSENTIAL_FILES.map(str::to_owned).to_vec()
+}
+
 /// Loads a model's folder or a GGUF file. `arguments` are settings that override the folder's.
 #[uniffi::export]
 pub fn load_pretrained(path: PathBuf, strict: bool, arguments: &str) -> Result<Pretrained> {
@@ -82,6 +88,13 @@ pub enum SettingKind {
 #[uniffi::export]
 pub fn clean_up_spaces(text: &str) -> String {
     pretrained::clean_up_spaces(text)
+}
+
+/// Fails unless there is memory for a conversation with so many bytes of JSON. Passing a string
+/// that finds none would end the process.
+#[uniffi::export]
+pub fn check_chat_memory(size: u64) -> Result<()> {
+    Ok(Conversation::check_memory(size as usize)?)
 }
 
 /// The length that `rows` rows are padded to: `length` or else the `longest` of them, rounded up.
@@ -216,8 +229,6 @@ impl From<ChatEncodeOptions> for pretrained::ChatEncodeOptions {
 pub struct EncodedChat {
     /// Each id as four bytes in the machine's order, since uniffi lifts a list item by item.
     pub ids: Vec<u8>,
-    /// A byte for each id: zero where it is padding.
-    pub attention_mask: Vec<u8>,
     /// If it was asked for, a byte for each id: one where the assistant generated it.
     pub assistant_mask: Vec<u8>,
     /// What the user should be told.
@@ -228,7 +239,6 @@ impl From<pretrained::EncodedChat> for EncodedChat {
     fn from(chat: pretrained::EncodedChat) -> Self {
         Self {
             ids: chat.ids.into_iter().flat_map(u32::to_ne_bytes).collect(),
-            attention_mask: chat.attention_mask.into_iter().map(u8::from).collect(),
             assistant_mask: chat.assistant_mask.into_iter().map(u8::from).collect(),
             warnings: chat.warnings,
         }
@@ -270,6 +280,12 @@ impl Config {
     pub fn edit(&self, tokenizer: &Tokenizer, changes: &str) -> Result<Self> {
         let changes = Settings::from_json(changes)?;
         Ok(Self(tokenizer.edit(|tokenizer| Ok(self.0.edited(tokenizer, &changes)))??))
+    }
+
+    /// The same for settings that a program assigns, which leave a word of the vocabulary ordinary.
+    pub fn assign(&self, tokenizer: &Tokenizer, changes: &str) -> Result<Self> {
+        let changes = Settings::from_json(changes)?;
+        Ok(Self(tokenizer.edit(|tokenizer| Ok(self.0.assigned(tokenizer, &changes)))??))
     }
 
     /// The config for a tokenizer after `rename_tokens` with the same `names`.
@@ -326,26 +342,5 @@ impl Config {
         let (conversation, options) = (Conversation::from_json(conversation)?, options.into());
         let chat = Chat::render(&self.0, conversation, &options)?;
         tokenizer.with_pipeline(|pipeline| Ok(chat.encode(pipeline, encoding.into())?.into()))
-    }
-
-    /// The ids of some conversations, padded to `length` or else to the longest.
-    pub fn encode_padded_chats(
-        &self,
-        tokenizer: &Tokenizer,
-        conversations: Vec<String>,
-        options: ChatOptions,
-        encoding: ChatEncodeOptions,
-        length: Option<u32>,
-    ) -> Result<Vec<EncodedChat>> {
-        let options = options.into();
-        let render =
-            |json: &String| Chat::render(&self.0, Conversation::from_json(json)?, &options);
-        let chats = conversations.iter().map(render).collect::<pretrained::Result<Vec<_>>>()?;
-        let fixed = length.map(|length| PaddingStrategy::Fixed(length as usize));
-        tokenizer.with_pipeline(|pipeline| {
-            let rows =
-                Chat::encode_padded(&chats, pipeline, encoding.into(), fixed.unwrap_or_default())?;
-            Ok(rows.into_iter().map(EncodedChat::from).collect())
-        })
     }
 }

@@ -7,7 +7,7 @@ In a repository's folder:
     .no_exist/COMMIT/FILE            empty: the commit has no such file
     trees/COMMIT.json                every file that the commit has, as `hf download` records it
     .tokenloom/COMMIT/FILE.asked     empty: a download of the file was begun
-    .tokenloom/COMMIT/FOLDER.json    the names of the templates in a folder
+    .tokenloom/COMMIT/FOLDER.json    the names of the templates in a folder, or "refused"
 
 The last two are ours. The Swift package reads and writes the same records.
 """
@@ -24,6 +24,8 @@ from pathlib import Path
 from typing import Any
 
 from .remote import template_names
+
+_REFUSED = "refused"
 
 
 class State(enum.Enum):
@@ -88,10 +90,14 @@ class Snapshot:
         if self._tree is not None:
             return template_names(self._tree, folder)
         names = _read_json(self._note(folder, "json"))
-        return names if isinstance(names, list) else None
+        return names if isinstance(names, list) else [] if names == _REFUSED else None
 
-    def record_templates(self, folder: str, names: list[str]) -> None:
-        _record(self._note(folder, "json"), json.dumps(names))
+    def was_refused(self, folder: str) -> bool:
+        """Whether the folder counts as empty only until the Hub lets it be listed."""
+        return self._tree is None and _read_json(self._note(folder, "json")) == _REFUSED
+
+    def record_templates(self, folder: str, names: list[str] | None) -> None:
+        _record(self._note(folder, "json"), json.dumps(_REFUSED if names is None else names))
 
     def record_asked(self, path: str) -> None:
         _record(self._note(path, "asked"))

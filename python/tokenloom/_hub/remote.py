@@ -33,8 +33,9 @@ T = TypeVar("T")
 
 #: The statuses of a failure that may pass.
 _PASSING = (408, 429, 500, 502, 503, 504)
-#: The statuses with which a Hub says that it has no such folder, or will list none.
-_UNLISTED = (400, 401, 403, 404, 405, 501)
+#: The statuses with which a Hub says that it has no such folder, or never lists any.
+_UNLISTED = (400, 404, 405, 501)
+_REFUSING = (401, 403)
 _RETRIES = 2
 #: The Hub counts requests in windows of this many seconds, so it asks for no longer a wait.
 _LONGEST_WAIT = 300
@@ -65,8 +66,8 @@ class Remote:
         except Exception as error:  # The client lets its HTTP library's own errors through.
             raise self._explain(error, files[0], revision) from error
 
-    def templates(self, folder: str, commit: str) -> list[str]:
-        """The names of the templates in a folder. There are none if the Hub refuses to list."""
+    def templates(self, folder: str, commit: str) -> list[str] | None:
+        """The names of the templates in a folder, or None if the Hub refuses this user the list."""
 
         def ask() -> list[str]:
             api = huggingface_hub.HfApi(token=self.token)
@@ -78,8 +79,8 @@ class Remote:
                 _retried(lambda: _within(constants.HF_HUB_ETAG_TIMEOUT, ask)), folder
             )
         except Exception as error:
-            if _status(error) in _UNLISTED:
-                return []
+            if (status := _status(error)) in (*_UNLISTED, *_REFUSING):
+                return [] if status in _UNLISTED else None
             raise self._explain(error, f"the list of {folder}", commit) from error
 
     def download(self, file: str, commit: str, cache: Path) -> bool:
@@ -129,7 +130,7 @@ class Remote:
             )
         if isinstance(error, hub.RevisionNotFoundError):
             return HubNotFoundError(f"{name!r} has no revision {revision!r}")
-        if status in (401, 403):
+        if status in _REFUSING:
             return HubAccessError(
                 f"the Hub refused {what} (HTTP {status}): check the name, or {log_in}"
             )

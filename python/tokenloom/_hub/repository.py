@@ -1,7 +1,7 @@
 """Gets the files of a repository that make up its tokenizer, all from one commit.
 
-The cache serves by itself only if each file is there or is known not to exist: a folder that
-merely lacks one would load, and give other ids. tests/cases/hub.json holds Swift to the same rules.
+The cache serves by itself only if each essential file is there or is known not to exist: a folder
+that merely lacks one would give other ids. tests/cases/hub.json holds Swift to the same rules.
 """
 
 from __future__ import annotations
@@ -79,9 +79,13 @@ class Repository:
         states = self._survey(plan, cached) if cached else {}
         if self._local_files_only or constants.HF_HUB_OFFLINE:
             return self._offline(plan, cached, states)
-        is_whole = {*states.values()} - {State.ABSENT} == {State.PRESENT}
-        spare = cached.folder / self._subfolder if cached and is_whole else None
-        if spare and self._is_pinned:
+        unknown = [path for path, state in states.items() if state is State.UNKNOWN]
+        # transformers records the absences that matter most, and no others.
+        can_serve = {*states.values()} - {State.ABSENT, State.UNKNOWN} == {State.PRESENT} and (
+            {*map(self._path, objects.essential_files())}.isdisjoint(unknown)
+        )
+        spare = cached.folder / self._subfolder if cached and can_serve else None
+        if spare and self._is_pinned and not unknown:
             return spare
         try:
             snapshot = self._latest(plan, deadline=_PATIENCE if spare else None)
@@ -89,7 +93,8 @@ class Repository:
         except HubError as error:
             if not spare or isinstance(error.__cause__, RevisionNotFoundError):
                 raise
-            errors.warn(f"{error}; the cached files are used")
+            doubt = f", which may lack {', '.join(unknown)}" if unknown else ""
+            errors.warn(f"{error}; the cached files are used{doubt}")
             return spare
         if not has_files:
             raise self._not_found(plan)
@@ -140,10 +145,10 @@ class Repository:
         absent: list[str] = []
 
         def list_templates(folder: str) -> list[str]:
-            if (names := snapshot.templates(folder)) is None:
+            if (names := snapshot.templates(folder)) is None or snapshot.was_refused(folder):
                 names = self._remote.templates(folder, snapshot.commit)
                 snapshot.record_templates(folder, names)
-            return names
+            return names or []
 
         def fetch(file: str) -> bool:
             if (state := snapshot.state(file)) in (State.PRESENT, State.ABSENT):

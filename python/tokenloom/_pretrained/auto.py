@@ -16,7 +16,7 @@ from .._native.tokenizers import native_tokenizer
 from .._tokenizer.decode import Unknown
 from .._tokenizer.settings import assigned_settings, settings_json, token_with_id
 from .._tokenizer.tokenizer import Tokenizer
-from ..errors import OptionError, warn
+from ..errors import ArgumentTypeError, OptionError, warn
 from . import call, chat, padding, tokens
 from .config import Config, Setting
 
@@ -32,7 +32,9 @@ class AutoTokenizer(Tokenizer):
     other settings. A call's `padding=True` and `truncation=True` follow them.
 
     A model's own tokens, such as `image_token`, work alike. A special token that the vocabulary
-    lacks is added. Where a class puts tokens around a sequence, as BERT's does, it takes the ones
+    lacks is added, and assigning an ordinary one, such as "!", only gives it the name.
+
+    Where a class puts tokens around a sequence, as BERT's does, it takes the ones
     that the config or the arguments name.
     """
 
@@ -72,6 +74,7 @@ class AutoTokenizer(Tokenizer):
     add_tokens = tokens.add_tokens
     add_special_tokens = tokens.add_special_tokens
     vocab = property(Tokenizer.get_vocab)
+    added_tokens_encoder = property(tokens.get_added_vocab)
     added_tokens_decoder = property(Tokenizer.get_added_tokens_decoder)
     is_fast, pad_token_type_id = True, 0
 
@@ -175,8 +178,9 @@ class AutoTokenizer(Tokenizer):
         auto = cls._from_native(native_tokenizer(tokenizer, "tokenizer").duplicate())
         source = copy.copy(getattr(tokenizer, "_tokenizer", tokenizer))
         vars(source).update(vars(tokenizer))  # A preset holds the settings that it was assigned.
-        changes = settings_json(assigned_settings(source) | settings)
-        auto._config = Config(source._native_config().edit(auto._native, changes))
+        kept = {key: it for key, it in assigned_settings(source).items() if key not in settings}
+        config = source._native_config().assign(auto._native, settings_json(kept))
+        auto._config = Config(config.edit(auto._native, settings_json(settings)))
         for message in auto._config.native.check_chat_templates(auto._native):
             warn(message)
         return auto
@@ -204,7 +208,7 @@ class AutoTokenizer(Tokenizer):
 
     def _apply(self, changes: str) -> None:
         with self._state.editing():
-            self._config = Config(self._config.native.edit(self._native, changes))
+            self._config = Config(self._config.native.assign(self._native, changes))
             self._state.refresh_stages()
 
     def rename_tokens(self, names: Mapping[str, str]) -> None:
@@ -269,6 +273,15 @@ class AutoTokenizer(Tokenizer):
         return self._config.class_name
 
     @property
+    def name_or_path(self) -> str:
+        """What it was loaded by, or "" if that was no name or path."""
+        return self._name or ""
+
+    @name_or_path.setter
+    def name_or_path(self, name: StrPath) -> None:
+        self._named(name)
+
+    @property
     def special_tokens_map(self) -> dict[str, str]:
         """The special tokens that have a name, by that name."""
         return dict(self._config.tokens)
@@ -330,21 +343,23 @@ class AutoTokenizer(Tokenizer):
 
     def apply_chat_template(
         self,
-        messages: Iterable[Any],
+        messages: Iterable[Any] | None = None,
         tools: Iterable[Any] | None = None,
         add_generation_prompt: bool = False,
         tokenize: bool = True,
         chat_template: str | None = None,
         *,
+        conversation: Iterable[Any] | None = None,
         documents: Iterable[Mapping[str, Any]] | None = None,
         continue_final_message: bool | str = False,
         sanitize_control_tokens: bool = True,
         padding: bool | str = False,
-        truncation: bool = False,
+        truncation: bool | str = False,
         max_length: int | None = None,
         return_dict: bool = False,
         return_tensors: str | None = None,
         return_assistant_tokens_mask: bool = False,
+        tokenizer_kwargs: Mapping[str, Any] | None = None,
         **context: Any,
     ) -> Any:
         """Lay a conversation out as the model was trained to see it, and give its ids or its text.
@@ -359,6 +374,7 @@ class AutoTokenizer(Tokenizer):
             tokenize: If False, give the text. Encoding that later cannot tell the template's
                 control tokens from typed ones, and may add a second BOS token.
             chat_template: The name of one of the model's templates, or the Jinja of another.
+            conversation: transformers' name for `messages`.
             documents: Sources for the model to answer from, if its template takes them.
             continue_final_message: Leave the last message open. A string names the field to
                 continue, if that is not "content".
@@ -368,12 +384,17 @@ class AutoTokenizer(Tokenizer):
             truncation: Cut to `max_length`, from the config's `truncation_side`.
             max_length: By default, `model_max_length`.
             return_dict: Give a dict of `input_ids` and `attention_mask`.
-            return_tensors: "np" for 2-D NumPy arrays in place of lists.
+            return_tensors: "np" for 2-D NumPy arrays, or "pt" for PyTorch tensors.
             return_assistant_tokens_mask: Give such a dict with `assistant_masks` too: 1 for the
                 tokens that the assistant would generate.
+            tokenizer_kwargs: Any of a call's `padding_side`, `pad_to_multiple_of` and
+                `return_attention_mask`.
             **context: Further variables for the template, such as `enable_thinking`.
         """
-        is_batch, chats = chat.conversations(messages, tools, documents, context)
+        if messages is not None and conversation is not None:
+            raise ArgumentTypeError("messages and conversation are one argument: give only one")
+        given = conversation if messages is None else messages
+        is_batch, chats = chat.conversations(given, tools, documents, context)
         options = chat.options(chat_template, add_generation_prompt, continue_final_message)
         with_masks = flag(return_assistant_tokens_mask, "return_assistant_tokens_mask")
         if not flag(tokenize, "tokenize"):
@@ -382,17 +403,9 @@ class AutoTokenizer(Tokenizer):
             config = self._config.native
             texts = [config.render_chat(each, options) for each in chats]
             return texts if is_batch else texts[0]
-        shape = chat.Shape(self.model_max_length, padding, truncation, max_length)
-        columns = chat.encode(
-            self._native,
-            self._config.native,
-            chats,
-            options,
-            sanitize_control_tokens,
-            with_masks,
-            shape,
-        )
-        result = {key: chat.pack(rows, is_batch, return_tensors) for key, rows in columns.items()}
+        shape = chat.Shape(self, padding, truncation, max_length, tokenizer_kwargs or {})
+        columns = chat.encode(self, chats, options, sanitize_control_tokens, with_masks, shape)
+        result = chat.as_result(columns, is_batch, return_tensors)
         return result if flag(return_dict, "return_dict") or with_masks else result["input_ids"]
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -5,22 +5,30 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping
 from types import FunctionType, MethodType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import errors
-from .._checks.arguments import choice, flag, items, natural, text
+from .._checks.arguments import choice, flag, items, text
 from .._native import objects
 from ..errors import LimitError, OptionError
+from . import lengths
+from .batch_encoding import BatchEncoding
+from .padding import fill_up
 
-Rows = list[list[int]]
+if TYPE_CHECKING:
+    from .auto import AutoTokenizer
 
+#: A conversation of fewer characters is not worth a call to ask for memory.
+_LONG = 1 << 20
+#: The arguments of a call that a chat takes in `tokenizer_kwargs`.
+_CALL_OPTIONS = ("pad_to_multiple_of", "padding_side", "return_attention_mask")
 #: The only key of an object that stands for what JSON lacks: a tuple, or a dict with any keys.
 _TAGS = frozenset(("$tuple", "$dict"))
 _ONLY_STR = frozenset((str,))
 
 
 def conversations(
-    messages: Iterable[Any],
+    messages: Iterable[Any] | None,
     tools: Iterable[Any] | None,
     documents: Iterable[Any] | None,
     context: Mapping[str, Any],
@@ -55,6 +63,8 @@ def _to_json(conversation: dict[str, Any]) -> str:
         raise LimitError("the conversation is nested too deeply, or holds itself") from None
     except (TypeError, ValueError) as error:
         raise OptionError(f"the conversation cannot be written as JSON: {error}") from None
+    if len(spelled) > _LONG:
+        objects.check_chat_memory(len(spelled))
     return text(spelled, "the conversation, as JSON,")
 
 
@@ -100,68 +110,62 @@ def options(template: str | None, add_generation_prompt: bool, continued: bool |
 
 
 class Shape:
-    """The lengths that a call asks for its rows to be cut and padded to."""
+    """How a call asks for its rows to be cut and padded."""
 
     def __init__(
         self,
-        model_max_length: int | None,
+        tokenizer: AutoTokenizer,
         padding: bool | str,
-        truncation: bool,
+        truncation: bool | str | None,
         max_length: int | None,
+        options: Mapping[str, Any],
     ) -> None:
-        if isinstance(padding, str):
-            choice(padding, "padding", ("longest", "max_length"))
-        self.pads = isinstance(padding, str) or flag(padding, "padding")
-        cuts, is_fixed = flag(truncation, "truncation"), padding == "max_length"
-        if max_length is not None and not (cuts or is_fixed):
+        for name in options:
+            choice(name, "a key of tokenizer_kwargs", _CALL_OPTIONS)
+        cut = lengths.truncation_of(tokenizer, truncation or False, False, max_length, 0)
+        if max_length is not None and not (cut or padding == "max_length"):
             raise OptionError("max_length needs truncation=True or padding='max_length'")
-        length = model_max_length if max_length is None else natural(max_length, "max_length")
-        if is_fixed and length is None:
+        multiple, side = options.get("pad_to_multiple_of"), options.get("padding_side")
+        self.fill = lengths.padding_of(tokenizer, padding, max_length, multiple, side)
+        if padding == "max_length" and not self.fill:
             raise OptionError("padding='max_length' needs a max_length")
-        self.cut_to = length if cuts else None
-        self.pad_to = length if is_fixed else None
+        lengths.check_agree(self.fill, cut)
+        self.cut_to = min(cut["max_length"], (1 << 32) - 1) if cut else None
+        self.has_attention_mask = options.get("return_attention_mask") is not False
 
 
 def encode(
-    native: Any,
-    config: Any,
+    tokenizer: AutoTokenizer,
     chats: list[str],
     options: Any,
     sanitize: bool,
     with_masks: bool,
     shape: Shape,
-) -> dict[str, Rows]:
+) -> dict[str, Any]:
     """The ids and masks of some conversations, under the names that models take them by."""
     encoding = objects.ChatEncodeOptions(
         sanitize_control_tokens=flag(sanitize, "sanitize_control_tokens"),
         max_length=shape.cut_to,
         assistant_mask=with_masks,
     )
-    if shape.pads:
-        encoded = config.encode_padded_chats(native, chats, options, encoding, shape.pad_to)
-    else:
-        encoded = [config.encode_chat(native, chat, options, encoding) for chat in chats]
+    config = tokenizer._config.native
+    encoded = [config.encode_chat(tokenizer._native, chat, options, encoding) for chat in chats]
     for warning in encoded[0].warnings:
         errors.warn(warning)
-    columns = {
-        "input_ids": [memoryview(chat.ids).cast("I").tolist() for chat in encoded],
-        "attention_mask": [list(chat.attention_mask) for chat in encoded],
-    }
+    columns: dict[str, Any] = {"input_ids": [memoryview(c.ids).cast("I").tolist() for c in encoded]}
+    if shape.has_attention_mask:
+        columns["attention_mask"] = [[1] * len(row) for row in columns["input_ids"]]
     if with_masks:
         columns["assistant_masks"] = [list(chat.assistant_mask) for chat in encoded]
+    if shape.fill:
+        fill_up(columns, "input_ids", shape.fill)
     return columns
 
 
-def pack(rows: Rows, is_batch: bool, kind: str | None) -> Any:
-    """Rows as the caller wants them: lists, the only list, or an array."""
-    if kind is None:
-        return rows if is_batch else rows[0]
-    if kind != "np":
-        raise OptionError(
-            f"return_tensors must be 'np', not {kind!r}; torch.from_numpy takes those"
-        )
-    if len({len(row) for row in rows}) > 1:
+def as_result(columns: dict[str, Any], is_batch: bool, tensors: str | None) -> BatchEncoding:
+    """Rows as the caller wants them: lists, the only list, or arrays."""
+    if tensors is None:
+        return BatchEncoding(columns if is_batch else {key: it[0] for key, it in columns.items()})
+    if len({*map(len, columns["input_ids"])}) > 1:
         raise OptionError("conversations of different lengths make no array: pass padding=True")
-    import numpy
-
-    return numpy.array(rows, numpy.int64)
+    return BatchEncoding(columns).convert_to_tensors(tensors)

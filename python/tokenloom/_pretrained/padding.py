@@ -28,7 +28,7 @@ def pad(
 ) -> BatchEncoding:
     """Pad what earlier calls gave: a dict of rows, a list of dicts, or one dict of one row.
 
-    The ids, the type ids and the two masks are padded. Other keys, such as `labels`, stay as they
+    The ids, the type ids and the masks are padded. Other keys, such as `labels`, stay as they
     are. Arrays and tensors come back as such. The options are those of a call.
     """
     given, name = _by_key(encoded_inputs), self.model_input_names[0]
@@ -50,20 +50,26 @@ def pad(
         columns["attention_mask"] = [[1] * size for size in sizes]
 
     if fill := lengths.padding_of(self, padding, max_length, pad_to_multiple_of, padding_side):
-        multiple = fill["pad_to_multiple_of"]
-        length = objects.padded_length(len(sizes), max(sizes), fill["length"], multiple)
-        values = {
-            name: fill["pad_id"],
-            "token_type_ids": fill["pad_type_id"],
-            "attention_mask": 0,
-            "special_tokens_mask": 1,
-        }
-        for key in values.keys() & columns.keys():
-            gaps = ([values[key]] * (length - size) for size in sizes)
-            halves = (columns[key], gaps) if fill["direction"] == "right" else (gaps, columns[key])
-            columns[key] = [first + second for first, second in zip(*halves, strict=True)]
+        fill_up(columns, name, fill)
     result = columns if is_batch else {key: rows[0] for key, rows in columns.items()}
     return BatchEncoding(result).convert_to_tensors(return_tensors)
+
+
+def fill_up(columns: dict[str, Any], name: str, fill: dict[str, Any]) -> None:
+    """Pad the ids under `name`, and the columns that go with them, as `lengths.padding_of` says."""
+    sizes, multiple = [*map(len, columns[name])], fill["pad_to_multiple_of"]
+    length = objects.padded_length(len(sizes), max(sizes), fill["length"], multiple)
+    values = {
+        name: fill["pad_id"],
+        "token_type_ids": fill["pad_type_id"],
+        "attention_mask": 0,
+        "special_tokens_mask": 1,
+        "assistant_masks": 0,
+    }
+    for key in values.keys() & columns.keys():
+        gaps = ([values[key]] * (length - size) for size in sizes)
+        halves = (columns[key], gaps) if fill["direction"] == "right" else (gaps, columns[key])
+        columns[key] = [first + second for first, second in zip(*halves, strict=True)]
 
 
 def _by_key(inputs: Any) -> dict[str, Any]:

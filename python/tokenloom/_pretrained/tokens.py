@@ -99,13 +99,16 @@ def cleans_up(tokenizer: AutoTokenizer, wish: bool | None) -> bool:
 
 
 def get_special_tokens_mask(
-    self: AutoTokenizer, token_ids_0: Any, *, already_has_special_tokens: bool = False
+    self: AutoTokenizer,
+    token_ids_0: Any,
+    token_ids_1: None = None,
+    already_has_special_tokens: bool = False,
 ) -> list[int]:
     """1 for each id of a special token that the config lists, and 0 for any other."""
-    if not already_has_special_tokens:
+    if token_ids_1 is not None or not already_has_special_tokens:
         raise OptionError(
-            "pass already_has_special_tokens=True, or call the tokenizer with "
-            "return_special_tokens_mask=True"
+            "pass one list of ids with already_has_special_tokens=True, or call the tokenizer "
+            "with return_special_tokens_mask=True"
         )
     special = {*self.all_special_ids}
     return [int(id in special) for id in items(token_ids_0, "token_ids_0", "a list of ints")]

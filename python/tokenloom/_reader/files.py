@@ -41,6 +41,9 @@ SHARD_NAME = re.compile(
 EXTRA_NAME = re.compile(r"tokenizer(_config)?(-[0-9a-f]{16})?\.json")
 CARD, CARD_START = "README.md", "---\n# Written by tokenloom pack.\n"
 _MANIFEST_START = re.compile(rb'\s*\{\s*"format":\s*"tokenloom-pack"')
+_TOKENIZER_START = re.compile(rb'\s*\{\s*"version":\s*"1\.0",\s*"truncation"')
+#: What a model's folder has beside its tokenizer.json.
+_MODEL_EXTRA = re.compile(r"(tokenizer_config|special_tokens_map|added_tokens)\.json|.*\.jinja")
 #: What `datasets` keeps beside the rows that it saves: notes, and the results of `map`.
 _DATASETS_EXTRA = re.compile(r"(dataset_info|state)\.json|cache-\w+\.arrow")
 
@@ -73,9 +76,10 @@ def find_files(inputs: Inputs, input_format: str | None = None) -> list[Path]:
     Each input is a file, a folder or a glob (`**` matches any depth). Inputs keep their order, and
     the files of one are sorted by path. "-" is standard input.
 
-    A folder gives all that is under it, but for names that start with `.` or `_`, and what `pack`
-    wrote. If it has files of records, it gives only those and `.txt` files, so that a data set's
-    README is not taken for a document. With `input_format="text"` it gives the others too.
+    A folder gives all that is under it, but for names that start with `.` or `_`, what `pack`
+    wrote, and saved tokenizers. If it has files of records, it gives only those and `.txt` files,
+    so that a data set's README is not taken for a document. With `input_format="text"` it gives the
+    others too.
 
     A file that a folder or a glob leads to again is read once. One that is itself named twice is
     read twice. Both get a warning.
@@ -97,7 +101,7 @@ def find_files_except(
         raise errors.OptionError("inputs is empty: name a file, a folder or a glob")
     files: list[tuple[Path, bool]] = []
     fruitless = None
-    for name in (os.fsdecode(arguments.path(each, "an input")) for each in given):
+    for name in _without_markers([os.fsdecode(arguments.path(it, "an input")) for it in given]):
         if (
             name == "-"
             or os.path.isfile(name)
@@ -106,13 +110,32 @@ def find_files_except(
             files.append((Path(name), True))
         elif found := _matches(name, input_format, unwanted):
             files += ((path, False) for path in found)
-        elif holds_a_pack(Path(name)):  # The shell's `corpus/*` names the output folder too.
-            fruitless = name
+        elif holds_a_pack(Path(name)) or _is_tokenizer(Path(name, "tokenizer.json")):
+            fruitless = name  # The shell's `corpus/*` names an output folder too.
         else:
             raise _no_files(name)
     if fruitless and not files:
         raise _no_files(fruitless)
     return _without_repeats(files)
+
+
+def _without_markers(names: list[str]) -> list[str]:
+    """The shell's `corpus/*` names `_temporary` and `_SUCCESS` too, beside all their neighbours."""
+    given = {*map(Path, names)}
+
+    def is_marker(path: Path) -> bool:
+        if not path.name.startswith("_") or path.suffix or not path.exists():
+            return False
+        neighbours = {*path.parent.glob("[!._]*")}
+        return bool(neighbours) and neighbours <= given
+
+    markers = {name for name in names if is_marker(Path(name))}
+    if folders := sorted(filter(os.path.isdir, markers)):
+        errors.warn(
+            f"passing over {_some(folders)}: names that start with _ do not count. To read such a "
+            "folder, name the files in it"
+        )
+    return [name for name in names if name not in markers]
 
 
 def _no_files(name: str) -> errors.MissingFileError:
@@ -131,7 +154,7 @@ def _matches(name: str, input_format: str | None, unwanted: Callable[[Path], boo
     found: set[Path] = set()
     for path in [Path(name)] if os.path.isdir(name) else _glob(name):
         if path.is_dir():
-            files = _without_private([*filter(is_wanted, _walk(path))])
+            files = _without_tokenizers(_without_private([*filter(is_wanted, _walk(path))]))
             found.update(files if input_format == "text" else _corpus_files(files))
         elif is_wanted(path):
             found.add(path)
@@ -166,19 +189,41 @@ def holds_a_pack(folder: Path) -> bool:
     """Whether a packing job has written here, finished or not."""
     if any(os.path.exists(folder / name) for name in (JOURNAL, f"{JOURNAL}.partial")):
         return True
-    try:
-        with open(folder / MANIFEST, "rb") as manifest:
-            return bool(_MANIFEST_START.match(manifest.read(100)))
-    except OSError:
-        return False
+    return bool(_MANIFEST_START.match(_head(folder / MANIFEST)))
+
+
+def _head(path: Path) -> bytes:
+    """The first bytes of a regular file, or none."""
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(100)
+    return b""
 
 
 def _is_card(path: Path) -> bool:
     """Whether this is a README that a packing job wrote."""
-    if path.name.removesuffix(".partial") == CARD and path.is_file():
-        with contextlib.suppress(OSError), path.open("rb") as file:
-            return file.read(len(CARD_START)) == CARD_START.encode()
-    return False
+    is_named = path.name.removesuffix(".partial") == CARD
+    return is_named and _head(path).startswith(CARD_START.encode())
+
+
+def _is_tokenizer(path: Path) -> bool:
+    is_json = path.suffix == ".json"
+    return bool(_TOKENIZER_START.match(_head(path))) if is_json else path.suffix == ".loom"
+
+
+def _without_tokenizers(files: list[Path]) -> list[Path]:
+    """One that was trained on a folder is often saved in it."""
+    saved = {*filter(_is_tokenizer, files)}
+    folders = {file.parent for file in saved if file.name == "tokenizer.json"}
+    folders |= {folder / "additional_chat_templates" for folder in folders}
+    saved |= {it for it in files if it.parent in folders and _MODEL_EXTRA.fullmatch(it.name)}
+    if saved:
+        errors.warn(
+            f"passing over {_some(sorted(saved))}: a saved tokenizer is no part of a corpus. To "
+            "read such a file, name it"
+        )
+    return [file for file in files if file not in saved]
 
 
 def _is_datasets_extra(path: Path) -> bool:

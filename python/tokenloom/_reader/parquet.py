@@ -23,6 +23,8 @@ _MOST_ROWS = 1024
 _MOST_DELTA_ROWS = 64
 #: Rows that are left as indices into their dictionary take four bytes each.
 _MOST_INDICES = 1 << 20
+#: If so many rows show nothing of their dictionary, it may hold a text as large as itself.
+_MOST_EMPTY_ROWS = 64
 #: The most that a batch may take, even if its rows all are the dictionary's longest text.
 _MOST_BYTES = 16 << 20
 
@@ -87,8 +89,34 @@ class _Rows:
                 yield start, column, range(size * start // rows, size * first // rows)
 
     def _read_group(self, index: int, group: Any) -> Iterator[Any]:
-        rows = min(CHUNK_BYTES * group.num_rows // max(group.total_byte_size, 1), _MOST_ROWS)
+        """A row group, in batches of bounded size. Its stated size counts a repeated text once."""
+        leaves = [*map(group.column, range(group.num_columns))]
+        has_deltas = any("DELTA_BYTE_ARRAY" in leaf.encodings for leaf in leaves)
+        rows = CHUNK_BYTES * group.num_rows // max(group.total_byte_size, 1)
+        rows = min(rows, _MOST_DELTA_ROWS if has_deltas else _MOST_ROWS)
+        for leaf in filter(_may_repeat, leaves):
+            if rows * leaf.total_uncompressed_size > _MOST_BYTES:
+                rows = min(rows, _MOST_BYTES // self._longest_in_dictionary(index, leaf))
         return map(rows_as_json, self._file.iter_batches(rows or 1, [index], use_threads=False))
+
+    def _longest_in_dictionary(self, index: int, leaf: Any) -> int:
+        """The first row that has a value comes with its group's whole dictionary."""
+        name = leaf.path_in_schema
+        file = self._open(metadata=self._file.metadata, read_dictionary=[name])
+        batches = file.iter_batches(1, [index], [name], use_threads=False)
+        for batch in itertools.islice(batches, _MOST_EMPTY_ROWS):
+            texts = batch.column(0)
+            while texts.type.num_fields:  # Only the lists and structs around this leaf are read.
+                texts = texts.field(0) if hasattr(texts, "field") else texts.values
+            if len(texts := getattr(texts, "dictionary", texts)):
+                return int(columns.lengths(texts).max(initial=1))
+        return int(leaf.total_uncompressed_size)
+
+
+def _may_repeat(leaf: Any) -> bool:
+    """Whether it holds texts, as indices into a dictionary."""
+    has_dictionary = not {"PLAIN_DICTIONARY", "RLE_DICTIONARY"}.isdisjoint(leaf.encodings)
+    return has_dictionary and leaf.physical_type == "BYTE_ARRAY"
 
 
 class _Column(_Rows):
@@ -114,20 +142,14 @@ class _Column(_Rows):
         has_deltas = not encodings.isdisjoint(("DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"))
         most_rows = _MOST_DELTA_ROWS if "DELTA_BYTE_ARRAY" in encodings else _MOST_ROWS
         rows = min(CHUNK_BYTES * group.num_rows // size, group.num_rows, most_rows)
-        has_dictionary = not encodings.isdisjoint(("PLAIN_DICTIONARY", "RLE_DICTIONARY"))
-        if has_dictionary and rows * size > _MOST_BYTES:
+        if _may_repeat(stored) and rows * size > _MOST_BYTES:
             # A small group may be all dictionary, and measuring that would mean reading it twice.
             if size <= _MOST_BYTES and not has_deltas:
                 return self._read(self._as_dictionaries, index, min(group.num_rows, _MOST_INDICES))
             if not self._stays_encoded:
-                rows = min(rows, _MOST_BYTES // self._longest_in_dictionary(index))
+                rows = min(rows, _MOST_BYTES // self._longest_in_dictionary(index, stored))
         return self._read(self._file, index, max(rows, 1))
 
     @functools.cached_property
     def _as_dictionaries(self) -> Any:
         return self._open(metadata=self._file.metadata, read_dictionary=[self._name])
-
-    def _longest_in_dictionary(self, index: int) -> int:
-        """The first row comes with its group's whole dictionary."""
-        first = next(self._read(self._as_dictionaries, index, 1))
-        return int(columns.lengths(getattr(first, "dictionary", first)).max(initial=1))

@@ -224,7 +224,7 @@ class Tokenizer:
         """The library's tokenizer and config, as they are to be saved."""
         twin = copy.copy(self)
         settings = settings_json(assigned_settings(twin))
-        return twin._native, twin._native_config().edit(twin._native, settings)
+        return twin._native, twin._native_config().assign(twin._native, settings)
 
     def _native_config(self) -> Any:
         stored = {"padding_side": self.padding, "truncation_side": self.truncation}

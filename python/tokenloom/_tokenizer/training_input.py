@@ -36,9 +36,12 @@ def file_weights(sources: Mapping[Any, float], input_format: str | None) -> dict
         name = os.fsdecode(arguments.path(source, "a key of files"))
         if (weight := values.number(given, f"the weight of {name}")) < 0:
             raise errors.OptionError(f"the weight of {name} must be 0 or more, not {given}")
-        found.append((find_files(name, input_format), weight))
-    found.sort(key=lambda source: -len(source[0]))
-    distinct = {file.resolve(): (file, weight) for files, weight in found for file in files}
+        files = find_files(name, input_format)
+        # Of two that lead to the same files, a file is narrower, and then the deeper folder.
+        narrowness = -len(files), os.path.isfile(name), len(Path(name).resolve().parts)
+        found.append((narrowness, files, weight))
+    found.sort(key=lambda source: source[0])
+    distinct = {file.resolve(): (file, weight) for _, files, weight in found for file in files}
     return dict(distinct.values())
 
 

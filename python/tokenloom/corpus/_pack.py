@@ -23,6 +23,7 @@ from .._pretrained.auto import AutoTokenizer
 from .._reader.documents import file_errors
 from .._reader.files import MANIFEST, Inputs, absolute, find_files_except, is_job_file
 from .._reader.records import BadRecord, Reading
+from .._tokenizer.settings import assigned_settings
 from .._tokenizer.tokenizer import Tokenizer
 from ..implementations import BaseTokenizer
 from . import _chunk_encoder
@@ -159,7 +160,7 @@ def pack(
             names, or else one that starts on this machine.
         progress: Is called after every few megabytes.
     """
-    tokenizer = _chunk_encoder.unwrap(tokenizer)
+    tokenizer = _with_settings(_chunk_encoder.unwrap(tokenizer))
     chat = arguments.flag(chat, "chat")
     reading = (ChatReading if chat else Reading)(field, input_format, split, encoding)
     if format is None:
@@ -211,6 +212,13 @@ def pack(
                 work = ledger, encoder, layout, progress or (lambda _: None)
                 (DealtRun(*work, deal) if deal else Run(*work)).finish()
     return _result(ledger, encoder.dtype)
+
+
+def _with_settings(tokenizer: Tokenizer) -> Tokenizer:
+    """Those that were assigned to a plain tokenizer count, as they do when it is saved."""
+    if isinstance(tokenizer, AutoTokenizer) or not assigned_settings(tokenizer):
+        return tokenizer
+    return AutoTokenizer.from_tokenizer(tokenizer)._named(tokenizer._name)
 
 
 def _result(ledger: Ledger, dtype: str) -> PackResult:

@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use crate::machine::allocation;
 use crate::{Error, Result};
 
 struct Stop {
@@ -50,6 +51,9 @@ impl Stops {
             let fault = "has an empty string, which would end every text before it starts";
             return Err(Error::Option(fault.to_owned()).of_option("stop"));
         }
+        // Each byte has a place in a `fallback`, which may have doubled.
+        let size = |stop: &&str| size_of::<Stop>() + stop.len() * (1 + 2 * size_of::<usize>());
+        allocation::check(stops.iter().map(size).sum())?;
         let (matched, stops) = (vec![0; stops.len()], stops.iter().map(|it| Stop::new(it)));
         Ok(Self { stops: stops.collect(), matched, held: String::new(), found: None })
     }

@@ -10,7 +10,7 @@ use super::{LONG_TEXT, Specials};
 use crate::machine::allocation;
 use crate::spec::{Changes, Spec};
 use crate::stages::added::{Matcher, Rule, Search};
-use crate::stages::compat::{Fragment, General};
+use crate::stages::compat::{self, Fragment, General};
 use crate::stages::model::Spelling;
 use crate::stages::normalize::{Draft, Mark, gaps, origin};
 use crate::stages::split::Words;
@@ -67,7 +67,7 @@ impl Route {
         match self {
             // Each step makes a copy, in a buffer that may have doubled.
             Self::Fast(plan) => plan.steps.len().min(4) * if tracks { 6 } else { 2 },
-            Self::General(_) => 192,
+            Self::General(_) => compat::BYTES_PER_BYTE,
         }
     }
 }

@@ -14,6 +14,9 @@ const POSIX_CLASSES: [(&str, &str); 12] = [
     ("punct", r"!-/:-@\[-`{-~"), ("space", r"\t-\r "), ("upper", "A-Z"), ("word", "0-9A-Za-z_"),
 ];
 
+/// Rust's `\w`. Oniguruma's has `²` and the like, and lacks the two joiners.
+const WORD: &str = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\x{200C}\x{200D}";
+
 /// `pattern` in Oniguruma's syntax. What is malformed passes through, for Oniguruma to report.
 pub fn to_oniguruma(pattern: &str) -> Result<String> {
     limits::check(
@@ -52,6 +55,8 @@ pub fn to_oniguruma(pattern: &str) -> Result<String> {
         match item {
             "^" if !by_line => out.push_str(r"\A"),
             "$" if !by_line => out.push_str(r"\z"),
+            r"\b" => out.push_str(&respell_escapes(r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))")),
+            r"\B" => out.push_str(&respell_escapes(r"(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))")),
             "(?P<" => out.push_str("(?<"),
             "(?m" if rest.starts_with(')') => out.push_str("(?:"),
             // Oniguruma's anchors always go by line, and its `m` lets a dot match a newline.
@@ -61,8 +66,8 @@ pub fn to_oniguruma(pattern: &str) -> Result<String> {
                 out.extend([item, ")"]);
                 rest = &rest[1..];
             }
-            _ if first == '[' => out.push_str(&spell_out_posix(&brace_properties(item))),
-            _ => out.push_str(&brace_properties(item)),
+            _ if first == '[' => out.push_str(&spell_out_posix(&respell_escapes(item))),
+            _ => out.push_str(&respell_escapes(item)),
         }
     }
     Ok(out)
@@ -77,14 +82,16 @@ fn spell_out_posix(class: &str) -> String {
     format!("[{inside}")
 }
 
-/// Rust allows `\pL` for `\p{L}`.
-fn brace_properties(item: &str) -> String {
+/// Spells out `\w`, and `\pL`, which Rust allows for `\p{L}`.
+fn respell_escapes(item: &str) -> String {
     let (mut out, mut rest) = (String::new(), item);
     while let Some(at) = rest.find('\\') {
         let (escape, after) = rest[at..].split_at(escape_length(&rest[at..]));
         out.push_str(&rest[..at]);
         match escape.as_bytes() {
             [_, b'p' | b'P', _] => out.extend([&escape[..2], "{", &escape[2..], "}"]),
+            br"\w" => out.extend(["[", WORD, "]"]),
+            br"\W" => out.extend(["[^", WORD, "]"]),
             _ => out.push_str(escape),
         }
         rest = after;

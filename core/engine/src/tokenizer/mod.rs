@@ -21,6 +21,7 @@ use self::pipeline::{Compiled, FromFile};
 pub use self::stages::Settable;
 use crate::decode::{Speller, infer};
 use crate::files::{self, Component, Document, SpecJson};
+use crate::machine::allocation;
 use crate::spec::{AddedToken, Decoder, Model, Padding, Spec, Truncation};
 use crate::stages::post;
 use crate::tables::{Image, Tables};
@@ -263,6 +264,8 @@ impl Tokenizer {
     /// lacks gets the highest id plus one.
     pub fn add_tokens(&mut self, tokens: impl IntoIterator<Item = AddedToken>) -> Result<usize> {
         let tokens: Vec<_> = tokens.into_iter().collect();
+        // About what they take in the list of added tokens, and then in its trie.
+        allocation::check(tokens.iter().map(|token| 256 + 32 * token.content.len()).sum())?;
         let new = tokens.iter().filter(|token| self.spec.id(&token.content).is_none()).count();
         let highest = self.spec.highest_id().unwrap_or(0);
         if new > (u32::MAX - highest) as usize {

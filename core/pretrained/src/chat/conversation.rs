@@ -1,5 +1,7 @@
 //! A conversation, checked and tidied as transformers does before a template sees it.
 
+use tokenloom_engine::machine::allocation;
+
 use super::data::{self, Data, Fields};
 use super::keywords;
 use crate::jinja::{Budget, Origin, Template, Value};
@@ -20,6 +22,9 @@ const CONTENT_TYPES: [&str; 4] = ["text", "image", "audio", "video"];
 
 /// The most steps that a template gets for work that grows faster than the conversation.
 const MAX_QUADRATIC_STEPS: usize = 100_000_000;
+
+/// About the memory that a chat takes for each byte: a few copies with their origins, and tokens.
+const BYTES_PER_BYTE: usize = 16;
 
 /// Messages, with the tools, documents and other variables that go with them.
 #[derive(Clone, Debug)]
@@ -45,6 +50,7 @@ impl Conversation {
     /// If it has `"tagged": true`, it may spell what Python has and JSON lacks: a tuple as
     /// `{"$tuple": [item, ...]}`, and a mapping with any keys as `{"$dict": [key, value, ...]}`.
     pub fn from_json(json: &str) -> Result<Self> {
+        Self::check_memory(json.len())?;
         let mut root = Data::parse(json)?;
         if root.field_mut("tagged").is_some_and(|flag| *flag == Data::Bool(true)) {
             root.untag();
@@ -53,6 +59,11 @@ impl Conversation {
         let messages = Self::messages(field("messages"))?;
         let (tools, documents) = (field("tools"), field("documents"));
         Self::new(messages, tools, documents, field("context"), json.len())
+    }
+
+    /// Fails unless there is memory to render and encode a conversation with so many bytes of JSON.
+    pub fn check_memory(size: usize) -> Result<()> {
+        Ok(allocation::check(size.saturating_mul(BYTES_PER_BYTE))?)
     }
 
     pub(super) fn new(
@@ -223,7 +234,7 @@ fn last_text(content: &mut Data) -> Option<&mut String> {
         }
         whole => whole,
     };
-    if let Data::Str(text) = last { Some(text) } else { None }
+    last.as_string_mut()
 }
 
 /// Fails unless `list` is null or a list of mappings.

@@ -87,8 +87,16 @@ impl Data {
         if let Self::Str(text) = self { Some(text) } else { None }
     }
 
-    pub fn field(&self, name: &str) -> Option<&Self> {
-        if let Self::Map(fields) = self { fields.get(name) } else { None }
+    pub fn as_string_mut(&mut self) -> Option<&mut String> {
+        if let Self::Str(text) = self { Some(text) } else { None }
+    }
+
+    /// Of a tool call, the mapping with its name and arguments: its `function`, or else itself.
+    pub fn function_mut(&mut self) -> &mut Self {
+        if !matches!(self, Self::Map(fields) if fields.contains_key("function")) {
+            return self;
+        }
+        self.field_mut("function").expect("it has that field")
     }
 
     pub fn field_mut(&mut self, name: &str) -> Option<&mut Self> {

@@ -9,6 +9,7 @@ use tokenloom_engine::{EncodeOptions, Pipeline};
 use super::conversation::Conversation;
 use super::data::Data;
 use super::mask::Replies;
+use super::omissions::{self, Omission};
 use super::{Chat, ChatOptions, choose, control, record};
 use crate::jinja::Template;
 use crate::{Config, Error, Result};
@@ -79,6 +80,7 @@ impl Examples {
         added.iter().for_each(|(id, _)| added_ids[id as usize % ADDED_ID_SLOTS] = true);
         let encoder = Encoder { config, pipeline, options, rendering, added_ids };
 
+        Conversation::check_memory(records.iter().map(|record| record.len()).max().unwrap_or(0))?;
         let task = |flat: &mut Flat, task| encoder.task(records, task, flat);
         let parts = pool::try_map(tasks(records), Flat::default, task)?;
         let tokens = parts.iter().map(|part| part.ids.len()).sum();
@@ -160,13 +162,19 @@ impl Encoder<'_> {
             return Err(Error::option("the conversation has no reply of the assistant's to learn"));
         }
         let chat = self.render_calls(conversation)?;
-        if let Some(name) = record::call_left_out(&chat.conversation, &chat.text) {
-            return Err(Error::option(format!(
-                "the chat template leaves out the assistant's call of {name:?}, so the model would \
-                 learn to say nothing there: use a template that writes tool calls"
-            )));
-        }
-        Ok(chat)
+        let left_out = match omissions::find(&chat).first() {
+            None => return Ok(chat),
+            Some(Omission::Call(name)) => format!(
+                "the assistant's call of {name:?}, so the model would not learn it: use a template \
+                 that writes every tool call"
+            ),
+            Some(&(Omission::Reply(at) | Omission::Prompt(at))) => format!(
+                "what message {} says: check that it takes the role {:?}, and content of that form",
+                at + 1,
+                chat.conversation.messages[at].role().unwrap_or_default()
+            ),
+        };
+        Err(Error::option(format!("the chat template leaves out {left_out}")))
     }
 
     /// Renders tool calls in whichever form the template takes.

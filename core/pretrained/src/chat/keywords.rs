@@ -4,10 +4,11 @@ use crate::jinja::Template;
 use crate::{Error, Result};
 
 /// The arguments of `apply_chat_template`.
-const ARGUMENTS: [&str; 14] = [
+const ARGUMENTS: [&str; 16] = [
     "add_generation_prompt",
     "chat_template",
     "continue_final_message",
+    "conversation",
     "documents",
     "max_length",
     "messages",
@@ -17,6 +18,7 @@ const ARGUMENTS: [&str; 14] = [
     "return_tensors",
     "sanitize_control_tokens",
     "tokenize",
+    "tokenizer_kwargs",
     "tools",
     "truncation",
 ];
@@ -44,6 +46,9 @@ fn letters(name: &str) -> String {
 /// Whether `given` is most of `meant`, or is one slip away from it: two, if the name is long.
 fn is_near(given: &str, meant: &str) -> bool {
     let slips = if meant.len() < 10 { 1 } else { 2 };
-    let is_cut_short = meant.starts_with(given) && 3 * given.len() >= 2 * meant.len();
-    is_cut_short || strsim::osa_distance(given, meant) <= slips
+    // A verb may stand for its noun, as "truncate" does for "truncation".
+    let (stem, mut rest) = (given.strip_suffix('e').unwrap_or(given), meant.chars());
+    let is_shortened = stem.chars().all(|letter| rest.any(|other| other == letter));
+    is_shortened && 3 * given.len() >= 2 * meant.len()
+        || strsim::osa_distance(given, meant) <= slips
 }

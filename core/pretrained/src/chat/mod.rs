@@ -7,9 +7,9 @@ mod data;
 mod examples;
 mod keywords;
 mod mask;
+mod omissions;
 mod record;
 
-use tokenloom_engine::spec::{Padding, PaddingStrategy};
 use tokenloom_engine::{Encoding, Pipeline};
 
 pub use conversation::Conversation;
@@ -46,8 +46,6 @@ pub struct ChatEncodeOptions {
 pub struct EncodedChat {
     /// The ids.
     pub ids: Vec<u32>,
-    /// For each id, whether it is the conversation's and not padding.
-    pub attention_mask: Vec<bool>,
     /// For each id, whether the assistant generated it. Empty unless it was asked for.
     pub assistant_mask: Vec<bool>,
     /// What the user should be told.
@@ -129,32 +127,18 @@ impl<'a> Chat<'a> {
 
     /// Encodes the text. The template has written every special token, so none is added.
     pub fn encode(&self, pipeline: &Pipeline, options: ChatEncodeOptions) -> Result<EncodedChat> {
-        self.with_masks(pipeline, &self.encoding(pipeline, options)?, options)
-    }
-
-    /// Encodes chats of one config, and pads them with its pad token, on its padding side.
-    pub fn encode_padded(
-        chats: &[Self],
-        pipeline: &Pipeline,
-        options: ChatEncodeOptions,
-        strategy: PaddingStrategy,
-    ) -> Result<Vec<EncodedChat>> {
-        let Some(config) = chats.first().map(|chat| chat.format.config) else {
-            return Ok(Vec::new());
-        };
-        let token = config.named_tokens.get("pad_token");
-        let (pad_token, pad_id) =
-            token.and_then(|token| Some((token.clone(), pipeline.spec().id(token)?))).ok_or_else(
-                || Error::option("padding needs a pad_token: set one, such as the eos_token"),
-            )?;
-        let direction = config.padding_side;
-        let padding = Padding { strategy, direction, pad_id, pad_token, ..Padding::default() };
-
-        let encodings = chats.iter().map(|chat| chat.encoding(pipeline, options));
-        let mut encodings = encodings.collect::<Result<Vec<_>>>()?;
-        Encoding::pad_batch(&mut encodings, &padding)?;
-        let rows = chats.iter().zip(encodings);
-        rows.map(|(chat, row)| chat.with_masks(pipeline, &row, options)).collect()
+        let encoding = self.encoding(pipeline, options)?;
+        let mut encoded = EncodedChat { ids: encoding.ids().to_vec(), ..EncodedChat::default() };
+        if options.assistant_mask {
+            let (replies, mask) = (Replies::of(self)?, &mut encoded.assistant_mask);
+            replies.mask(pipeline.spec(), encoding.ids(), &encoding.offsets(), mask);
+            if replies.is_empty() && !self.conversation.has_reply() {
+                let warning =
+                    "no message has the role \"assistant\", so no token is the assistant's";
+                encoded.warnings.push(warning.to_owned());
+            }
+        }
+        Ok(encoded)
     }
 
     fn encoding(&self, pipeline: &Pipeline, options: ChatEncodeOptions) -> Result<Encoding> {
@@ -171,29 +155,6 @@ impl<'a> Chat<'a> {
             Some(max_length) => encoding.truncated(max_length, self.format.config.truncation_side),
             None => encoding,
         })
-    }
-
-    fn with_masks(
-        &self,
-        pipeline: &Pipeline,
-        encoding: &Encoding,
-        options: ChatEncodeOptions,
-    ) -> Result<EncodedChat> {
-        let mut encoded = EncodedChat {
-            ids: encoding.ids().to_vec(),
-            attention_mask: encoding.attention_mask().into_iter().map(|flag| flag != 0).collect(),
-            ..EncodedChat::default()
-        };
-        if options.assistant_mask {
-            let (replies, mask) = (Replies::of(self)?, &mut encoded.assistant_mask);
-            replies.mask(pipeline.spec(), encoding.ids(), &encoding.offsets(), mask);
-            if replies.is_empty() && !self.conversation.has_reply() {
-                let warning =
-                    "no message has the role \"assistant\", so no token is the assistant's";
-                encoded.warnings.push(warning.to_owned());
-            }
-        }
-        Ok(encoded)
     }
 }
 

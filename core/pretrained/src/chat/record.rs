@@ -172,9 +172,7 @@ pub fn with_plain_calls(conversation: &Conversation) -> Option<(Conversation, Ve
     for Message { fields, .. } in &mut plain.messages {
         let Some(Data::List(calls)) = fields.get_mut("tool_calls") else { continue };
         for call in calls {
-            let is_wrapped = call.field_mut("function").is_some();
-            let function = if is_wrapped { call.field_mut("function") } else { Some(call) };
-            if let Some(arguments) = function.and_then(|function| function.field_mut("arguments"))
+            if let Some(arguments) = call.function_mut().field_mut("arguments")
                 && let Some(Ok(parsed @ Data::Map(_))) = arguments.as_str().map(Data::parse)
                 && let Data::Str(json) = std::mem::replace(arguments, parsed)
             {
@@ -185,19 +183,4 @@ pub fn with_plain_calls(conversation: &Conversation) -> Option<(Conversation, Ve
         fields.entry("content".to_owned()).or_insert_with(|| "".into());
     }
     (lacked_content || !spelled.is_empty()).then_some((plain, spelled))
-}
-
-/// The name of a tool that a reply calls, and that the rendered `text` lacks. A name that a template
-/// might escape is not sought.
-pub fn call_left_out<'a>(conversation: &'a Conversation, text: &str) -> Option<&'a str> {
-    let replies = conversation.messages.iter().filter(|message| message.is_reply);
-    let calls = replies.flat_map(|reply| match reply.fields.get("tool_calls") {
-        Some(Data::List(calls)) => &calls[..],
-        _ => &[],
-    });
-    let names =
-        calls.filter_map(|call| call.field("function").unwrap_or(call).field("name")?.as_str());
-    let is_plain =
-        |name: &&str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-.".contains(&b));
-    names.filter(is_plain).find(|name| !text.contains(name))
 }

@@ -40,6 +40,9 @@ const PROCESSOR_TEMPLATE: &str = "chat_template.json";
 const FILES: [&str; 7] =
     [CONFIG, TOKENIZER, MODEL_CONFIG, SPECIAL_TOKENS, ADDED_TOKENS, TEMPLATE, PROCESSOR_TEMPLATE];
 
+/// Those that decide the ids and the usual chat. transformers asks for each of them too.
+pub const ESSENTIAL_FILES: [&str; 5] = [CONFIG, TOKENIZER, SPECIAL_TOKENS, ADDED_TOKENS, TEMPLATE];
+
 /// How a folder is loaded.
 #[derive(Clone, Debug)]
 pub struct LoadOptions {

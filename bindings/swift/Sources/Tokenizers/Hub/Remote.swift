@@ -16,8 +16,9 @@ struct Remote {
     let name: String
     let client: HubClient
 
-    /// The statuses with which a Hub says that it has no such folder, or will list none.
-    private static let unlisted = [400, 401, 403, 404, 405, 501]
+    /// The statuses with which a Hub says that it has no such folder, or never lists any.
+    private static let unlisted = [400, 404, 405, 501]
+    private static let refusing = [401, 403]
 
     /// Nil if the Hub knows none of the files. Some mirrors name the commit only with one that they have.
     func resolve(_ revision: String, by files: [String]) throws -> Resolution? {
@@ -35,8 +36,8 @@ struct Remote {
         return answer.status == 200 ? answer.body : nil
     }
 
-    /// The names of the templates in a folder. There are none if the Hub refuses to list.
-    func templates(in folder: String, at revision: String) throws -> [String] {
+    /// The names of the templates in a folder, or nil if the Hub refuses this user the list.
+    func templates(in folder: String, at revision: String) throws -> [String]? {
         struct Entry: Decodable {
             let path: String
         }
@@ -44,6 +45,7 @@ struct Remote {
         let path = ["api", "models"] + name.pathParts + ["tree", revision] + folder.pathParts
         let answer = try client.ask("GET", path, for: what, timeout: \.metadataTimeout).answer
         if Self.unlisted.contains(answer.status) { return [] }
+        if Self.refusing.contains(answer.status) { return nil }
         guard answer.status == 200, let entries = try? JSONDecoder().decode([Entry].self, from: answer.body) else {
             throw TokenizerError.hubUnavailable(
                 "\(what) could not be downloaded: the Hub answered HTTP \(answer.status), with no list")

@@ -1,9 +1,10 @@
 import Foundation
+internal import TokenloomObjects
 
 /// One revision of a model on the Hub, or a folder inside it. Its files all come from one commit.
 ///
-/// The cache serves by itself only if each file is there or is known not to exist: a folder that
-/// merely lacks one would load, and give other ids. tests/cases/hub.json holds Python to the same rules.
+/// The cache serves by itself only if each essential file is there or is known not to exist: a folder
+/// that merely lacks one would give other ids. tests/cases/hub.json holds Python to the same rules.
 struct Repository {
     /// The names to get next, given those that were tried and those that were found. A name that
     /// ends in `/` is a folder of chat templates.
@@ -54,15 +55,20 @@ struct Repository {
             try checkOffline(plan, survey)
             return folder(of: cached)
         }
-        let isWhole = Set(survey.map(\.state)).subtracting([.absent]) == [.present]
-        if isWhole, revision.isCommit { return folder(of: cached) }
+        let unknown = survey.filter { $0.state == .unknown }.map(\.path)
+        // transformers records the absences that matter most, and no others.
+        let canServe =
+            Set(survey.map(\.state)).subtracting([.absent, .unknown]) == [.present]
+            && Set(essentialFiles().map { subfolder + $0 }).isDisjoint(with: unknown)
+        if canServe, revision.isCommit, unknown.isEmpty { return folder(of: cached) }
         let latest: Snapshot?
         do {
-            latest = try download(plan, inHaste: isWhole)
+            latest = try download(plan, inHaste: canServe)
         } catch is Remote.NoSuchRevision {
             throw TokenizerError.hubNotFound("\(name) has no revision \(revision)")
-        } catch let error as TokenizerError where isWhole && error.isFromHub {
-            warn(["\(error); the cached files are used"])
+        } catch let error as TokenizerError where canServe && error.isFromHub {
+            let doubt = unknown.isEmpty ? "" : ", which may lack \(unknown.joined(separator: ", "))"
+            warn(["\(error); the cached files are used\(doubt)"])
             return folder(of: cached)
         }
         guard let latest else { throw notFound(plan) }
@@ -124,10 +130,12 @@ struct Repository {
         let (snapshot, source) = (cache.snapshot(at: commit ?? unversioned), commit ?? revision)
         var downloads: [(file: String, contents: Data?)] = []
         func templates(in folder: String) throws -> [String] {
-            if commit != nil, let names = snapshot.templates(in: folder) { return names }
+            if commit != nil, !snapshot.wasRefused(folder), let names = snapshot.templates(in: folder) {
+                return names
+            }
             let names = try remote.templates(in: folder, at: source)
             snapshot.record(templates: names, in: folder)
-            return names
+            return names ?? []
         }
         func get(_ file: String) throws -> Bool {
             let state = commit == nil ? .unknown : snapshot.state(of: file)

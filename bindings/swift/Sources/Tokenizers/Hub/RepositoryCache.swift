@@ -7,7 +7,7 @@ import Foundation
 ///     .no_exist/COMMIT/FILE           empty: the commit has no such file
 ///     trees/COMMIT.json               every file that the commit has, as `hf download` records it
 ///     .tokenloom/COMMIT/FILE.asked    empty: a download of the file was begun
-///     .tokenloom/COMMIT/FOLDER.json   the names of the templates in a folder
+///     .tokenloom/COMMIT/FOLDER.json   the names of the templates in a folder, or "refused"
 ///
 /// The last two are ours, and Python's package keeps them too. Every file appears whole or not at
 /// all, so processes may share the cache. One that is read-only does without the records.
@@ -51,6 +51,8 @@ struct Snapshot {
         let files: [String: Entry]
     }
 
+    private static let refused = "refused"
+
     let folder: URL
     private let absences: URL
     private let notes: URL
@@ -76,11 +78,18 @@ struct Snapshot {
 
     /// The names of the templates that the commit has in a folder, if they are known.
     func templates(in folder: String) -> [String]? {
-        tree.map { templateNames(among: $0, in: folder) } ?? note(on: folder, "json").decoded(as: [String].self)
+        if let tree { return templateNames(among: tree, in: folder) }
+        return wasRefused(folder) ? [] : note(on: folder, "json").decoded(as: [String].self)
     }
 
-    func record(templates names: [String], in folder: String) {
-        try? note(on: folder, "json").store(JSONEncoder().encode(names))
+    /// Whether the folder counts as empty only until the Hub lets it be listed.
+    func wasRefused(_ folder: String) -> Bool {
+        tree == nil && note(on: folder, "json").decoded(as: String.self) == Self.refused
+    }
+
+    func record(templates names: [String]?, in folder: String) {
+        let encoder = JSONEncoder()
+        try? note(on: folder, "json").store(names.map(encoder.encode) ?? encoder.encode(Self.refused))
     }
 
     func record(asked path: String) {

@@ -21,6 +21,9 @@ pub(crate) use regex::{AtSpace, with_gaps};
 
 use crate::{Error, Result};
 
+/// About the memory that the crate takes for each byte of a text that it splits.
+pub(crate) const BYTES_PER_BYTE: usize = 192;
+
 /// Our specs and the crate's components have the same JSON.
 fn convert<T: serde::de::DeserializeOwned>(spec: &impl serde::Serialize) -> tokenizers::Result<T> {
     Ok(serde_json::from_value(serde_json::to_value(spec)?)?)

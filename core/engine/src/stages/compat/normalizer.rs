@@ -5,8 +5,9 @@ use tokenizers::normalizers::{NormalizerWrapper, Precompiled};
 use tokenizers::tokenizer::normalizer::Range;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Regex, convert, guard};
+use super::{BYTES_PER_BYTE, Regex, convert, guard};
 use crate::limits::Growth;
+use crate::machine::allocation;
 use crate::stages::normalize::{SentencePiece, charsmap};
 use crate::{Error, Result, spec};
 
@@ -54,6 +55,8 @@ impl Normalizer {
 
     /// The normalized text.
     pub fn normalize(&self, text: &str) -> Result<String> {
+        // It makes no words, which take the most.
+        allocation::check(text.len().saturating_mul(BYTES_PER_BYTE / 3))?;
         let mut normalized = NormalizedString::from(text);
         self.apply(&mut normalized)?;
         Ok(normalized.get().to_owned())

@@ -5,8 +5,9 @@ use tokenizers::pre_tokenizers as theirs;
 use tokenizers::{OffsetReferential, OffsetType, PreTokenizedString, SplitDelimiterBehavior};
 
 use super::whitespace::Whitespace;
-use super::{Regex, convert, guard};
+use super::{BYTES_PER_BYTE, Regex, convert, guard};
 use crate::limits::Growth;
+use crate::machine::allocation;
 use crate::text::OffsetUnit;
 use crate::{Error, Result, spec};
 
@@ -97,6 +98,7 @@ impl PreTokenizer {
 
     /// The words, as the model would see them, each with its start and end in `text`.
     pub fn split(&self, text: &str, unit: OffsetUnit) -> Result<Vec<(String, [u32; 2])>> {
+        allocation::check(text.len().saturating_mul(BYTES_PER_BYTE))?;
         let mut words = PreTokenizedString::from(text);
         self.apply(&mut words, text.len(), Growth::of(text.len()))?;
         let unit = match unit {

@@ -13,6 +13,7 @@ use tokenloom_engine::spec::Spec;
 
 use self::framing::Framing;
 use super::Chat;
+use super::omissions::{self, Omission};
 use crate::jinja::{Origin, Text};
 use crate::{Error, Result};
 
@@ -54,7 +55,9 @@ impl<'a> Replies<'a> {
             for turn in turns::find(chat, &framing)? {
                 replies.add_turn(turn, &framing, eos.map(String::as_str));
             }
-            if replies.is_empty() {
+            let is_reply = |omission: &Omission| matches!(omission, Omission::Reply(_));
+            let is_mute = first(text, 0..text.len(), is_said) == text.len();
+            if replies.is_empty() || is_mute && omissions::find(chat).iter().any(is_reply) {
                 return Err(undecidable("it writes nothing for the assistant's messages"));
             }
         } else if let Some(role) = conversation.unusual_role() {
@@ -110,9 +113,6 @@ impl<'a> Replies<'a> {
         let first_token = mask.len();
         mask.resize(first_token + ids.len(), false);
         let mask = &mut mask[first_token..];
-        // Padding has zeros for offsets. Without that at the end, they ascend.
-        let offsets =
-            &offsets[..offsets.iter().rposition(|&[_, end]| end > 0).map_or(0, |at| at + 1)];
         let ending_after = |byte: usize| offsets.partition_point(|&[_, end]| end as usize <= byte);
         for Span { bytes, next_turn } in &self.spans {
             let from = ending_after(bytes.start);

@@ -68,6 +68,14 @@ pub fn prepare(source: &str) -> Result<String> {
             Token::TemplateData(data) if has_separator_at_an_end(data) => {
                 return Err(here(unsupported("a character from U+001C to U+001F beside a tag")));
             }
+            // Jinja keeps the line break after `{% raw %}`. With a `+`, so does minijinja.
+            Token::TemplateData(data) => {
+                let before = &source[..data.as_ptr().addr() - source.as_ptr().addr()];
+                if let Some(tag) = before.strip_suffix("%}\n").filter(|tag| opens_raw(tag)) {
+                    prepared.extend([&source[copied..tag.len()], "+"]);
+                    copied = tag.len();
+                }
+            }
             Token::VariableEnd if spelled.starts_with('+') => {
                 return Err(here(fault("syntax error: unexpected `+` before `}}`")));
             }
