@@ -1,41 +1,25 @@
-"""A page of tables with a bar in each row. It needs no script and fetches nothing."""
+"""A page of tables with a bar in each row."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from html import escape
 from typing import NamedTuple
 
-from .printable import printable
+from .document import document, safe
 
 #: Red and green are never neighbours.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
-_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title>
-<style>
-:root {{ color-scheme: light dark; }}
-body {{ max-width: 80rem; margin: 2rem auto 6rem; padding: 0 1.5rem; font: 15px/1.5 system-ui; }}
-h1 {{ font-size: 1.3rem; margin-bottom: .3rem; }}
-h2 {{ font-size: 1rem; margin: 1.6rem 0 0; overflow-wrap: anywhere; }}
-p, [scope=col] {{ font-size: .85rem; opacity: .7; }}
-section {{ overflow-x: auto; }}
-table {{ width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }}
-th, td {{ padding: .3rem .6rem; text-align: left; font-weight: normal; }}
-td {{ border-top: 1px solid #8884; white-space: nowrap; }}
-td:first-child {{ min-width: 8rem; white-space: normal; overflow-wrap: anywhere; }}
-.number {{ text-align: right; }}
-svg {{ display: block; width: 13rem; height: 1rem; }}
-</style>
-<h1>{title}</h1>
-<p>{legend}</p>
-<section><table>
-{tables}
-</table></section>
-</html>
+_STYLE = """
+body { max-width: 80rem; margin: 2rem auto 6rem; padding: 0 1.5rem; font: 15px/1.5 system-ui; }
+h2 { font-size: 1rem; margin: 1.6rem 0 0; overflow-wrap: anywhere; }
+p, [scope=col] { font-size: .85rem; opacity: .7; }
+section { overflow-x: auto; }
+table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: .3rem .6rem; text-align: left; font-weight: normal; }
+td { border-top: 1px solid #8884; white-space: nowrap; }
+td:first-child { min-width: 8rem; white-space: normal; overflow-wrap: anywhere; }
+.number { text-align: right; }
+svg { display: block; width: 13rem; height: 1rem; }
 """
 
 
@@ -63,19 +47,15 @@ def page(title: str, legend: str, columns: Sequence[str], tables: Sequence[Table
         )
         sections.append(
             f'<tbody><tr><th scope="rowgroup" colspan="{len(columns) + 1}">'
-            f"<h2>{_safe(table.title)}</h2></th></tr>\n{head}{''.join(lines)}</tbody>"
+            f"<h2>{safe(table.title)}</h2></th></tr>\n{head}{''.join(lines)}</tbody>\n"
         )
-    return _PAGE.format(title=_safe(title), legend=_safe(legend), tables="\n".join(sections))
-
-
-def _safe(text: str) -> str:
-    return escape(printable(text))
+    return document(title, legend, _STYLE, f"<section><table>{''.join(sections)}</table></section>")
 
 
 def _line(tag: str, columns: Sequence[str], cells: Sequence[str], bar: str) -> str:
     opening = 'th scope="col"' if tag == "th" else tag
     name, *others = (
-        f'<{opening} class="{"number" if ">" in column else "text"}">{_safe(cell)}</{tag}>'
+        f'<{opening} class="{"number" if ">" in column else "text"}">{safe(cell)}</{tag}>'
         for column, cell in zip(columns, cells, strict=True)
     )
     return f"<tr>{name}<{tag}>{bar}</{tag}>{''.join(others)}</tr>\n"

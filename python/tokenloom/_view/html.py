@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from html import escape
 
+from .document import document, safe
 from .pieces import Piece, Token
-from .printable import printable
 
 _COLOURS = 5
 #: A tip lists at most this many of a piece's tokens.
@@ -42,33 +41,19 @@ _STYLE = """
     position-try-fallbacks: flip-inline, flip-block, flip-inline flip-block; }
 }
 """
-_PAGE = """<!doctype html>
-<html>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title>
-<style>
-:root {{ color-scheme: light dark; }}
-body {{ max-width: 60rem; margin: 2rem auto 8rem; padding: 0 1.5rem; font-family: system-ui; }}
-h1 {{ font-size: 1.3rem; margin-bottom: .3rem; overflow-wrap: anywhere; }}
-body > p {{ margin: 0; font-size: .85rem; opacity: .65; }}
-.tl-view {{ margin-top: 1.5rem; }}{style}</style>
-<h1>{title}</h1>
-<p>Point at a token for its id and offsets. Underlined text takes several tokens, red text is
-unknown to the vocabulary, and a grey label is a token that the tokenizer added.</p>
-{views}
-</html>
-"""
-
-
-def _safe(text: str) -> str:
-    return escape(printable(text))
+_PAGE_STYLE = """
+body { max-width: 60rem; margin: 2rem auto 8rem; padding: 0 1.5rem; font-family: system-ui; }
+body > p { margin: 0; font-size: .85rem; opacity: .65; }
+.tl-view { margin-top: 1.5rem; }"""
+_LEGEND = (
+    "Point at a token for its id and offsets. Underlined text takes several tokens, red text is "
+    "unknown to the vocabulary, and a grey label is a token that the tokenizer added."
+)
 
 
 def _tip(tokens: Sequence[Token]) -> str:
     lines = [
-        f"id {id} · offsets {start}–{end} · {_safe(spelling)}"
+        f"id {id} · offsets {start}–{end} · {safe(spelling)}"
         for id, spelling, start, end in tokens[:_TIP_TOKENS]
     ]
     if len(tokens) > _TIP_TOKENS:
@@ -77,7 +62,7 @@ def _tip(tokens: Sequence[Token]) -> str:
 
 
 def _span(piece: Piece, index: int) -> str:
-    text = "↵\n".join(map(_safe, piece.text.split("\n")))
+    text = "↵\n".join(map(safe, piece.text.split("\n")))
     if piece.kind == "gap":
         return f'<span class="tl-gap">{text}</span>'
     style = f"tl-{index % _COLOURS if piece.kind == 'text' else piece.kind}"
@@ -92,7 +77,7 @@ def _view(caption: str, pieces: Iterable[Piece]) -> str:
         spans.append(_span(piece, index))
         index += piece.kind == "text"
     return (
-        f'<div class="tl-view"><div class="tl-caption">{_safe(caption)}</div>'
+        f'<div class="tl-view"><div class="tl-caption">{safe(caption)}</div>'
         f'<div class="tl-text">{"".join(spans)}</div></div>'
     )
 
@@ -107,4 +92,4 @@ def fragment(caption: str, pieces: Iterable[Piece]) -> str:
 def page(title: str, texts: Iterable[tuple[str, Iterable[Piece]]]) -> str:
     """A whole page of texts, each with its caption."""
     views = "\n".join(_view(caption, pieces) for caption, pieces in texts)
-    return _PAGE.format(title=_safe(title), style=_STYLE, views=views)
+    return document(title, _LEGEND, _PAGE_STYLE + _STYLE, views)
