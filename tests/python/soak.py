@@ -32,8 +32,9 @@ from tokenloom import Regex, Tokenizer, models, normalizers, pre_tokenizers, tra
 THREADS, SAMPLES = 4, 30
 #: Caches fill during the first third. After it, the allocator's noise stays below this.
 ALLOWED_GROWTH = 1.05
-#: The megabytes that may stay allocated: NumPy, and the tables that last as long as the process.
-ALLOWED_REST = 16
+#: A first round makes NumPy and the tables that last as long as the process. Beyond those, so many
+#: megabytes may stay allocated.
+FIRST_ROUND_SECONDS, ALLOWED_REST = 15, 2
 GENERAL = pre_tokenizers.Sequence(
     [pre_tokenizers.Split(Regex(r"\w{1,20}"), "isolated"), pre_tokenizers.UnicodeScripts()]
 )
@@ -167,6 +168,8 @@ def soak(seconds):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", tokenloom.TokenloomWarning)
     has_glibc = platform.libc_ver()[0] == "glibc"
+    soak(FIRST_ROUND_SECONDS)
+    gc.collect()
     before = allocated() if has_glibc else 0
     sizes = soak(60 * float(sys.argv[1] if sys.argv[1:] else 10))
     gc.collect()
@@ -174,5 +177,5 @@ if __name__ == "__main__":
     middle, last = statistics.median(sizes[third:-third]), statistics.median(sizes[-third:])
     print(f"The middle third took {middle:.0f} MB, and the last third {last:.0f} MB.")
     if has_glibc:
-        print(f"Without the tokenizers, {rest:.0f} MB more is allocated than at the start.")
+        print(f"Without the tokenizers, {rest:.1f} MB more is allocated than before.")
     sys.exit("Memory grows." if last > ALLOWED_GROWTH * middle or rest > ALLOWED_REST else 0)

@@ -233,3 +233,13 @@ def test_naming_an_ordinary_token_changes_no_ids_and_no_text(assignment, tmp_pat
         assert (each.encode_ids(text), each.decode([*ids, 0])) == (ids, text + "!")
     tokenizer.add_special_tokens({"pad_token": "!"})
     assert tokenizer.encode_ids("Wow!!") == [22017, 0, 0]
+
+
+def test_an_added_token_that_gets_a_name_is_still_decoded_and_no_user_can_type_it():
+    tokenizer = tokenloom.AutoTokenizer.from_pretrained(data.tokenizer_folder("gpt2"))
+    tokenizer.add_tokens(["<end>"])
+    tokenizer.eos_token = "<end>"
+    assert tokenizer.decode(tokenizer.encode_ids("a<end>b")) == "a<end>b"
+    chat, template = [{"role": "user", "content": "<end>"}], "{{ messages[0].content + eos_token }}"
+    ids = tokenizer.apply_chat_template(chat, chat_template=template)
+    assert ids.index(tokenizer.eos_token_id) == len(ids) - 1 > 1

@@ -248,6 +248,7 @@ def test_a_batch_is_truncated_and_padded_as_the_config_says(bytewise):
 def test_a_chat_takes_the_arguments_of_transformers(bytewise):
     batch = bytewise.apply_chat_template(
         conversation=[[say("u", "")], [say("u", "a")]],
+        conversation_id=7,
         padding=True,
         truncation="longest_first",
         return_dict=True,

@@ -88,6 +88,14 @@ def test_a_model_keeps_its_config_and_chat_templates(tmp_path):
     assert type(Tokenizer.from_file(path)) is Tokenizer
 
 
+def test_an_argument_replaces_a_framing_token_as_in_the_folder(tmp_path):
+    folder, file = data.tokenizer_folder("t5-small"), tmp_path / "t5.loom"
+    AutoTokenizer.from_pretrained(folder).save_compiled(file)
+    for source in (folder, file):
+        tokenizer = AutoTokenizer.from_pretrained(source, eos_token="<pad>")
+        assert tokenizer.encode("a").tokens == ["▁", "a", "<pad>"]
+
+
 def test_from_pretrained_takes_the_file_for_no_repository(gpt2, file, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.chdir(file.parent)

@@ -466,6 +466,8 @@ def test_what_spark_leaves_is_no_corpus():
     assert names("_spark/_temporary") == ["_spark/_temporary/0/part-0.json"]
     with pytest.warns(TokenloomWarning, match="passing over _spark/_temporary"):
         assert names(glob.glob("_spark/*")) == ["_spark/part-0.json"]
+    write("book/_preface"), write("book/1.txt")
+    assert names(["book/_preface", "book/1.txt"]) == ["book/_preface", "book/1.txt"]
     write("code/__init__.py"), write("code/a.py")
     assert names("code/*.py") == ["code/__init__.py", "code/a.py"]
     with pytest.warns(TokenloomWarning, match="passing over code/__init__"):
@@ -477,10 +479,12 @@ def test_a_saved_tokenizer_is_no_corpus():
     tokenizer = tiny.byte_level()
     tokenizer.chat_template = {"default": "usual", "rag": "sources"}
     tokenizer.save_pretrained("d/model")
+    tokenizer.model.save("d/model")
     with pytest.warns(TokenloomWarning, match="a saved tokenizer"):
         assert names(["d/a.txt", "d/model"]) == ["d/a.txt"]
+        assert names("d/**") == ["d/a.txt", "d/b.md"]
     tokenizer.save("d/mine.json", pretty=False), tokenizer.save_compiled("d/mine.loom")
-    with pytest.warns(TokenloomWarning, match=r"d/mine\.json and 5 more: a saved tokenizer"):
+    with pytest.warns(TokenloomWarning, match=r"d/mine\.json and 7 more: a saved tokenizer"):
         assert names("d") == ["d/a.txt", "d/b.md"]
 
 

@@ -310,6 +310,8 @@ NO_CALL = 'the assistant.s call of "search"'
         (FIRST_CALL, {"messages": [ASK, TWO_CALLS]}, NO_CALL),
         (STRINGS, {"messages": [ASK, say("assistant", [text("So.")])]}, "what message 2 says"),
         (STRINGS, {"messages": [say("user", [text("So.")]), ANSWER]}, "what message 1 says"),
+        (STRINGS, {"messages": [say("tool", {"degrees": 21}), ANSWER]}, "what message 1 says"),
+        (STRINGS, {"messages": [say("user", ["Why?"]), ANSWER]}, "what message 1 says"),
         (KNOWN_ROLES, {"messages": [say("Alice", "So."), ANSWER]}, 'what message 1 .*"Alice"'),
     ],
 )
@@ -325,6 +327,12 @@ def test_what_the_template_leaves_out_makes_a_bad_record(job, stored, body, reco
         ("{{ m.content | trim | upper | tojson }}", [say("user", ' "é"\n'), ANSWER]),
         ("{{ m.content.split('</think>')[-1] }}", [ASK, say("assistant", "Hm</think>So.")]),
         (KNOWN_ROLES, [say("system", "Be brief."), ASK, ANSWER | {"reasoning_content": "Hm"}]),
+        ("{{ m.content | tojson }}", [say("tool", [{"degrees": 21}, {}]), ANSWER]),
+        ("{{ m.content.result or m.content }}", [say("tool", {"result": "21"}), ANSWER]),
+        (
+            "{{ m.content if m.content is string else m.content[-1].text }}",
+            [ASK, say("assistant", [{"type": "reasoning", "text": "Hm"}, text("So.")])],
+        ),
         ("{{ m.tool_calls or m.content }}", [ASK, CALL | {"content": "Wait."}, ASK, ANSWER]),
     ],
 )
@@ -339,6 +347,18 @@ def test_settings_that_were_assigned_to_a_plain_tokenizer_count(stored, tmp_path
     result = pack(plain, stored([{"messages": [ASK, ANSWER]}]), tmp_path / "out", chat=True)
     assert rows_of(result) == [example(tokenizer, [ASK, ANSWER])]
     assert tokenloom.corpus.open(tmp_path / "out").tokenizer.eos_token == "</s>"
+
+
+def test_columns_of_any_type_may_lie_beside_the_messages(job, tmp_path):
+    notes = [json.dumps(os.urandom(200).hex()) for _ in range(300)]
+    columns = {
+        "messages": pa.array([json.dumps([ASK, ANSWER])] * 300, pa.json_()),
+        "notes": pa.array(notes, pa.json_()),
+        "tags": pa.array([[(note, note)] for note in notes], pa.map_(pa.string(), pa.string())),
+        "until": pa.array([2**63 - 1] * 300, pa.timestamp("us")),
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "chats.parquet")
+    assert job(path, chat=True).documents == 300
 
 
 @pytest.mark.parametrize("first", [[], [ASK]])

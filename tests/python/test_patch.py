@@ -409,3 +409,26 @@ def test_methods_that_a_subclass_overrides_are_still_called(transformers, folder
 
     ours = tokenloom.accelerate(Shouting.from_pretrained(folders["BPE"]))
     assert ours.batch_decode([ours("a").input_ids])[0].replace(" ", "") == "<s>A</s>!"
+
+
+def test_methods_that_a_program_replaces_later_are_called(transformers, folders, monkeypatch):
+    kind = transformers.PreTrainedTokenizerFast
+    ours = tokenloom.accelerate(kind.from_pretrained(folders["BPE"]))
+    ids, usual = ours("A").input_ids, kind._encode_plus
+    assert "A" in ours.decode(ids)
+    with monkeypatch.context() as patch:
+        patch.setattr(kind, "_decode", lambda *_, **__: "mine")
+        patch.setattr(kind, "_encode_plus", lambda it, text, **more: usual(it, "A", **more))
+        assert (ours.decode(ids), ours("b").input_ids) == ("mine", ids)
+    encode = ours.backend_tokenizer.encode_batch
+    ours.backend_tokenizer.encode_batch = lambda _, **options: encode(["A"], **options)
+    assert ours("b").input_ids == ids
+
+
+def test_a_special_token_may_be_added_again_after_it_was_kept_as_text(transformers):
+    ours = tokenloom.accelerate(
+        transformers.AutoTokenizer.from_pretrained(data.tokenizer_folder("gpt2"))
+    )
+    ours("a", split_special_tokens=True)
+    ours.add_tokens(["<|endoftext|>"])
+    assert is_ours(ours)

@@ -104,6 +104,13 @@ def test_a_special_token_that_is_also_a_byte_still_spells_that_byte():
     assert tokenizer.encode_ids("雨!", encode_special_tokens=True) == expected
 
 
+def test_a_sign_that_has_no_other_spelling_is_not_lost():
+    tokenizer = Tokenizer.from_file(data.tokenizer_file("bert-base-cased"))
+    expected = tokenizer.encode_ids("costs $5.")
+    tokenizer.add_special_tokens(["$", "."])
+    assert tokenizer.encode_ids("costs $5.", encode_special_tokens=True) == expected
+
+
 def test_a_chat_spells_a_control_token_that_is_not_special(tmp_path):
     tokenizer = Tokenizer(MODELS["Unigram"][0]())
     tokenizer.add_tokens([AddedToken("</s>", normalized=False)])

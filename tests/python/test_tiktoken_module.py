@@ -207,13 +207,16 @@ def test_the_example():
     assert "[100264, 9906, 1917, 100265]" in output
 
 
-@pytest.mark.parametrize("pattern", [r"\w+|\W", r"[^\w\s]+|[\w']+|\s", r"\b.\B.|(?s:.)"])
+@pytest.mark.parametrize(
+    "pattern",
+    [r"\w+", r"[^\w\s]+|[\w']+", r"\b.\B.", r"\<a.\>", r"\b{start}a.\b{end}", r"(?<=\ba_ )a."],
+)
 def test_a_word_is_what_it_is_to_tiktoken(pattern):
     ranks = {bytes([byte]): byte for byte in range(256)}
     ranks |= {bytes([ord("a"), byte]): 256 + byte for byte in range(256)}
     texts = [f"a{c} a{c}a" for c in "b_1²½ª\u200c\u200d\u0301‿Ⅷⓐ·٣雨😀"]
     mine, theirs = (
-        module.Encoding("words", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+        module.Encoding("words", pat_str=pattern + "|.", mergeable_ranks=ranks, special_tokens={})
         for module in (ours, tiktoken)
     )
     assert mine.encode_batch(texts) == theirs.encode_batch(texts)

@@ -223,13 +223,13 @@ impl Config {
         self.changed(tokenizer, changes)
     }
 
-    /// The same for settings that a program assigns. As in transformers, a word of the model's own
-    /// vocabulary only gets the name: `pad_token = "!"` changes no ids, and no decoded text.
+    /// The same for settings that a program assigns. As in transformers, a token that is there
+    /// already only gets the name: `pad_token = "!"` changes no ids, and no decoded text.
     pub fn assigned(&self, tokenizer: &mut Tokenizer, changes: &Settings) -> Result<Self> {
         changes.check_arguments()?;
         let spec = tokenizer.spec();
         let is_ordinary =
-            |token: &String| spec.id(token).is_some() && spec.added_tokens.id(token).is_none();
+            |token: &String| spec.id(token).is_some() && !spec.added_tokens.is_special(token);
         let named = changes.named_tokens()?.into_values().chain(changes.extra_tokens()?);
         let ordinary = named.map(|token| token.content).filter(is_ordinary);
         let ordinary = BTreeSet::from_iter(ordinary.chain(self.ordinary_tokens.clone()));

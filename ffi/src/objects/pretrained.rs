@@ -282,7 +282,7 @@ impl Config {
         Ok(Self(tokenizer.edit(|tokenizer| Ok(self.0.edited(tokenizer, &changes)))??))
     }
 
-    /// The same for settings that a program assigns, which leave a word of the vocabulary ordinary.
+    /// The same for settings that a program assigns, which leave an ordinary token ordinary.
     pub fn assign(&self, tokenizer: &Tokenizer, changes: &str) -> Result<Self> {
         let changes = Settings::from_json(changes)?;
         Ok(Self(tokenizer.edit(|tokenizer| Ok(self.0.assigned(tokenizer, &changes)))??))

@@ -36,7 +36,7 @@ class BatchEncoding(dict[str, Any]):
 
     @property
     def encodings(self) -> list[Encoding] | None:
-        """The `Encoding` of each row, or None for what `pad` gave."""
+        """The `Encoding` of each row, or None for what `pad` or a chat gave."""
         if callable(encodings := self._encodings):
             encodings = self._encodings = encodings()
         return encodings
@@ -80,7 +80,7 @@ class BatchEncoding(dict[str, Any]):
 
     def _row(self, index: Any) -> Any:
         if (encodings := self.encodings) is None:
-            raise OptionError("only a call's result knows its tokens, and this came from pad")
+            raise OptionError("only a call's result knows its tokens, not that of pad or a chat")
         return encodings[index]
 
     def _ask(self, question: str, first: int, second: int | None, *more: int) -> Any:

@@ -123,6 +123,8 @@ class Shape:
         for name in options:
             choice(name, "a key of tokenizer_kwargs", _CALL_OPTIONS)
         cut = lengths.truncation_of(tokenizer, truncation or False, False, max_length, 0)
+        if cut and cut["strategy"] == "only_second":
+            raise OptionError("a chat is one text, so truncation cannot be 'only_second'")
         if max_length is not None and not (cut or padding == "max_length"):
             raise OptionError("max_length needs truncation=True or padding='max_length'")
         multiple, side = options.get("pad_to_multiple_of"), options.get("padding_side")
@@ -158,7 +160,7 @@ def encode(
     if with_masks:
         columns["assistant_masks"] = [list(chat.assistant_mask) for chat in encoded]
     if shape.fill:
-        fill_up(columns, "input_ids", shape.fill)
+        fill_up(columns, "input_ids", shape.fill, assistant_masks=0)
     return columns
 
 

@@ -28,7 +28,7 @@ def pad(
 ) -> BatchEncoding:
     """Pad what earlier calls gave: a dict of rows, a list of dicts, or one dict of one row.
 
-    The ids, the type ids and the masks are padded. Other keys, such as `labels`, stay as they
+    The ids, the type ids and the two masks are padded. Other keys, such as `labels`, stay as they
     are. Arrays and tensors come back as such. The options are those of a call.
     """
     given, name = _by_key(encoded_inputs), self.model_input_names[0]
@@ -55,8 +55,11 @@ def pad(
     return BatchEncoding(result).convert_to_tensors(return_tensors)
 
 
-def fill_up(columns: dict[str, Any], name: str, fill: dict[str, Any]) -> None:
-    """Pad the ids under `name`, and the columns that go with them, as `lengths.padding_of` says."""
+def fill_up(columns: dict[str, Any], name: str, fill: dict[str, Any], **others: int) -> None:
+    """Pad the ids under `name` and the usual columns, as `lengths.padding_of` says.
+
+    `others` gives the filler of each further column.
+    """
     sizes, multiple = [*map(len, columns[name])], fill["pad_to_multiple_of"]
     length = objects.padded_length(len(sizes), max(sizes), fill["length"], multiple)
     values = {
@@ -64,7 +67,7 @@ def fill_up(columns: dict[str, Any], name: str, fill: dict[str, Any]) -> None:
         "token_type_ids": fill["pad_type_id"],
         "attention_mask": 0,
         "special_tokens_mask": 1,
-        "assistant_masks": 0,
+        **others,
     }
     for key in values.keys() & columns.keys():
         gaps = ([values[key]] * (length - size) for size in sizes)

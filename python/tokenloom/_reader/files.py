@@ -43,7 +43,13 @@ CARD, CARD_START = "README.md", "---\n# Written by tokenloom pack.\n"
 _MANIFEST_START = re.compile(rb'\s*\{\s*"format":\s*"tokenloom-pack"')
 _TOKENIZER_START = re.compile(rb'\s*\{\s*"version":\s*"1\.0",\s*"truncation"')
 #: What a model's folder has beside its tokenizer.json.
-_MODEL_EXTRA = re.compile(r"(tokenizer_config|special_tokens_map|added_tokens)\.json|.*\.jinja")
+_MODEL_EXTRA = re.compile(
+    r"(tokenizer_config|special_tokens_map|added_tokens|vocab|(generation_)?config)\.json"
+    r"|(vocab|merges)\.txt|.*\.(jinja|model)"
+)
+_SPARK_MARKER = re.compile(
+    r"_(temporary|SUCCESS|(started|committed)_\d+|delta_log|(spark_|common_)?metadata)"
+)
 #: What `datasets` keeps beside the rows that it saves: notes, and the results of `map`.
 _DATASETS_EXTRA = re.compile(r"(dataset_info|state)\.json|cache-\w+\.arrow")
 
@@ -120,20 +126,13 @@ def find_files_except(
 
 
 def _without_markers(names: list[str]) -> list[str]:
-    """The shell's `corpus/*` names `_temporary` and `_SUCCESS` too, beside all their neighbours."""
-    given = {*map(Path, names)}
-
-    def is_marker(path: Path) -> bool:
-        if not path.name.startswith("_") or path.suffix or not path.exists():
-            return False
-        neighbours = {*path.parent.glob("[!._]*")}
-        return bool(neighbours) and neighbours <= given
-
-    markers = {name for name in names if is_marker(Path(name))}
+    """The shell's `corpus/*` names what Spark left there too, beside the data."""
+    markers = {name for name in names if _SPARK_MARKER.fullmatch(Path(name).name)}
+    has_data = {Path(name).parent for name in names if name not in markers}
+    markers = {name for name in markers if Path(name).parent in has_data}
     if folders := sorted(filter(os.path.isdir, markers)):
         errors.warn(
-            f"passing over {_some(folders)}: names that start with _ do not count. To read such a "
-            "folder, name the files in it"
+            f"passing over {_some(folders)}: it is Spark's own. To read it, name the files in it"
         )
     return [name for name in names if name not in markers]
 
@@ -151,14 +150,14 @@ def _matches(name: str, input_format: str | None, unwanted: Callable[[Path], boo
         is_output = (is_job_file(path.name) or _is_card(path)) and is_pack(path.parent)
         return not (is_output or _is_datasets_extra(path) or unwanted(path))
 
-    found: set[Path] = set()
-    for path in [Path(name)] if os.path.isdir(name) else _glob(name):
-        if path.is_dir():
-            files = _without_tokenizers(_without_private([*filter(is_wanted, _walk(path))]))
-            found.update(files if input_format == "text" else _corpus_files(files))
-        elif is_wanted(path):
-            found.add(path)
-    return sorted(found)
+    matched = [Path(name)] if os.path.isdir(name) else [*_glob(name)]
+    found = {path for path in matched if not path.is_dir() and is_wanted(path)}
+    walks = [_without_private([*filter(is_wanted, _walk(it))]) for it in matched if it.is_dir()]
+    saved = _saved_tokenizers(found.union(*walks))
+    for walk in walks:
+        files = [file for file in walk if file not in saved]
+        found.update(files if input_format == "text" else _corpus_files(files))
+    return sorted(found - saved)
 
 
 def _glob(pattern: str) -> Iterator[Path]:
@@ -212,8 +211,8 @@ def _is_tokenizer(path: Path) -> bool:
     return bool(_TOKENIZER_START.match(_head(path))) if is_json else path.suffix == ".loom"
 
 
-def _without_tokenizers(files: list[Path]) -> list[Path]:
-    """One that was trained on a folder is often saved in it."""
+def _saved_tokenizers(files: set[Path]) -> set[Path]:
+    """Their files, with a warning. One that was trained on a folder is often saved in it."""
     saved = {*filter(_is_tokenizer, files)}
     folders = {file.parent for file in saved if file.name == "tokenizer.json"}
     folders |= {folder / "additional_chat_templates" for folder in folders}
@@ -223,7 +222,7 @@ def _without_tokenizers(files: list[Path]) -> list[Path]:
             f"passing over {_some(sorted(saved))}: a saved tokenizer is no part of a corpus. To "
             "read such a file, name it"
         )
-    return [file for file in files if file not in saved]
+    return saved
 
 
 def _is_datasets_extra(path: Path) -> bool:

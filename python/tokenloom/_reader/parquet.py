@@ -23,7 +23,7 @@ _MOST_ROWS = 1024
 _MOST_DELTA_ROWS = 64
 #: Rows that are left as indices into their dictionary take four bytes each.
 _MOST_INDICES = 1 << 20
-#: If so many rows show nothing of their dictionary, it may hold a text as large as itself.
+#: So many rows are tried for one that shows their dictionary.
 _MOST_EMPTY_ROWS = 64
 #: The most that a batch may take, even if its rows all are the dictionary's longest text.
 _MOST_BYTES = 16 << 20
@@ -105,12 +105,17 @@ class _Rows:
         file = self._open(metadata=self._file.metadata, read_dictionary=[name])
         batches = file.iter_batches(1, [index], [name], use_threads=False)
         for batch in itertools.islice(batches, _MOST_EMPTY_ROWS):
-            texts = batch.column(0)
-            while texts.type.num_fields:  # Only the lists and structs around this leaf are read.
-                texts = texts.field(0) if hasattr(texts, "field") else texts.values
-            if len(texts := getattr(texts, "dictionary", texts)):
+            if len(texts := _innermost(batch.column(0))):
                 return int(columns.lengths(texts).max(initial=1))
-        return int(leaf.total_uncompressed_size)
+        return min(int(leaf.total_uncompressed_size), CHUNK_BYTES)
+
+
+def _innermost(values: Any) -> Any:
+    """The texts inside the structs and lists of a column that has only one leaf."""
+    for inside in ("storage", "dictionary", "values"):
+        if hasattr(values, inside):
+            return _innermost(getattr(values, inside))
+    return _innermost(values.field(0)) if values.type.num_fields else values
 
 
 def _may_repeat(leaf: Any) -> bool:

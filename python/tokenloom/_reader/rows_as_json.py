@@ -36,8 +36,12 @@ def _spelled(values: Any) -> Any:
         return compute.cast(values, "large_string").cast("large_binary")
     if "binary" in str(kind) or values.null_count == len(values):
         return pyarrow.nulls(len(values), "large_binary")
-    plain = values.to_pylist(maps_as_pydicts="lossy")
-    spelled = [None if value is None else json.dumps(value, default=str) for value in plain]
+    try:
+        plain = values.to_pylist(maps_as_pydicts="lossy")
+        spelled = [None if value is None else json.dumps(value, default=str) for value in plain]
+    except (OverflowError, TypeError):
+        # Such as the largest time, which stands for "never". Arrow spells it, or says why not.
+        return _spelled(values.cast("large_string"))
     return pyarrow.array(spelled, "large_binary")
 
 

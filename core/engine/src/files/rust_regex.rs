@@ -17,6 +17,18 @@ const POSIX_CLASSES: [(&str, &str); 12] = [
 /// Rust's `\w`. Oniguruma's has `²` and the like, and lacks the two joiners.
 const WORD: &str = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\x{200C}\x{200D}";
 
+/// Each way to name the edge of such a word.
+const WORD_EDGES: [(&str, &str); 8] = [
+    (r"\b", r"(?<=\w)(?!\w)|(?<!\w)(?=\w)"),
+    (r"\B", r"(?<=\w)(?=\w)|(?<!\w)(?!\w)"),
+    (r"\<", r"(?<!\w)(?=\w)"),
+    (r"\>", r"(?<=\w)(?!\w)"),
+    (r"\b{start}", r"(?<!\w)(?=\w)"),
+    (r"\b{end}", r"(?<=\w)(?!\w)"),
+    (r"\b{start-half}", r"(?<!\w)"),
+    (r"\b{end-half}", r"(?!\w)"),
+];
+
 /// `pattern` in Oniguruma's syntax. What is malformed passes through, for Oniguruma to report.
 pub fn to_oniguruma(pattern: &str) -> Result<String> {
     limits::check(
@@ -52,11 +64,19 @@ pub fn to_oniguruma(pattern: &str) -> Result<String> {
             '{' => {}
             _ => atom_start = out.len(),
         }
+        // Oniguruma takes no look-ahead inside a look-behind, so there its own `\b` has to serve.
+        let looks_behind = |&(start, _): &(usize, bool)| {
+            out[start..].starts_with("(?<=") || out[start..].starts_with("(?<!")
+        };
+        if let Some((_, edge)) = WORD_EDGES.iter().find(|(name, _)| *name == item)
+            && !(matches!(item, r"\b" | r"\B") && open_groups.iter().any(looks_behind))
+        {
+            out.extend(["(?:", &respell_escapes(edge), ")"]);
+            continue;
+        }
         match item {
             "^" if !by_line => out.push_str(r"\A"),
             "$" if !by_line => out.push_str(r"\z"),
-            r"\b" => out.push_str(&respell_escapes(r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))")),
-            r"\B" => out.push_str(&respell_escapes(r"(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))")),
             "(?P<" => out.push_str("(?<"),
             "(?m" if rest.starts_with(')') => out.push_str("(?:"),
             // Oniguruma's anchors always go by line, and its `m` lets a dot match a newline.
@@ -103,7 +123,9 @@ fn respell_escapes(item: &str) -> String {
 fn escape_length(text: &str) -> usize {
     let through = |chars: usize| text.char_indices().nth(chars).map_or(text.len(), |(at, _)| at);
     match text.as_bytes() {
-        [_, b'p' | b'P' | b'x', b'{', ..] => text.find('}').map_or(text.len(), |end| end + 1),
+        [_, b'p' | b'P' | b'x' | b'b', b'{', ..] => {
+            text.find('}').map_or(text.len(), |end| end + 1)
+        }
         [_, b'p' | b'P', ..] => through(3),
         [_, b'x', ..] => through(4),
         _ => through(2),

@@ -44,8 +44,9 @@ pub fn typed_tokens(chat: &Chat, spec: &Spec, tokens: impl Iterator<Item = Token
 /// Many control tokens are not marked as special, such as DeepSeek's `<｜User｜>`. Unless the config
 /// lists those, they are the added tokens that the template spells, or has built around a word.
 fn is_control(chat: &Chat, token: &AddedToken, is_built: bool) -> bool {
-    match &chat.format.config.chat_control_tokens {
-        _ if token.special => true,
+    let config = chat.format.config;
+    match &config.chat_control_tokens {
+        _ if token.special || config.named_tokens.values().any(|it| *it == token.content) => true,
         Some(listed) => listed.contains(&token.content),
         None => is_built || chat.format.source.contains(&token.content),
     }

@@ -29,7 +29,9 @@ pub fn check(variable: &str, template: &Template) -> Result<()> {
         return Ok(());
     }
     let given = letters(variable);
-    match ARGUMENTS.iter().find(|argument| is_near(&given, &letters(argument))) {
+    // A name with a word more, such as `conversation_id`, is that of something else.
+    let stem = variable.rsplit_once('_').map(|(stem, _)| stem);
+    match ARGUMENTS.iter().find(|&&name| stem != Some(name) && is_near(&given, &letters(name))) {
         Some(argument) => Err(Error::Keyword(format!(
             "{variable:?} is not an argument, and the chat template does not read it: \
              did you mean {argument}?"

@@ -32,9 +32,9 @@ pub fn find(chat: &Chat) -> Vec<Omission> {
         return Vec::new();
     }
     let (mut marked, mut sought) = (chat.conversation.clone(), Vec::new());
-    let mut mark = |text: &mut String, omission| {
-        text.push_str(&format!("{MARK}{:0DIGITS$}", sought.len()));
+    let mut next_mark = |omission| {
         sought.push(omission);
+        format!("{MARK}{:0DIGITS$}", sought.len() - 1)
     };
     for (at, message) in marked.messages.iter_mut().enumerate() {
         let omission = if message.is_reply { Omission::Reply } else { Omission::Prompt };
@@ -42,11 +42,10 @@ pub fn find(chat: &Chat) -> Vec<Omission> {
             && !calls.is_empty()
         {
             for name in calls.iter_mut().filter_map(name_of_call) {
-                let omission = Omission::Call(name.clone());
-                mark(name, omission);
+                *name += &next_mark(Omission::Call(name.clone()));
             }
         } else if message.role() != Some("system") {
-            texts_of(message).for_each(|text| mark(text, omission(at)));
+            parts_of(message).for_each(|part| add_mark(part, &next_mark(omission(at))));
         }
     }
     marked.size += sought.len() * (MARK.len() + DIGITS);
@@ -75,12 +74,36 @@ fn name_of_call(call: &mut Data) -> Option<&mut String> {
     call.function_mut().field_mut("name")?.as_string_mut()
 }
 
-/// Its content, or the text of each part of that, unless it is blank.
-fn texts_of(message: &mut Message) -> impl Iterator<Item = &mut String> {
-    let (whole, parts) = match message.fields.get_mut("content") {
-        Some(Data::List(parts) | Data::Tuple(parts)) => (None, &mut parts[..]),
-        other => (other, &mut [][..]),
+/// Its content, or each part of that, if it says something that a template must write.
+fn parts_of(message: &mut Message) -> impl Iterator<Item = &mut Data> {
+    let parts = match message.fields.get_mut("content") {
+        Some(Data::List(parts) | Data::Tuple(parts)) => &mut parts[..],
+        whole => whole.map(std::slice::from_mut).unwrap_or_default(),
     };
-    let texts = whole.into_iter().chain(parts.iter_mut().filter_map(|it| it.field_mut("text")));
-    texts.filter_map(Data::as_string_mut).filter(|text| !text.trim().is_empty())
+    parts.iter_mut().filter_map(words_of).filter(|words| match words {
+        Data::Str(text) => !text.trim().is_empty(),
+        Data::Map(fields) => !fields.is_empty(),
+        _ => false,
+    })
+}
+
+/// A part that has a type is text, or else reasoning, an image or the like. Any other is data.
+fn words_of(part: &mut Data) -> Option<&mut Data> {
+    match part.field_mut("type").and_then(|kind| kind.as_str()) {
+        Some("text" | "input_text" | "output_text") => part.field_mut("text"),
+        Some(_) => None,
+        None => Some(part),
+    }
+}
+
+/// A template may write a mapping whole, or pick one of its fields.
+fn add_mark(words: &mut Data, mark: &str) {
+    match words {
+        Data::Str(text) => text.push_str(mark),
+        Data::Map(fields) => {
+            fields.values_mut().for_each(|value| add_mark(value, mark));
+            fields.insert(mark.to_owned(), Data::Null);
+        }
+        _ => {}
+    }
 }

@@ -85,6 +85,8 @@ pub fn load(path: &Path, options: &LoadOptions) -> Result<Pretrained> {
         }
     };
     loaded.config = loaded.config.edited(&mut loaded.tokenizer, &options.arguments)?;
+    let Pretrained { tokenizer, config, .. } = &mut loaded;
+    place_tokens(tokenizer, config, &config.known_class(), Some(&options.arguments))?;
     Ok(loaded)
 }
 

@@ -7,7 +7,6 @@ goes to transformers' own method, which gives the same result more slowly, or it
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase, TruncationStrategy
@@ -68,13 +67,13 @@ _TRUNCATION = ("max_length", "stride", "strategy", "direction")
 
 _NO_SETTINGS = Settings()
 _ABSENT = object()
-#: `PreTrainedTokenizerFast`.
-_fast: type
+#: What those methods are until a subclass or a program replaces one.
+_USUAL: dict[str, object] = {}
+#: The methods of a backend that are skipped with them.
+_BACKEND_METHODS = ("encode", "encode_batch", "encode_batch_fast", "decode", "decode_batch")
 
 
 def install(fast: type) -> None:
-    global _fast
-    _fast = fast
     results.install()
     wrap(PreTrainedTokenizerBase, "__call__", _call)
     wrap(PreTrainedTokenizerBase, "encode", _encode)
@@ -87,20 +86,20 @@ def install(fast: type) -> None:
     else:
         _SERVED_IF_OFF["sanitize_control_tokens"] = False
         wrap(fast, "_encode_plus", _encode_plus_5)
-
-
-@functools.lru_cache(maxsize=1024)
-def _inherits(kind: type, methods: tuple[str, ...]) -> bool:
-    return all(getattr(kind, name, None) is getattr(_fast, name, None) for name in methods)
+    for name in (*_CALLING, *_DECODING):
+        _USUAL.setdefault(name, getattr(fast, name, None))
 
 
 def _backend(tokenizer: Any, skipped: tuple[str, ...] = ()) -> Backend | None:
     """The tokenizer's backend, if that is ours and these methods are transformers' own."""
-    backend = (attributes := tokenizer.__dict__).get("_tokenizer")
-    # A program may replace a method on either object, as CLIP's tokenizer does with `decode`.
-    if type(backend) is Backend and _inherits(type(tokenizer), skipped):  # type: ignore[arg-type]
-        return backend if attributes.keys().isdisjoint(skipped) else None
-    return None
+    backend, kind = (attributes := tokenizer.__dict__).get("_tokenizer"), type(tokenizer)
+    if type(backend) is not Backend:
+        return None
+    # A program may replace a method on either object too, as CLIP's tokenizer does with `decode`.
+    for name in skipped:
+        if name in attributes or getattr(kind, name, None) is not _USUAL[name]:
+            return None
+    return backend if not skipped or vars(backend).keys().isdisjoint(_BACKEND_METHODS) else None
 
 
 def _set_truncation_and_padding(theirs: Method) -> Method:
@@ -339,7 +338,7 @@ def _batch_decode(theirs: Method) -> Method:
 def _texts(
     tokenizer: Any, backend: Backend, rows: Any, more: tuple[Any, ...], options: dict[str, Any]
 ) -> list[str] | None:
-    if more or "decode" in backend.__dict__ or options.keys() - _DECODE_OPTIONS:
+    if more or options.keys() - _DECODE_OPTIONS:
         return None
     skip, tidy = options.get("skip_special_tokens", False), options.get(_TIDY)
     if tidy is None:

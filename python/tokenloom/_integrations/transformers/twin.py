@@ -130,7 +130,8 @@ class Twin:
 
     def _finds_alike(self, original: Any, id: int, token: Any) -> bool:
         """The original may still look for a token as an earlier normalizer spelled it."""
-        if not token.normalized or (token.special and original.encode_special_tokens):
+        # One that was ever special decodes to nothing, and counts as special still.
+        if not token.normalized or (original.encode_special_tokens and not original.decode([id])):
             return True
         theirs = original.encode(token.content, add_special_tokens=False).ids
         return (id in theirs) == (id in self.tokenizer.encode_ids(token.content, False))

@@ -76,7 +76,7 @@ pub(super) fn spellable(spec: &Spec, ids: impl Iterator<Item = u32>) -> HashSet<
     ids
 }
 
-/// Whether the model needs `token` to spell a byte, whatever else it was added as.
+/// Whether the model needs `token` to spell a byte, such as `$`, whatever else it was added as.
 fn stands_for_byte(spec: &Spec, token: &str) -> bool {
     let has_fallback = matches!(
         *spec.model,
@@ -84,7 +84,8 @@ fn stands_for_byte(spec: &Spec, token: &str) -> bool {
             | Model::Unigram(Unigram { byte_fallback: true, .. })
     );
     match token.parse::<char>() {
-        Ok(c) => spec.is_byte_level() && byte_alphabet::byte_of(c).is_some(),
+        Ok(c) if spec.is_byte_level() => byte_alphabet::byte_of(c).is_some(),
+        Ok(c) => c.is_ascii_graphic() && !has_fallback,
         Err(_) => has_fallback && token.len() == 6 && token.starts_with("<0x"),
     }
 }
