@@ -68,13 +68,17 @@ impl Additions {
         if !is_usual || end as usize > word.len() {
             return None;
         }
-        let record = Record { start: self.records.len() as u32, count: tokens.len() as u32 };
-        let inline = fits.then(|| Entry::of_tokens(tokens));
-        if !fits {
-            record::write(word, tokens, &mut self.records);
+        if fits {
+            let entry = Entry::of_tokens(tokens);
+            self.entries.push((key, entry));
+            return Some(entry);
         }
-        self.entries.push((key, inline.unwrap_or(record.into())));
-        inline
+        let record = Record { start: self.records.len() as u32, count: tokens.len() as u32 };
+        record::write(word, tokens, &mut self.records);
+        // Indents are few and frequent, so their records are at hand without a prefetch.
+        let is_indent = word.trim_ascii().is_empty();
+        self.entries.push((if is_indent { key } else { key.flagged() }, record.into()));
+        None
     }
 
     fn load(&self) -> Load {

@@ -44,7 +44,7 @@ impl Load {
 }
 
 pub struct Table {
-    /// A key is flagged unless its entry is inline, so one comparison tells if that is the answer.
+    /// A key is flagged if its record needs a prefetch, so one comparison tells if a word is done.
     slots: Pages<Slot>,
     /// The [records](record), which are written before the slots that point to them.
     arena: Vec<AtomicU64>,
@@ -63,7 +63,7 @@ struct Taken {
 #[derive(bytemuck::Zeroable)]
 pub struct Glance {
     pub entries: [Entry; Words::CAPACITY],
-    /// Two bits for each word, which are clear if its entry is its inline tokens.
+    /// Two bits for each word, which are clear if its entry is ready to be written out.
     doubts: [u8; Words::CAPACITY / 4],
 }
 
@@ -133,10 +133,8 @@ impl Table {
             cell.store(part, Relaxed);
         }
         for &(key, entry) in &additions.entries {
-            match entry.inline() {
-                Some(_) => self.place(key, entry),
-                None => self.place(key.flagged(), entry.as_record().moved_by(start).into()),
-            }
+            let moved = || entry.as_record().moved_by(start).into();
+            self.place(key, entry.inline().map_or_else(moved, |_| entry));
         }
         true
     }
