@@ -57,17 +57,20 @@ pub fn find(chat: &Chat) -> Vec<Omission> {
     numbered.filter(|(number, _)| !found.contains(number)).map(|(_, it)| it).collect()
 }
 
-/// Whether the messages are mere strings, and the text has as many bytes from them as they hold.
-/// Most chats pass, and are spared the second rendering.
+/// Whether the messages are mere strings, and the text has as many bytes from them as they hold,
+/// whole or trimmed. Most chats pass, and are spared the second rendering.
 fn is_plainly_whole(Chat { conversation, text, .. }: &Chat) -> bool {
-    let size = |message: &Message| {
-        let content = message.fields.get("content")?.as_str()?;
-        (message.fields.len() == 2).then_some(content.len())
+    let size = |measure: fn(&str) -> usize| -> Option<usize> {
+        let plain = |message: &Message| {
+            let content = message.fields.get("content")?.as_str()?;
+            (message.fields.len() == 2).then(|| measure(content))
+        };
+        conversation.messages.iter().map(plain).sum()
     };
     let is_given = |origin: &&Origin| origin.has(Origin::USER | Origin::ASSISTANT);
+    let given = Some(text.origins().iter().filter(is_given).count());
     !(conversation.has_tools() || conversation.has_documents())
-        && conversation.messages.iter().map(size).sum::<Option<usize>>()
-            == Some(text.origins().iter().filter(is_given).count())
+        && (size(str::len) == given || size(|content| content.trim().len()) == given)
 }
 
 fn name_of_call(call: &mut Data) -> Option<&mut String> {

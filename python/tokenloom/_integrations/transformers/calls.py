@@ -7,6 +7,7 @@ goes to transformers' own method, which gives the same result more slowly, or it
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from transformers.tokenization_utils_base import PreTrainedTokenizerBase, TruncationStrategy
@@ -48,16 +49,13 @@ _TIDY = "clean_up_tokenization_spaces"
 _DECODE_OPTIONS = frozenset({"skip_special_tokens", _TIDY, "spaces_between_special_tokens"})
 #: The methods that are skipped: by `_serve`, by a bare call with one text, and by decoding.
 _ENCODING = ("_convert_encoding", "_eventual_warn_about_too_long_sequence")
-_CALLING = (
+_CALLING = [
     *_ENCODING,
-    "_batch_encode_plus",
-    "_call_one",
     "_encode_plus",
     "_get_padding_truncation_strategies",
     "_switch_to_input_mode",
-    "encode_plus",
     "set_truncation_and_padding",
-)
+]
 _DECODING = ("decode", "_decode")
 
 #: What a call with one text may ask for, and still skip all of transformers' own code.
@@ -81,6 +79,7 @@ def install(fast: type) -> None:
     wrap(PreTrainedTokenizerBase, "batch_decode", _batch_decode)
     wrap(fast, "set_truncation_and_padding", _set_truncation_and_padding)
     if "_batch_encode_plus" in vars(fast):
+        _CALLING.extend(["_batch_encode_plus", "_call_one", "encode_plus"])
         wrap(fast, "_batch_encode_plus", _batch_encode_plus_4)
         wrap(fast, "_encode_plus", _encode_plus_4)
     else:
@@ -90,7 +89,7 @@ def install(fast: type) -> None:
         _USUAL.setdefault(name, getattr(fast, name, None))
 
 
-def _backend(tokenizer: Any, skipped: tuple[str, ...] = ()) -> Backend | None:
+def _backend(tokenizer: Any, skipped: Sequence[str] = ()) -> Backend | None:
     """The tokenizer's backend, if that is ours and these methods are transformers' own."""
     backend, kind = (attributes := tokenizer.__dict__).get("_tokenizer"), type(tokenizer)
     if type(backend) is not Backend:
@@ -175,7 +174,7 @@ def _bare_columns(
     ours, texts, specials, _ = job
     try:
         if with_type_ids:
-            (encoding,) = ours.encode_batch_fast(texts, False, specials)
+            encoding = ours.encode(texts[0], None, False, specials)
             columns = {"input_ids": (ids := encoding.ids), "token_type_ids": encoding.type_ids}
         else:
             columns = {"input_ids": (ids := ours.encode_ids(texts[0], specials))}
