@@ -90,7 +90,9 @@ class Snapshot:
         if self._tree is not None:
             return template_names(self._tree, folder)
         names = _read_json(self._note(folder, "json"))
-        return names if isinstance(names, list) else [] if names == _REFUSED else None
+        if names == _REFUSED:
+            return []
+        return names if isinstance(names, list) else None
 
     def was_refused(self, folder: str) -> bool:
         """Whether the folder counts as empty only until the Hub lets it be listed."""

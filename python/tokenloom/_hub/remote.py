@@ -79,8 +79,10 @@ class Remote:
                 _retried(lambda: _within(constants.HF_HUB_ETAG_TIMEOUT, ask)), folder
             )
         except Exception as error:
-            if (status := _status(error)) in (*_UNLISTED, *_REFUSING):
-                return [] if status in _UNLISTED else None
+            if (status := _status(error)) in _UNLISTED:
+                return []
+            if status in _REFUSING:
+                return None
             raise self._explain(error, f"the list of {folder}", commit) from error
 
     def download(self, file: str, commit: str, cache: Path) -> bool:

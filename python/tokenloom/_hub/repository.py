@@ -79,7 +79,7 @@ class Repository:
         states = self._survey(plan, cached) if cached else {}
         if self._local_files_only or constants.HF_HUB_OFFLINE:
             return self._offline(plan, cached, states)
-        unknown = [path for path, state in states.items() if state is State.UNKNOWN]
+        unknown = _paths(states, State.UNKNOWN)
         # transformers records the absences that matter most, and no others.
         can_serve = {*states.values()} - {State.ABSENT, State.UNKNOWN} == {State.PRESENT} and (
             {*map(self._path, objects.essential_files())}.isdisjoint(unknown)
@@ -106,8 +106,8 @@ class Repository:
         """Other tools do not record every absence, so what they left is taken as it is, with a
         warning, unless the first file is in doubt."""
         first = self._path(plan([], [])[0])
-        lacking = [path for path, state in states.items() if state in (State.LISTED, State.ASKED)]
-        unknown = [path for path, state in states.items() if state is State.UNKNOWN]
+        lacking = _paths(states, State.LISTED, State.ASKED)
+        unknown = _paths(states, State.UNKNOWN)
         if not cached or first in unknown or lacking:
             switch = "local_files_only" if self._local_files_only else "HF_HUB_OFFLINE"
             what = f"{(lacking or [first])[0]} of {self._name!r}"
@@ -207,6 +207,10 @@ class Repository:
             what = f"{files[0]} of {self._name!r}"
             return HubNotFoundError(f"the Hub has no {what} at revision {self._revision!r}")
         return HubNotFoundError(f"{self._name!r} has no tokenizer: looked for {', '.join(files)}")
+
+
+def _paths(states: dict[str, State], *wanted: State) -> list[str]:
+    return [path for path, state in states.items() if state in wanted]
 
 
 def _expanded(paths: list[str], templates: Callable[[str], list[str] | None]) -> list[str]:

@@ -150,9 +150,13 @@ def _matches(name: str, input_format: str | None, unwanted: Callable[[Path], boo
         is_output = (is_job_file(path.name) or _is_card(path)) and is_pack(path.parent)
         return not (is_output or _is_datasets_extra(path) or unwanted(path))
 
-    matched = [Path(name)] if os.path.isdir(name) else [*_glob(name)]
-    found = {path for path in matched if not path.is_dir() and is_wanted(path)}
-    walks = [_without_private([*filter(is_wanted, _walk(it))]) for it in matched if it.is_dir()]
+    found: set[Path] = set()
+    walks = []
+    for path in [Path(name)] if os.path.isdir(name) else _glob(name):
+        if path.is_dir():
+            walks.append(_without_private([*filter(is_wanted, _walk(path))]))
+        elif is_wanted(path):
+            found.add(path)
     saved = _saved_tokenizers(found.union(*walks))
     for walk in walks:
         files = [file for file in walk if file not in saved]
