@@ -66,10 +66,11 @@ def set_traps():
 
     def trapped(function, name, is_midway):
         def call(*arguments):
-            trap = Path(os.environ["RAY_TMPDIR"], name)
-            if is_midway(*arguments) and trap.exists():
-                trap.unlink()
-                os.kill(os.getpid(), signal.SIGKILL)
+            if is_midway(*arguments):
+                # Of workers that arrive together, only one can remove the file.
+                with contextlib.suppress(FileNotFoundError):
+                    Path(os.environ["RAY_TMPDIR"], name).unlink()
+                    os.kill(os.getpid(), signal.SIGKILL)
             return function(*arguments)
 
         return call
