@@ -16,6 +16,10 @@ use std::path::PathBuf;
 
 pub use error::{Error, Result, Status};
 pub use shared::Tokenizer;
+use tokenloom_engine::machine::last_resort;
+
+#[global_allocator]
+static ALLOCATOR: last_resort::Allocator = last_resort::Allocator;
 
 uniffi::setup_scaffolding!("objects");
 

@@ -1,5 +1,6 @@
 """An input that is too large for the memory there is raises, and leaves the tokenizer working."""
 
+import os
 import subprocess
 import sys
 
@@ -68,10 +69,48 @@ CALLS = [
 ]
 
 
+#: Makes short calls after the program itself has taken every byte that the system gives.
+STARVED = """
+import ctypes, resource, tiny
+
+tok, texts = tiny.byte_level(), ["Hello world, again."] * 2000
+tok.encode_arrays(texts)
+libc = ctypes.CDLL(None)
+libc.malloc.restype = ctypes.c_void_p
+limits = resource.getrlimit(resource.RLIMIT_AS)
+for _ in range(3):
+    pages = int(open("/proc/self/statm").read().split()[0])
+    resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize(), limits[1]))
+    for size in (1 << 20, 1 << 14, 1 << 10):
+        while libc.malloc(size):
+            pass
+    try:
+        tok.encode_arrays(texts)
+    except MemoryError:
+        pass
+    resource.setrlimit(resource.RLIMIT_AS, limits)
+    print(tok.encode_arrays(texts)["input_ids"].shape[0])
+"""
+
+
+def run(program, *arguments, threads=2):
+    result = subprocess.run(
+        [sys.executable, "-c", program, *map(str, arguments)],
+        cwd=data.ROOT / "tests/python",
+        env=os.environ | {"TOKENLOOM_THREADS": str(threads)},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout.split()
+
+
+@pytest.mark.parametrize("threads", [2, 8])
 @pytest.mark.parametrize("megabytes", [70 + 9 * step for step in range(data.EFFORT)])
-def test_calls_that_need_too_much_raise(megabytes):
-    command = [sys.executable, "-c", PROGRAM, str(megabytes), *CALLS]
-    result = subprocess.run(command, cwd=data.ROOT / "tests/python", capture_output=True, text=True)
-    outcomes = dict(zip(CALLS, result.stdout.split(), strict=False))
-    assert outcomes == dict.fromkeys(CALLS, "MemoryError"), result.stderr
-    assert result.returncode == 0, result.stderr
+def test_calls_that_need_too_much_raise(megabytes, threads):
+    outcomes = dict(zip(CALLS, run(PROGRAM, megabytes, *CALLS, threads=threads), strict=True))
+    assert outcomes == dict.fromkeys(CALLS, "MemoryError")
+
+
+def test_a_call_survives_when_the_program_has_left_no_memory():
+    assert run(STARVED) == ["2000"] * 3

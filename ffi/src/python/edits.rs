@@ -4,10 +4,11 @@
 
 use tokenloom_engine::Settable;
 use tokenloom_engine::files::Checked;
+use tokenloom_engine::machine::allocation;
 use tokenloom_engine::spec::AddedToken;
 
 use super::calls::{object_at, or_decline};
-use super::object::{Object, Outcome, Owned, Python};
+use super::object::{Object, Outcome, Python};
 use crate::Tokenizer;
 use crate::objects::components::{Decoder, Normalizer, PostProcessor, PreTokenizer};
 
@@ -55,7 +56,15 @@ pub unsafe fn add_tokens(py: Python, [tokenizer, list, special]: [Object; 3]) ->
     // SAFETY: the caller's contract.
     let tokenizer: &Tokenizer = or_decline!(py, unsafe { object_at(py, tokenizer) });
     let special = py.to_i64(special) == Some(1);
-    let token = |item: Option<Owned>| Some(AddedToken::new(py.to_str(item?.borrow())?, special));
-    let tokens: Vec<_> = or_decline!(py, py.items(list, 0).and_then(|it| it.map(token).collect()));
+    let mut tokens = Vec::new();
+    for item in or_decline!(py, py.items(list, 0)) {
+        let item = or_decline!(py, item);
+        let content = or_decline!(py, py.to_str(item.borrow()));
+        py.attempt(|| {
+            allocation::check(content.len())?;
+            Ok(allocation::reserve(&mut tokens, 1)?)
+        })?;
+        tokens.push(AddedToken::new(content, special));
+    }
     py.int(py.attempt(|| tokenizer.edit(|tokenizer| tokenizer.add_tokens(tokens)))?)
 }

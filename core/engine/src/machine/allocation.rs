@@ -2,13 +2,13 @@
 //!
 //! A large buffer grows through [`reserve`]. A step that makes many allocations, or makes them in
 //! another crate, first tells [`check`] about how much it will take. Both leave some headroom, so
-//! that the small allocations in between still succeed.
+//! that the small allocations in between still succeed. Where it goes, [`last_resort`] serves them.
 
 use std::cell::Cell;
 
 use bytemuck::Zeroable;
 
-use super::memory;
+use super::{last_resort, memory};
 use crate::{Error, Result};
 
 /// Enough for all the threads' small allocations until each of them next asks the system.
@@ -20,6 +20,7 @@ const UNASKED: usize = 1 << 20;
 #[inline]
 pub fn check(bytes: usize) -> Result<()> {
     thread_local!(static SINCE_ASKED: Cell<usize> = const { Cell::new(0) });
+    last_resort::fill();
     let total = SINCE_ASKED.get().saturating_add(bytes);
     SINCE_ASKED.set(if total < UNASKED { total } else { 0 });
     let has_room = total < UNASKED || is_available(bytes.saturating_add(HEADROOM));

@@ -1,6 +1,8 @@
 //! Hints and shortcuts for large tables and outputs. None of them changes a result.
 #![allow(unsafe_code)]
 
+use std::ptr::NonNull;
+
 use bytemuck::Zeroable;
 
 use super::{pool, stitch};
@@ -80,18 +82,35 @@ pub(super) fn advise_huge_pages(start: *const u8, bytes: usize) {
     let _ = (slack, bytes);
 }
 
-/// Whether the system would give the process so many more bytes. No page is touched.
-pub(crate) fn can_map(bytes: usize) -> bool {
+/// Whether the system would give the process so many more bytes.
+pub(super) fn can_map(bytes: usize) -> bool {
+    // SAFETY: nothing else knows of the new mapping.
+    map(bytes).map(|start| unsafe { unmap(start, bytes) }).is_some()
+}
+
+/// Takes so many bytes from the system, past the allocator. No page is touched.
+pub(super) fn map(bytes: usize) -> Option<NonNull<u8>> {
     #[cfg(unix)]
-    // SAFETY: this unmaps only the new mapping, which nothing else knows of.
-    unsafe {
+    {
         let access = libc::PROT_READ | libc::PROT_WRITE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_NORESERVE;
-        let start = libc::mmap(std::ptr::null_mut(), bytes, access, flags, -1, 0);
-        start != libc::MAP_FAILED && libc::munmap(start, bytes) == 0
+        // SAFETY: a new mapping changes no memory that is in use.
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), bytes, access, flags, -1, 0) };
+        NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED)
     }
     #[cfg(not(unix))]
-    (bytes == 0)
+    (bytes == 0).then(NonNull::dangling)
+}
+
+/// # Safety
+/// [`map`] gave `start` for so many bytes, and nothing uses them afterwards.
+pub(super) unsafe fn unmap(start: NonNull<u8>, bytes: usize) {
+    #[cfg(unix)]
+    // SAFETY: the caller's contract.
+    unsafe {
+        libc::munmap(start.as_ptr().cast(), bytes);
+    }
+    let _ = (start, bytes);
 }
 
 /// Appends `parts` to `out`, copying in parallel. Most of the cost is the first touch of new pages.

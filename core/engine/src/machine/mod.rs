@@ -2,6 +2,7 @@
 
 pub mod allocation;
 pub(crate) mod appender;
+pub mod last_resort;
 pub mod lazy;
 pub mod memory;
 pub(crate) mod pages;
