@@ -243,3 +243,29 @@ def test_an_added_token_that_gets_a_name_is_still_decoded_and_no_user_can_type_i
     chat, template = [{"role": "user", "content": "<end>"}], "{{ messages[0].content + eos_token }}"
     ids = tokenizer.apply_chat_template(chat, chat_template=template)
     assert ids.index(tokenizer.eos_token_id) == len(ids) - 1 > 1
+
+
+def test_first_arguments_have_transformers_names_too(tmp_path, transformers):
+    def results(library):
+        folder = data.tokenizer_folder("bert-base-cased")
+        tokenizer = library.from_pretrained(pretrained_model_name_or_path=folder)
+        tokenizer.add_tokens(new_tokens=["zebu"])
+        tokenizer.add_special_tokens(special_tokens_dict={"eos_token": "<e>"})
+        tokenizer.save_pretrained(save_directory=tmp_path)
+        ids = library.from_pretrained(tmp_path)("a zebu<e>")["input_ids"]
+        return ids, tokenizer.decode(token_ids=ids, skip_special_tokens=True)
+
+    assert results(tokenloom.AutoTokenizer) == results(transformers.AutoTokenizer)
+
+
+def test_a_chat_has_the_keys_that_the_model_takes(transformers):
+    chats = [[{"role": "user", "content": text}] for text in ("Hey there!", "Hi")]
+    options = {"chat_template": "{{ messages[0].content }}", "padding": True, "return_dict": True}
+    ours, theirs = (
+        library.from_pretrained(data.tokenizer_folder("bert-base-cased")).apply_chat_template(
+            chats, **options
+        )
+        for library in (tokenloom.AutoTokenizer, transformers.AutoTokenizer)
+    )
+    assert "token_type_ids" in ours
+    assert [*ours.items()] == [*theirs.items()]

@@ -283,19 +283,6 @@ impl Config {
         self.known_class().adds.languages.map_or(Ok(()), |it| it.frame_targets(tokenizer, self))
     }
 
-    /// Whether the model gives an id for each frame of audio, which [`Self::collapse`] is for.
-    pub fn is_ctc(&self) -> bool {
-        self.known_class().adds.ctc
-    }
-
-    /// The ids that such frames spell: one of each run, and no padding.
-    pub fn collapse(&self, tokenizer: &Tokenizer, mut ids: Vec<i64>) -> Vec<i64> {
-        let blank = self.named_tokens.get("pad_token").and_then(|it| tokenizer.token_to_id(it));
-        ids.dedup();
-        ids.retain(|&id| Some(id) != blank.map(i64::from));
-        ids
-    }
-
     /// Whether `tokenizer` puts the BOS token before a sequence, and the EOS token after it.
     pub fn adds_ends(&self, tokenizer: &Tokenizer) -> [bool; 2] {
         let [before, after] = frame::current(tokenizer);

@@ -15,6 +15,7 @@ mod json;
 mod keys;
 mod languages;
 mod registry;
+mod speech;
 mod tokens;
 
 pub use arguments::SettingKind;
@@ -25,6 +26,7 @@ pub use chat::{
 pub use config::{Config, Settings, clean_up_spaces};
 pub use error::{Error, Result};
 pub use registry::register;
+pub use speech::Segment;
 
 /// A tokenizer, and what its publisher says about using it.
 #[derive(Clone)]

@@ -12,6 +12,7 @@ use tokenloom_engine::machine::lazy::GetOrMake;
 use tokenloom_engine::spec::Decoder;
 
 use crate::languages::Languages;
+use crate::speech::Speech;
 use crate::{Error, Result, Settings};
 
 /// What is known of a class.
@@ -29,8 +30,7 @@ pub struct Class {
 #[serde(default, deny_unknown_fields)]
 pub struct Additions {
     pub languages: Option<Languages>,
-    /// Whether ids come one for each frame of audio, so that decoding drops repeats and padding.
-    pub ctc: bool,
+    pub speech: Option<Speech>,
     /// Steps to follow a decoder that only turns characters back into bytes.
     pub decoders: Vec<Decoder>,
 }

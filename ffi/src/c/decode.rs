@@ -22,7 +22,7 @@ pub const TL_DECODE_IGNORE_UNKNOWN: u32 = 4;
 /// Fails with `TL_STATUS_UNKNOWN_ID` on an id outside the vocabulary, rather than skip it.
 pub const TL_DECODE_REJECT_UNKNOWN: u32 = 8;
 
-fn options(flags: u32) -> Result<DecodeOptions> {
+pub(super) fn options(flags: u32) -> Result<DecodeOptions> {
     check_flags(flags, TL_DECODE_REJECT_UNKNOWN)?;
     let has = |flag| flags & flag != 0;
     let unknown = if has(TL_DECODE_REJECT_UNKNOWN) {

@@ -8,7 +8,7 @@ use super::arguments::{
     self, Str, check_flags, create, destroy, misuse, object, object_mut, output, slice,
 };
 use super::buffers::{Ids, TL_NONE, Text, Texts};
-use super::decode::decode_into;
+use super::decode::{self, decode_into};
 use super::guard;
 use super::settings::{TL_LEFT, TL_RIGHT};
 use super::tokenizer::give;
@@ -195,8 +195,9 @@ pub unsafe extern "C" fn tl_pretrained_config(
     })
 }
 
-/// As `tl_decode`, and then closes the gaps before punctuation if the config asks for that. For a
-/// speech model that gives an id for each frame, repeats and padding are dropped first.
+/// As `tl_decode`, and then closes the gaps before punctuation if the config asks for that. Of a
+/// speech model's ids, it drops repeated frames and padding, or Whisper's timestamps. Whisper's
+/// prompt goes where special tokens do.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tl_pretrained_decode(
     pretrained: *const Pretrained,
@@ -209,8 +210,9 @@ pub unsafe extern "C" fn tl_pretrained_decode(
     guard(|| unsafe {
         let (pretrained, out) = (object(pretrained, "pretrained")?, object_mut(out, "out")?);
         let mut ids = Vec::from_iter(slice(ids, len, "ids")?.iter().map(|&id| i64::from(id)));
-        if pretrained.fields.is_ctc {
-            ids = pretrained.config.collapse(&pretrained.tokenizer, ids);
+        if pretrained.fields.is_speech {
+            let skip_special = decode::options(flags)?.skip_special_tokens;
+            ids = pretrained.config.spoken(&pretrained.tokenizer, ids, skip_special);
         }
         decode_into(&pretrained.tokenizer, &ids, flags, |text| {
             out.set(if pretrained.fields.clean_up_spaces { clean_up_spaces(&text) } else { text })

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tokenloom_engine::files;
 use tokenloom_engine::spec::{Direction, Padding, PaddingStrategy};
 use tokenloom_pretrained::{
-    self as pretrained, Chat, Conversation, SettingKind, Settings, folder, formats,
+    self as pretrained, Chat, Conversation, Segment, SettingKind, Settings, folder, formats,
 };
 
 use crate::{Result, Tokenizer};
@@ -159,10 +159,17 @@ pub struct ConfigFields {
     pub truncates_left: bool,
     /// Whether decoded text is to go through `clean_up_spaces`.
     pub clean_up_spaces: bool,
-    /// Whether ids are to go through `collapse` before they are decoded.
-    pub is_ctc: bool,
+    /// Whether ids are to go through `spoken` before they are decoded.
+    pub is_speech: bool,
     /// The chat templates. The usual one is named `default`.
     pub chat_templates: Vec<ChatTemplate>,
+}
+
+/// Some of a transcript, and the timestamp after it.
+#[uniffi::remote(Record)]
+pub struct Segment {
+    pub ids: Vec<i64>,
+    pub timestamp: String,
 }
 
 /// A special token, and what it is for.
@@ -271,7 +278,7 @@ impl Config {
             pads_left: config.padding_side == Direction::Left,
             truncates_left: config.truncation_side == Direction::Left,
             clean_up_spaces: config.clean_up_spaces,
-            is_ctc: self.0.is_ctc(),
+            is_speech: self.0.is_speech(),
             chat_templates: templates.into_iter().map(template).collect(),
         }
     }
@@ -314,9 +321,19 @@ impl Config {
         tokenizer.read(|tokenizer| self.0.may_clean_up(tokenizer))
     }
 
-    /// The ids that a speech model's frames spell: one of each run, and no padding.
-    pub fn collapse(&self, tokenizer: &Tokenizer, ids: Vec<i64>) -> Vec<i64> {
-        tokenizer.read(|tokenizer| self.0.collapse(tokenizer, ids))
+    /// Those of a speech model's ids that spell its text.
+    pub fn spoken(&self, tokenizer: &Tokenizer, ids: Vec<i64>, skip_special: bool) -> Vec<i64> {
+        tokenizer.read(|tokenizer| self.0.spoken(tokenizer, ids, skip_special))
+    }
+
+    /// The same, divided at the timestamps.
+    pub fn segments(
+        &self,
+        tokenizer: &Tokenizer,
+        ids: Vec<i64>,
+        skip_special: bool,
+    ) -> Vec<Segment> {
+        tokenizer.read(|tokenizer| self.0.segments(tokenizer, ids, skip_special))
     }
 
     /// Writes a folder that transformers also loads, and returns the paths of its files.

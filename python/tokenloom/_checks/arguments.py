@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 from ..errors import ArgumentTypeError, OptionError, TextError
 
 StrPath: TypeAlias = "str | os.PathLike[str]"
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 def wrong_type(value: object, name: str, expected: str) -> ArgumentTypeError:
@@ -121,6 +123,21 @@ def refuse_unknown(call: Callable[..., object], keywords: Mapping[str, object]) 
     raise ArgumentTypeError(
         f"{call.__name__}() got an unexpected keyword argument {unknown[0]!r}{hint}"
     )
+
+
+def first_also_named(name: str) -> Callable[[F], F]:
+    """Lets a method take its first argument by the name that transformers has for it."""
+
+    def decorate(method: F) -> F:
+        @functools.wraps(method)
+        def call(self: object, /, *arguments: Any, **options: Any) -> Any:
+            if name in options and not arguments:
+                arguments = (options.pop(name),)
+            return method(self, *arguments, **options)
+
+        return cast(F, call)
+
+    return decorate
 
 
 def token_ids(value: object) -> dict[str, int]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .._checks import arguments
-from .._checks.arguments import StrPath, flag, text
+from .._checks.arguments import StrPath, first_also_named, flag, text
 from .._components.lock import EDITING
 from .._native import objects
 from .._native.tokenizers import native_tokenizer
@@ -71,14 +71,16 @@ class AutoTokenizer(Tokenizer):
     convert_tokens_to_string = tokens.convert_tokens_to_string
     get_special_tokens_mask = tokens.get_special_tokens_mask
     get_added_vocab = tokens.get_added_vocab
-    add_tokens = tokens.add_tokens
-    add_special_tokens = tokens.add_special_tokens
+    add_tokens = first_also_named("new_tokens")(tokens.add_tokens)
+    add_special_tokens = first_also_named("special_tokens_dict")(tokens.add_special_tokens)
+    save_pretrained = first_also_named("save_directory")(Tokenizer.save_pretrained)
     vocab = property(Tokenizer.get_vocab)
     added_tokens_encoder = property(tokens.get_added_vocab)
     added_tokens_decoder = property(Tokenizer.get_added_tokens_decoder)
     is_fast, pad_token_type_id = True, 0
 
     @classmethod
+    @first_also_named("pretrained_model_name_or_path")
     def from_pretrained(  # type: ignore[override]
         cls,
         name_or_folder: StrPath,
@@ -316,6 +318,7 @@ class AutoTokenizer(Tokenizer):
             "pad_token": self.pad_token,
         }
 
+    @first_also_named("token_ids")
     def decode(
         self,
         ids: Iterable[int] | int,
@@ -323,11 +326,19 @@ class AutoTokenizer(Tokenizer):
         unknown: Unknown = "warn",
         *,
         clean_up_tokenization_spaces: bool | None = None,
+        decode_with_timestamps: bool = False,
     ) -> str:
-        """As `Tokenizer.decode`. Spaces are then cleaned up if the config or the call says so."""
+        """As `Tokenizer.decode`. Spaces are then cleaned up if the config or the call says so.
+
+        Whisper's prompt is skipped with the special tokens. Its timestamps are left out unless
+        `decode_with_timestamps` is set, and then count from the start of the recording.
+        """
         row: Any = [ids] if tokens.is_one(ids) else ids
-        if self._config.is_ctc:
-            row = tokens.collapse(self, row)
+        if flag(decode_with_timestamps, "decode_with_timestamps"):
+            clean_up = clean_up_tokenization_spaces
+            return tokens.timed_text(self, row, skip_special_tokens, unknown, clean_up)
+        if self._config.is_speech:
+            row = tokens.spoken(self, row, skip_special_tokens)
         text = super().decode(row, skip_special_tokens, unknown)
         is_cleaned = tokens.cleans_up(self, clean_up_tokenization_spaces)
         return str(objects.clean_up_spaces(text)) if is_cleaned else text
@@ -383,7 +394,8 @@ class AutoTokenizer(Tokenizer):
             padding: True or "longest" for the longest conversation, or "max_length".
             truncation: Cut to `max_length`, from the config's `truncation_side`.
             max_length: By default, `model_max_length`.
-            return_dict: Give a dict of `input_ids` and `attention_mask`.
+            return_dict: Give a dict of `input_ids`, `attention_mask`, and `token_type_ids` if
+                the model takes those.
             return_tensors: "np" for 2-D NumPy arrays, or "pt" for PyTorch tensors.
             return_assistant_tokens_mask: Give such a dict with `assistant_masks` too: 1 for the
                 tokens that the assistant would generate.

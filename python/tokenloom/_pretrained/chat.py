@@ -155,6 +155,8 @@ def encode(
     for warning in encoded[0].warnings:
         errors.warn(warning)
     columns: dict[str, Any] = {"input_ids": [memoryview(c.ids).cast("I").tolist() for c in encoded]}
+    if "token_type_ids" in tokenizer.model_input_names:
+        columns["token_type_ids"] = [[0] * len(row) for row in columns["input_ids"]]
     if shape.has_attention_mask:
         columns["attention_mask"] = [[1] * len(row) for row in columns["input_ids"]]
     if with_masks:

@@ -20,7 +20,7 @@ class Config:
         templates = {template.name: template.source for template in fields.chat_templates}
         self.class_name: str | None = fields.class_name
         self.tokens: dict[str, str] = {named.name: named.token for named in fields.named_tokens}
-        self.is_ctc: bool = fields.is_ctc
+        self.is_speech: bool = fields.is_speech
         self.settings: dict[str, Any] = {
             "model_input_names": ["input_ids", "attention_mask"],
             **json.loads(self.native.to_json()),

@@ -70,25 +70,48 @@ def batch_decode(
     sequences: Any,
     skip_special_tokens: bool = False,
     clean_up_tokenization_spaces: bool | None = None,
+    *,
+    decode_with_timestamps: bool = False,
 ) -> list[str]:
     """The text of each list of ids. As in transformers, special tokens are kept by default."""
     rows = items(sequences, "sequences", "a list of lists of ints")
     rows = [rows] if rows and is_one(rows[0]) else rows
-    return texts_of(self, rows, skip_special_tokens, "warn", clean_up_tokenization_spaces)
+    skip, clean_up = skip_special_tokens, clean_up_tokenization_spaces
+    if flag(decode_with_timestamps, "decode_with_timestamps"):
+        return [timed_text(self, row, skip, "warn", clean_up) for row in rows]
+    return texts_of(self, rows, skip, "warn", clean_up)
 
 
 def texts_of(
     tokenizer: AutoTokenizer, rows: Any, skip: bool, unknown: Unknown, clean_up: bool | None
 ) -> list[str]:
-    if tokenizer._config.is_ctc:
-        rows = [collapse(tokenizer, row) for row in items(rows, "sequences", "a list of lists")]
+    if tokenizer._config.is_speech:
+        rows = [spoken(tokenizer, row, skip) for row in items(rows, "sequences", "a list of lists")]
+    return _decoded(tokenizer, rows, skip, unknown, clean_up)
+
+
+def timed_text(
+    tokenizer: AutoTokenizer, row: Any, skip: bool, unknown: Unknown, clean_up: bool | None
+) -> str:
+    segments = tokenizer._config.native.segments(*_speech_arguments(tokenizer, row, skip))
+    texts = _decoded(tokenizer, [segment.ids for segment in segments], skip, unknown, clean_up)
+    return "".join(text + segment.timestamp for text, segment in zip(texts, segments, strict=True))
+
+
+def _decoded(
+    tokenizer: AutoTokenizer, rows: Any, skip: bool, unknown: Unknown, clean_up: bool | None
+) -> list[str]:
     texts = Tokenizer.decode_batch(tokenizer, rows, skip, unknown)
     return [*map(objects.clean_up_spaces, texts)] if cleans_up(tokenizer, clean_up) else texts
 
 
-def collapse(tokenizer: AutoTokenizer, frames: Any) -> list[int]:
-    ids = [integer(id, "an id") for id in items(frames, "ids", "a list of ints")]
-    return [*tokenizer._config.native.collapse(tokenizer._native, ids)]
+def spoken(tokenizer: AutoTokenizer, row: Any, skip: bool) -> list[int]:
+    return [*tokenizer._config.native.spoken(*_speech_arguments(tokenizer, row, skip))]
+
+
+def _speech_arguments(tokenizer: AutoTokenizer, row: Any, skip: bool) -> tuple[Any, ...]:
+    ids = [integer(id, "an id") for id in items(row, "ids", "a list of ints")]
+    return tokenizer._native, ids, flag(skip, "skip_special_tokens")
 
 
 def cleans_up(tokenizer: AutoTokenizer, wish: bool | None) -> bool:

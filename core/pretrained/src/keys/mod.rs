@@ -5,7 +5,7 @@
 
 mod bert;
 mod prefix_space;
-mod whisper;
+pub mod whisper;
 
 use tokenloom_engine::Tokenizer;
 use tokenloom_engine::limits;

@@ -47,10 +47,13 @@ public final class PreTrainedTokenizer: Sendable {
     }
 
     /// The text of some ids. One that is outside the vocabulary is skipped with a warning.
+    ///
+    /// Whisper's timestamps are left out. `tokenizer.decode` keeps them.
     public func decode(tokens: [Int], skipSpecialTokens: Bool = false) throws -> String {
         var ids = tokens
-        if fields.isCtc {
-            ids = config.collapse(tokenizer: tokenizer.object, ids: tokens.map { Int64($0) }).map { Int($0) }
+        if fields.isSpeech {
+            let given = tokens.map { Int64($0) }
+            ids = config.spoken(tokenizer: tokenizer.object, ids: given, skipSpecial: skipSpecialTokens).map { Int($0) }
         }
         let text = try tokenizer.decode(ids, skipSpecialTokens: skipSpecialTokens)
         return fields.cleanUpSpaces ? cleanUpSpaces(text: text) : text
