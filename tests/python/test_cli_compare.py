@@ -149,6 +149,12 @@ def test_diff_blames_the_normalizer_wherever_it_composes(text):
     assert {each["stage"] for each in report["causes"]} == {"normalizer"}
 
 
+def test_diff_keeps_a_mark_off_the_line_between_tokens():
+    first, second = map(data.tokenizer_file, ("gpt2", "llama-3.1"))
+    text = output("diff", "-t", first, "-t", second, "--text", "un cafe\u0301")
+    assert text.count("cafe│\N{DOTTED CIRCLE}\u0301") == 2
+
+
 def test_diff_shows_code_points_of_what_looks_alike():
     other = tiny.byte_level()
     other.normalizer = normalizers.NFC()

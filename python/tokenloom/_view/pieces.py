@@ -88,7 +88,13 @@ def pieces_of(encoding: Encoding, texts: Texts, unknown_id: int | None = None) -
 def pieces_between(text: str, tokens: Sequence[Token], start: int, end: int) -> list[Piece]:
     """The pieces of `text[start:end]`, which `tokens` came from."""
     pieces = _lay(text[start:end], [(token, -start) for token in tokens])
-    return [_flag_unknown(piece, None) for piece in pieces]
+    return [_flag_unknown(_with_base(piece), None) for piece in pieces]
+
+
+def _with_base(piece: Piece) -> Piece:
+    """A mark that is cut off from its letter sits on a dotted circle, as in Unicode's charts."""
+    is_bare = piece.text and unicodedata.category(piece.text[0]).startswith("M")
+    return piece._replace(text="\N{DOTTED CIRCLE}" + piece.text) if is_bare else piece
 
 
 def _flag_unknown(piece: Piece, unknown_id: int | None) -> Piece:
