@@ -432,3 +432,21 @@ def test_a_special_token_may_be_added_again_after_it_was_kept_as_text(transforme
     ours("a", split_special_tokens=True)
     ours.add_tokens(["<|endoftext|>"])
     assert is_ours(ours)
+
+
+def test_tokenizers_own_calls_take_the_encodings(transformers, reference):
+    def results(tokenizer):
+        first, second = tokenizer(["Hey there!", "Hi"], add_special_tokens=False).encodings
+        backend = tokenizer.backend_tokenizer
+        made = [
+            reference.Encoding.merge([first, second]),
+            reference.Encoding.merge(encodings=(first, second), growing_offsets=False),
+            backend.post_processor.process(first, pair=second),
+            backend.post_process(first, second),
+        ]
+        return [(each.ids, each.type_ids, each.offsets, each.word_ids) for each in made]
+
+    folder = data.tokenizer_folder("bert-base-cased")
+    ours, theirs = both(lambda: transformers.AutoTokenizer.from_pretrained(folder))
+    assert is_ours(ours)
+    assert results(ours) == results(theirs)

@@ -16,11 +16,11 @@ Method: TypeAlias = Callable[..., Any]
 def wrap(owner: type, name: str, around: Callable[[Method], Method]) -> None:
     """Replace a method with `around(method)`, under the same name and signature."""
     method = getattr(owner, name)
-    if isinstance(vars(owner).get(name), classmethod):
+    kind: Any = type(vars(owner).get(name))
+    if kind is classmethod:
         method = method.__func__
-        setattr(owner, name, classmethod(functools.wraps(method)(around(method))))
-    else:
-        setattr(owner, name, functools.wraps(method)(around(method)))
+    wrapper = functools.wraps(method)(around(method))
+    setattr(owner, name, kind(wrapper) if kind in (classmethod, staticmethod) else wrapper)
 
 
 def after_import(name: str, action: Callable[[ModuleType], None]) -> None:

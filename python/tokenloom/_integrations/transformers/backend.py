@@ -15,8 +15,8 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, TypeVar
 
+from tokenizers import Encoding, decoders, models, normalizers, pre_tokenizers, processors
 from tokenizers import Tokenizer as Original
-from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
 
 from ..._tokenizer.tokenizer import Tokenizer
 from ...errors import LimitError, TokenloomError, UnknownIdError, warn
@@ -177,10 +177,6 @@ class Backend:
         texts = self._decode_rows(sequences, skip_special_tokens)
         return texts or self._original.decode_batch(sequences, skip_special_tokens)
 
-    def post_process(self, encoding: Any, pair: Any = None, add_special_tokens: bool = True) -> Any:
-        encodings = map(as_original, (encoding, pair))
-        return self._original.post_process(*encodings, add_special_tokens)
-
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_original"), name)
 
@@ -321,6 +317,18 @@ def _taking_backends(step: Method) -> Method:
     return method
 
 
+def _taking_our_encodings(original: Method) -> Method:
+    """So are its calls that take encodings, singly or in a list."""
+
+    def known(value: Any) -> Any:
+        return [*map(as_original, value)] if type(value) in _SEQUENCES else as_original(value)
+
+    def method(*arguments: Any, **options: Any) -> Any:
+        return original(*map(known, arguments), **{key: known(it) for key, it in options.items()})
+
+    return method
+
+
 for _family in (
     models.Model,
     normalizers.Normalizer,
@@ -333,3 +341,6 @@ for _steps in (normalizers.Sequence, pre_tokenizers.Sequence, processors.Sequenc
     if hasattr(_steps, "__setitem__"):
         wrap(_steps, "__setitem__", _counting_edits)
 wrap(decoders.DecodeStream, "step", _taking_backends)
+wrap(processors.PostProcessor, "process", _taking_our_encodings)
+wrap(Original, "post_process", _taking_our_encodings)
+wrap(Encoding, "merge", _taking_our_encodings)
