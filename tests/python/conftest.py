@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import runpy
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
@@ -25,9 +26,10 @@ def transformers(reference: ModuleType) -> ModuleType:
 
 
 @pytest.fixture
-def own_temporary_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    """For child processes. Swift's compiler leaves folders behind in it on every run."""
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
+def swift_turn(tmp_path: Path) -> Iterator[None]:
+    """For a test that may build or run the Swift package."""
+    with data.swift_turn(tmp_path):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -4,11 +4,14 @@ Real tokenizers, corpora and `../shared` are not part of the repository. A test 
 that is absent is skipped with the reason, or fails when `CI` is set.
 """
 
+import contextlib
+import fcntl
 import functools
 import math
 import os
 import shutil
 import sysconfig
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -38,6 +41,22 @@ def has_swift() -> bool:
 
 def need_swift() -> None:
     need(has_swift(), "no Swift, so the Swift tests are skipped: name one with SWIFT=")
+
+
+@contextlib.contextmanager
+def swift_turn(folder: Path) -> Iterator[None]:
+    """A turn at the Swift package, whose build folder all of pytest's processes share.
+
+    The compiler leaves files in TMPDIR on every run, so that is `folder`. SwiftPM keeps its own
+    lock there, which then keeps no one out.
+    """
+    with (
+        (ROOT / "bindings/swift/Package.swift").open() as file,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        fcntl.flock(file, fcntl.LOCK_EX)
+        patch.setenv("TMPDIR", str(folder))
+        yield
 
 
 def tokenizer_folder(name: str) -> Path:

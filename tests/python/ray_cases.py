@@ -44,6 +44,9 @@ def only_loopback():
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "run test_ray.py instead"
     with socket.socket() as handle:
         fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+    # Ray's fixed ports lie among those that the system hands out. This is the namespace's own list.
+    with contextlib.suppress(OSError):
+        Path("/proc/sys/net/ipv4/ip_local_reserved_ports").write_text("50051,52365")
 
 
 @pytest.fixture
@@ -123,9 +126,15 @@ def node(*options):
 def cluster():
     """A head that has no cores for tasks, and a worker node that joins it by its address."""
     subprocess.run([*RAY, "get-auth-token", "--generate"], stdout=subprocess.DEVNULL, check=True)
+    # Two nodes on one machine would hand out the same ports.
+    ports = [
+        "--dashboard-agent-listen-port=0",
+        "--min-worker-port=20000",
+        "--max-worker-port=29999",
+    ]
     with (
         node("--head", "--num-cpus=0"),
-        node(f"--address={HEAD}", "--num-cpus=2", "--dashboard-agent-listen-port=0"),
+        node(f"--address={HEAD}", "--num-cpus=2", *ports),
     ):
         yield
 

@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import sys
 
 
 def stop_at(shard, how):
@@ -20,6 +21,7 @@ def interrupt():
 def exit_code_of(work):
     """Run `work` in a child process, which it may kill."""
     if (child := os.fork()) == 0:
+        sys.dont_write_bytecode = True  # Under a limit on files' size, it would be cut short.
         try:
             work()
             os._exit(0)

@@ -16,11 +16,11 @@ from hub_server import Hub, client_variables
 #: Loads each case, and prints the vocabulary's size or the error. The client's retries do not wait,
 #: and it soon gives up on a server that is known to stall.
 CLIENT = """
-import json, sys, time, tokenloom
+import json, os, sys, time, tokenloom
 from huggingface_hub import constants
 time.sleep = lambda seconds: None
 for case in json.loads(sys.argv[1]):
-    constants.HF_HUB_DOWNLOAD_TIMEOUT = 0.1 if case[0] == "a/stall" else 60
+    constants.HF_HUB_DOWNLOAD_TIMEOUT = 0.1 if case[0] == os.environ.get("STALLS") else 60
     try:
         print(tokenloom.Tokenizer.from_pretrained(*case).get_vocab_size())
     except tokenloom.TokenloomError as error:
@@ -70,7 +70,7 @@ def test_each_failure_has_its_type_and_names_its_cause(hub, tmp_path):
         ("not a name",): "HubNotFoundError 'not a name' is not a repository's name",
     }
     starts = list(expected.values())
-    lines = load(hub.endpoint, tmp_path, *expected)
+    lines = load(hub.endpoint, tmp_path, *expected, STALLS="a/stall")
     assert [line[: len(start)] for line, start in zip(lines, starts, strict=True)] == starts
     # Nothing of a download that failed is taken for the file later.
     hub.behaviour = "healthy"

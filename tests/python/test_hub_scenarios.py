@@ -75,11 +75,11 @@ def python(hub, tmp_path_factory):
 @pytest.fixture(scope="module")
 def swift(tmp_path_factory):
     data.need_swift()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TMPDIR", str(tmp_path_factory.mktemp("compiler")))
-        with started(programs.swift("HubScenarios")) as ask:
-            patch.undo()
-            yield ask
+    with (
+        data.swift_turn(tmp_path_factory.mktemp("compiler")),
+        started(programs.swift("HubScenarios")) as ask,
+    ):
+        yield ask
 
 
 @pytest.fixture(scope="module")

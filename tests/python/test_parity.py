@@ -22,7 +22,7 @@ LANGUAGES = {"Python": PROGRAMS["Python"], "C": C}
 if data.has_swift():
     LANGUAGES["Swift"] = functools.cache(PROGRAMS["Swift"])
 
-pytestmark = pytest.mark.usefixtures("own_temporary_folder")
+pytestmark = pytest.mark.usefixtures("swift_turn")
 
 
 @pytest.fixture

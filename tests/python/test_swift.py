@@ -31,7 +31,7 @@ package.targets += ["Manual": "Tokenizers", "Small": "TokenizersCore"].map {
 }
 """
 
-pytestmark = pytest.mark.usefixtures("own_temporary_folder")
+pytestmark = pytest.mark.usefixtures("swift_turn")
 
 
 def swift(command, package, *arguments, **options):

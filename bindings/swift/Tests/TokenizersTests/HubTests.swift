@@ -179,8 +179,8 @@ final class HubTests: TokenizersTestCase {
 
     func testCancellingTheTaskEndsAStalledDownload() async throws {
         let (requests, asked) = AsyncStream<Void>.makeStream()
-        let server = try start { _ in
-            asked.yield()
+        let server = try start { request in
+            if request.method == "GET" { asked.yield() }
             return .stalled
         }
         let task = Task { [hub = hub(server, ["HF_HUB_DOWNLOAD_TIMEOUT": "60"])] in

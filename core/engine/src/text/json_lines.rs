@@ -235,6 +235,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::sample_tokenizers::seeded(256))]
+
         #[test]
         fn it_reads_what_serde_json_reads(
             body in r#"(a{1,70}|é|\\["\\/bfnrt]|\\u00[0-9a-fA-F]{2}|\\ud83d\\ude01){0,12}"#,
