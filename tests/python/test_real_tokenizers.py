@@ -62,6 +62,15 @@ def test_corpus_sample(both, corpus):
             assert_same(ours.decode(ids, skip), theirs.decode(ids, skip), "decoded text")
 
 
+def test_words_on_either_side_of_each_length_where_merging_changes_its_way(both):
+    letters = "".join(random.Random(0).choices("etaoinshr", k=1100))
+    lengths = [edge + step for edge in (16, 32, 256, 1024) for step in range(-3, 4)]
+    words = [text[:length] for length in lengths for text in (letters, "=" * length, "雨" * length)]
+    texts = [*words, " ".join(words)]
+    ours, theirs = ([(it.ids, it.offsets) for it in each.encode_batch(texts)] for each in both)
+    assert ours == theirs
+
+
 def test_random_text_with_added_tokens(both, name):
     ours, theirs = both
     rng = random.Random(name)

@@ -22,6 +22,8 @@ use crate::stages::split::Words;
 
 /// How far from its home a word may lie.
 const REACH: usize = 32;
+/// While a word is searched for or placed, the slots of so many more are being loaded.
+const AHEAD: usize = 16;
 
 /// How much of a table is taken, or how much it can take.
 #[derive(Clone, Copy, Default)]
@@ -127,12 +129,11 @@ impl Table {
         let start = take(&self.taken.words, more.words, most.words)
             .and_then(|_| take(&self.taken.records, more.records, most.records));
         let Ok(start) = start else { return false };
-        // The model's work has pushed the slots out of the processor's cache.
-        additions.entries.iter().for_each(|&(key, _)| self.prefetch(key));
         for (cell, &part) in self.arena[start..].iter().zip(&additions.records) {
             cell.store(part, Relaxed);
         }
-        for &(key, entry) in &additions.entries {
+        // The model's work has pushed the slots out of the processor's cache.
+        for (key, entry) in self.prefetching(&additions.entries) {
             let moved = || entry.as_record().moved_by(start).into();
             self.place(key, entry.inline().map_or_else(moved, |_| entry));
         }
@@ -211,12 +212,18 @@ impl Table {
         words.len()
     }
 
-    /// Starts loading a key's home, and the slot after it.
+    /// The `items`, each once the slots near its key's home are on their way from memory. Asking for
+    /// all of those first would be in vain, since a processor drops what it has no room for.
     #[inline(always)]
-    pub fn prefetch(&self, key: Key) {
-        let home = home(cast(key), &self.slots);
-        memory::prefetch(&self.slots, home);
-        memory::prefetch(&self.slots, home + 1);
+    pub fn prefetching<T: Copy>(&self, items: &[(Key, T)]) -> impl Iterator<Item = (Key, T)> {
+        let prefetch = |&(key, _): &(Key, T)| {
+            let home = home(cast(key), &self.slots);
+            memory::prefetch(&self.slots, home);
+            memory::prefetch(&self.slots, home + 2);
+        };
+        let mut coming = items.iter();
+        coming.by_ref().take(AHEAD).for_each(prefetch);
+        items.iter().copied().inspect(move |_| coming.next().into_iter().for_each(prefetch))
     }
 
     #[inline(always)]

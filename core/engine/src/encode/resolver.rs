@@ -27,7 +27,7 @@ pub struct Resolver {
     pub model: model::Scratch,
     glance: Box<Glance>,
     /// The words that the first pass left open.
-    open: Vec<(usize, Key)>,
+    open: Vec<(Key, usize)>,
     /// The words for the model.
     misses: Vec<Miss>,
     /// By a hash of its key, where in `misses` a word may be. So it is encoded once, however often
@@ -127,9 +127,8 @@ impl Resolver {
     fn search(&mut self, spans: Spans, table: &Table, is_repeatable: bool) {
         let Self { glance, open, misses, recent, unconfirmed, .. } = self;
         let entries = &mut glance.entries;
-        open.iter().for_each(|&(_, key)| table.prefetch(key));
         misses.clear();
-        for &(index, key) in &*open {
+        for (key, index) in table.prefetching(open) {
             let word = spans.word(index);
             let key = Some(key).filter(|_| is_repeatable && (1..=LONGEST).contains(&word.len()));
             if let Some(entry) = key.and_then(|key| table.get(key)) {
@@ -215,7 +214,7 @@ struct FirstPass<'a> {
     spans: Spans<'a>,
     table: &'a Table,
     glance: &'a mut Glance,
-    open: &'a mut Vec<(usize, Key)>,
+    open: &'a mut Vec<(Key, usize)>,
 }
 
 impl Kernel for FirstPass<'_> {
@@ -226,6 +225,6 @@ impl Kernel for FirstPass<'_> {
         let Self { spans: Spans { text, words }, table, glance, open } = self;
         table.glance::<B>(text, words, glance);
         open.clear();
-        glance.each_open(words.len(), |index| open.push((index, Key::new(text, words[index]))));
+        glance.each_open(words.len(), |index| open.push((Key::new(text, words[index]), index)));
     }
 }

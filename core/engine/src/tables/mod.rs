@@ -25,7 +25,7 @@ use crate::Result;
 
 /// Raise this when any stored table changes its layout or its meaning. Older files then still load,
 /// and have their tables built.
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 /// A search by open addressing meets a free slot in each stretch of this many.
 const LONGEST_RUN: usize = 256;

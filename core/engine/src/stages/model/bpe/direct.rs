@@ -6,9 +6,10 @@
 
 use std::sync::Arc;
 
+use super::chain::{ASK, CUT};
 use super::junctions::{Crossing, Edge, Junctions, Urgency, urgency};
 use super::ranks::{NO_RANK, Pair, Ranks, SYMBOL_BITS};
-use super::rows::{ASK, CUT, Rows};
+use super::rows::Room;
 use crate::stages::model::Spelling;
 use crate::tables::{Table, Tables};
 use crate::text::byte_alphabet;
@@ -94,16 +95,16 @@ impl Direct {
         (0..256).all(|byte| !occurs(byte) || self.bytes[byte] != NO_SYMBOL)
     }
 
-    /// Adds the rows of `word`. Gives up, midway, if some character has no symbol.
+    /// Pushes at most a symbol for each byte of `word`. Gives up if some character has none.
     #[inline(always)]
-    pub fn lay_out(&self, ranks: &Ranks, word: &[u8], rows: &mut Rows) -> Option<()> {
+    pub fn lay_out(&self, ranks: &Ranks, word: &[u8], room: &mut Room) -> Option<()> {
         let (mut at, mut before) = (0, Crossing::default());
         while let Some(&byte) = word.get(at) {
             let following = word.get(at + 1).copied();
             if (byte | following.unwrap_or(0)).is_ascii() {
                 let rank = |next: u8| self.ascii_ranks[usize::from(byte)][usize::from(next)];
                 at += 1;
-                rows.push(self.byte(byte)?, at as u32, following.map_or(CUT, rank));
+                room.push(self.byte(byte)?, at as u32, following.map_or(CUT, rank));
                 continue;
             }
             let (c, end) = char_at(word, at);
@@ -112,7 +113,7 @@ impl Direct {
             let rank = std::hint::select_unpredictable(after.exists(), ASK, CUT);
             let whole = self.chars.get(c, |c| self.whole_symbol(ranks, c).unwrap_or(0));
             if (whole >> SYMBOL_BITS) as Urgency > before.part_of_right.max(after.part_of_left) {
-                rows.push(whole % (1 << SYMBOL_BITS), end as u32, rank);
+                room.push(whole % (1 << SYMBOL_BITS), end as u32, rank);
             } else if !(before.exists() | after.exists())
                 && let Some((start, pair)) =
                     Alone(self.alone.get(c, |c| self.alone(ranks, c))).pair()
@@ -121,17 +122,16 @@ impl Direct {
                 while at < end {
                     let (is_pair, single) = (at == pair_start, self.bytes[usize::from(word[at])]);
                     at += 1 + usize::from(is_pair);
-                    rows.push(
+                    room.push(
                         std::hint::select_unpredictable(is_pair, pair, single),
                         at as u32,
                         CUT,
                     );
                 }
             } else {
-                for (&byte, end) in word[at..end].iter().zip(at as u32 + 1..) {
-                    rows.push(self.byte(byte)?, end, ASK);
+                for (&byte, stop) in word[at..end].iter().zip(at + 1..) {
+                    room.push(self.byte(byte)?, stop as u32, if stop < end { ASK } else { rank });
                 }
-                rows.set_last(rank);
             }
             (at, before) = (end, after);
         }
@@ -175,15 +175,13 @@ impl Direct {
 /// `bytes` has the symbol of each.
 fn ascii_ranks(ranks: &Ranks, bytes: &[u32; 256]) -> Box<[[u32; 128]; 128]> {
     let mut table: Box<[[u32; 128]; 128]> = bytemuck::zeroed_box();
-    let mut likely = Vec::with_capacity(128);
+    let mut probes = Vec::with_capacity(128);
     for (row, &left) in table.iter_mut().zip(bytes) {
         row.fill(NO_RANK);
         // A row's look-ups wait for memory together.
         let known = bytes[..128].iter().enumerate().filter(|&(_, right)| left | right < NO_SYMBOL);
-        let pairs = known.map(|(column, &right)| (column, Pair::new(left, right)));
-        likely.extend(pairs.filter(|&(_, pair)| ranks.may_merge(pair)));
-        likely.iter().for_each(|&(_, pair)| ranks.prefetch(pair));
-        likely.drain(..).for_each(|(column, pair)| row[column] = ranks.read(pair));
+        probes.extend(known.map(|(column, &right)| (column, ranks.start(Pair::new(left, right)))));
+        probes.drain(..).for_each(|(column, probe)| row[column] = ranks.finish(probe));
     }
     table
 }

@@ -3,8 +3,10 @@
 //! This file has the plain route, which takes every option and keeps the reference's quirks.
 //! [`direct`] is the quick one for the usual models, and is tested against it.
 
+mod chain;
 mod direct;
 mod junctions;
+mod lockstep;
 mod queue;
 mod ranks;
 mod rows;
@@ -13,10 +15,11 @@ mod wholes;
 use std::ops::Range;
 use std::sync::Arc;
 
+use chain::{ASK, CUT};
 use direct::Direct;
 pub use junctions::Junctions;
 use ranks::Ranks;
-use rows::{ASK, CUT, Rows};
+use rows::Rows;
 use wholes::{Question, Wholes};
 
 use super::spelling::{Letter, letter_start};
@@ -154,7 +157,7 @@ impl Bpe {
         words: impl Iterator<Item = &'a [u8]> + Clone,
         scratch: &mut super::Scratch,
     ) -> Result<()> {
-        scratch.bpe.rows.truncate(0);
+        scratch.bpe.rows.clear();
         scratch.bpe.laid.clear();
         scratch.bpe.questions.clear();
         if let Some(wholes) = &self.wholes {
@@ -196,16 +199,16 @@ impl Bpe {
             rows.push(position, word.len() as u32, CUT);
             return Ok(false);
         }
-        let start = rows.len();
-        if let Some(direct) = &self.direct
-            && direct.lay_out(&self.ranks, word, rows).is_some()
-        {
-            return Ok(false);
+        if let Some(direct) = &self.direct {
+            let mut room = rows.room(word.len());
+            if direct.lay_out(&self.ranks, word, &mut room).is_some() {
+                room.keep();
+                return Ok(false);
+            }
         }
-        rows.truncate(start);
         self.spelling.letters(word, letters);
         self.first_symbols(letters, spelled, rows)?;
-        rows.set_last(CUT);
+        rows.cut();
         Ok(self.spelling != Spelling::Plain)
     }
 

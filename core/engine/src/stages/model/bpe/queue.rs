@@ -7,8 +7,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::ranks::{NO_RANK, Ranks};
-use super::rows::{Chain, Row};
+use super::chain::{Chain, Row, join};
+use super::ranks::{NO_RANK, Pair, Ranks};
 use crate::machine::memory;
 
 /// How many pairs ahead of its turn a cell is fetched.
@@ -87,12 +87,18 @@ pub fn merge(row: Row, chain: &mut Chain, ranks: &Ranks, dropout: f32) {
         if chain.ranks[at as usize] != rank {
             continue;
         }
-        let [before, next] = chain.join(at, ranks.result(rank));
-        let pairs =
-            [(at > row.start).then_some([before, at]), (next < row.end).then_some([at, next])];
-        for pair @ [left, _] in pairs.into_iter().flatten() {
-            let [first, second] = pair.map(|at| chain.cells[at as usize].symbol);
-            let rank = ranks.rank(first, second);
+        let (cells, found, symbol) = (&mut chain.cells, &mut chain.ranks, ranks.result(rank));
+        let [before, next] =
+            join::<{ usize::MAX }>(cells, found, at as usize, symbol).map(|at| at as u32);
+        // Both look-ups wait for memory together.
+        let ask = |left: u32, right: u32| {
+            let [first, second] = [left, right].map(|at| chain.cells[at as usize].symbol);
+            (left, ranks.start(Pair::new(first, second)))
+        };
+        let asks =
+            [(at > row.start).then(|| ask(before, at)), (next < row.end).then(|| ask(at, next))];
+        for (left, probe) in asks.into_iter().flatten() {
+            let rank = ranks.finish(probe);
             chain.ranks[left as usize] = rank;
             if rank != NO_RANK {
                 queue.push(rank, left);

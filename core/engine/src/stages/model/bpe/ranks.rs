@@ -52,11 +52,17 @@ impl Pair {
     }
 }
 
+/// A look-up that is under way.
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(4))]
+pub struct Probe {
+    /// What the pair's entry would be, with a rank of zero.
+    mask: u64,
+    home: u32,
+}
+
 pub struct Ranks {
     buckets: Table<Bucket>,
-    /// A Bloom filter of the pairs. Most that are asked for do not merge, and this is small enough
-    /// to say so from the processor's cache.
-    filter: Table<u32>,
     /// The symbol that each merge makes.
     results: Table<u32>,
     /// The first of those, if the rest count up from it. They usually do, which spares reading them.
@@ -79,18 +85,14 @@ impl Ranks {
     /// Of two merges of the same pair, the later counts, as in the reference.
     pub fn new(merges: impl ExactSizeIterator<Item = Merge> + Clone, seed: u64) -> Result<Self> {
         let mut buckets = Pages::<Bucket>::zeroed(merges.len() * 2 / 3 + 1)?;
-        let mut filter = memory::zeroed::<u32>(merges.len() / 3 + 1);
         let (mut results, scatter) = (Vec::with_capacity(merges.len()), Scatter::seeded(seed));
         let mut coming = merges.clone().skip(AHEAD);
         for (rank, merge) in (0..).zip(merges) {
             if let Some(Merge { left, right, .. }) = coming.next() {
                 let hash = scatter.hash(Pair::new(left, right).0);
                 memory::prefetch(&buckets, place(hash, buckets.len()));
-                memory::prefetch(&filter, place(hash, filter.len()));
             }
             let Pair(key) = Pair::new(merge.left, merge.right);
-            let (word, bits) = filter_place(scatter.hash(key), &filter);
-            filter[word] |= bits;
             let mut index = place(scatter.hash(key), buckets.len());
             let slot = loop {
                 match buckets[index].slot_for(key) {
@@ -101,57 +103,40 @@ impl Ranks {
             buckets[index].0[slot] = !(key << RANK_BITS | rank);
             results.push(merge.result);
         }
-        Ok(Self::of_tables(buckets.into(), filter.into(), results.into(), scatter))
+        Ok(Self::of_tables(buckets.into(), results.into(), scatter))
     }
 
-    fn of_tables(
-        buckets: Table<Bucket>,
-        filter: Table<u32>,
-        results: Table<u32>,
-        scatter: Scatter,
-    ) -> Self {
+    fn of_tables(buckets: Table<Bucket>, results: Table<u32>, scatter: Scatter) -> Self {
         let is_counted = results.windows(2).all(|two| two[0].checked_add(1) == Some(two[1]));
         let first_result = results.first().copied().filter(|_| is_counted);
-        Self { buckets, filter, results, first_result, scatter }
+        Self { buckets, results, first_result, scatter }
     }
 
     /// Whether it is safe to use with so many symbols. Its ranks are not checked, which would take
     /// longer than all the rest.
     pub fn is_sound(&self, symbols: usize) -> bool {
-        !self.filter.is_empty()
-            && has_short_runs(&self.buckets, |bucket| bucket.0[3] == 0)
+        has_short_runs(&self.buckets, |bucket| bucket.0[3] == 0)
             && all_below(&self.results, symbols)
     }
 
     /// The rank of the pair's merge, or [`NO_RANK`].
     #[inline(always)]
     pub fn rank(&self, left: u32, right: u32) -> u32 {
-        let pair = Pair::new(left, right);
-        if self.may_merge(pair) { self.read(pair) } else { NO_RANK }
+        self.finish(self.start(Pair::new(left, right)))
     }
 
-    /// Errs only towards yes, about one time in forty.
+    /// Starts loading a pair's rank, so that it is at hand by the time of [`finish`](Self::finish).
     #[inline(always)]
-    pub fn may_merge(&self, Pair(key): Pair) -> bool {
-        let (word, bits) = filter_place(self.scatter.hash(key), &self.filter);
-        self.filter[word] & bits == bits
+    pub fn start(&self, Pair(key): Pair) -> Probe {
+        let home = place(self.scatter.hash(key), self.buckets.len());
+        memory::prefetch(&self.buckets, home);
+        Probe { mask: !(key << RANK_BITS), home: home as u32 }
     }
 
-    /// Starts on [`may_merge`](Self::may_merge).
+    /// The [`rank`](Self::rank) of the pair.
     #[inline(always)]
-    pub fn prefetch_filter(&self, Pair(key): Pair) {
-        memory::prefetch(&self.filter, filter_place(self.scatter.hash(key), &self.filter).0);
-    }
-
-    /// Starts on a pair's rank, so that it is at hand by the time it is [`read`](Self::read).
-    #[inline(always)]
-    pub fn prefetch(&self, Pair(key): Pair) {
-        memory::prefetch(&self.buckets, self.home(key));
-    }
-
-    #[inline(always)]
-    pub fn read(&self, Pair(key): Pair) -> u32 {
-        let (mut index, mask) = (self.home(key), !(key << RANK_BITS));
+    pub fn finish(&self, Probe { mask, home }: Probe) -> u32 {
+        let mut index = home as usize;
         loop {
             let [a, b, c, d] = self.buckets[index].0;
             let rank = (a ^ mask).min(b ^ mask).min((c ^ mask).min(d ^ mask)).min(NO_RANK.into());
@@ -177,31 +162,19 @@ impl Ranks {
             memory::prefetch(&self.results, (rank as usize).min(self.results.len()));
         }
     }
-
-    #[inline(always)]
-    fn home(&self, key: u64) -> usize {
-        place(self.scatter.hash(key), self.buckets.len())
-    }
 }
 
 impl Stored for Ranks {
     fn write(&self, out: &mut Writer) {
         out.array(&self.buckets);
-        out.array(&self.filter);
         out.array(&self.results);
         out.value(&self.scatter);
     }
 
     fn read(input: &mut Reader) -> Option<Self> {
-        let (buckets, filter, results) = (input.array()?, input.array()?, input.array()?);
-        Some(Self::of_tables(buckets, filter, results, input.value()?))
+        let (buckets, results) = (input.array()?, input.array()?);
+        Some(Self::of_tables(buckets, results, input.value()?))
     }
-}
-
-#[inline(always)]
-fn filter_place(hash: u64, filter: &[u32]) -> (usize, u32) {
-    let bit = |shift: u32| 1 << ((hash >> shift) % 32);
-    (place(hash, filter.len()), bit(32) | bit(37) | bit(27))
 }
 
 #[inline(always)]
