@@ -83,7 +83,7 @@ def _describe(tokenizer: Tokenizer) -> dict[str, Any]:
         "model": type(tokenizer.model).__name__,
         "class": getattr(tokenizer, "tokenizer_class", None),
         "vocab_size": tokenizer.get_vocab_size(),
-        "highest_id": max(tokenizer.get_vocab().values(), default=None),
+        "highest_id": tokenizer._native.highest_id() if tokenizer.get_vocab_size() else None,
         "stages": [stage._asdict() for stage in explanation.stages],
         "simd": explanation.simd,
         "template": _template(tokenizer),

@@ -48,6 +48,7 @@ impl Block {
 #[inline]
 pub(super) fn fill() {
     #[cold]
+    #[inline(never)]
     fn take_missing() {
         IS_SHORT.store(false, Relaxed);
         if !BLOCKS.iter().all(Block::take) {
@@ -60,6 +61,7 @@ pub(super) fn fill() {
 }
 
 /// The system's allocator, with the reserve behind it. Make it the `#[global_allocator]`.
+/// What can fail is not inlined, which would add 60 kB to a program.
 pub struct Allocator;
 
 #[inline(always)]
@@ -85,19 +87,19 @@ fn rescue(allocate: &dyn Fn() -> *mut u8) -> *mut u8 {
 // SAFETY: each call goes to `System` as it came. It is repeated only if it failed, which has no
 // effect, and nothing in between allocates or unwinds.
 unsafe impl GlobalAlloc for Allocator {
-    #[inline]
+    #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's contract.
         or_from_reserve(layout.size(), || unsafe { System.alloc(layout) })
     }
 
-    #[inline]
+    #[inline(never)]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's contract.
         or_from_reserve(layout.size(), || unsafe { System.alloc_zeroed(layout) })
     }
 
-    #[inline]
+    #[inline(never)]
     unsafe fn realloc(&self, start: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
         // SAFETY: the caller's contract.
         or_from_reserve(bytes, || unsafe { System.realloc(start, layout, bytes) })
