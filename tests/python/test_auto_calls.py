@@ -258,14 +258,16 @@ def test_first_arguments_have_transformers_names_too(tmp_path, transformers):
     assert results(tokenloom.AutoTokenizer) == results(transformers.AutoTokenizer)
 
 
-def test_a_chat_has_the_keys_that_the_model_takes(transformers):
+@pytest.mark.parametrize("wish", [None, False])
+def test_a_chat_has_the_keys_that_the_model_takes(transformers, wish):
     chats = [[{"role": "user", "content": text}] for text in ("Hey there!", "Hi")]
     options = {"chat_template": "{{ messages[0].content }}", "padding": True, "return_dict": True}
+    options["tokenizer_kwargs"] = {"return_token_type_ids": wish}
     ours, theirs = (
         library.from_pretrained(data.tokenizer_folder("bert-base-cased")).apply_chat_template(
             chats, **options
         )
         for library in (tokenloom.AutoTokenizer, transformers.AutoTokenizer)
     )
-    assert "token_type_ids" in ours
+    assert ("token_type_ids" in ours) == (wish is None)
     assert [*ours.items()] == [*theirs.items()]

@@ -91,13 +91,30 @@ for _ in range(3):
     resource.setrlimit(resource.RLIMIT_AS, limits)
     print(tok.encode_arrays(texts)["input_ids"].shape[0])
 """
+#: Encodes one long word whose symbols are not its bytes, with ever more bytes to spare for each.
+LONG_WORD = """
+import resource, tokenloom
+
+vocab, merges = {"a": 0, "a</w>": 1, "aa": 2}, [("a", "a")]
+tok = tokenloom.Tokenizer(tokenloom.models.BPE(vocab, merges, end_of_word_suffix="</w>"))
+word, pages = "a" * (2**23 + 1), int(open("/proc/self/statm").read().split()[0])
+for spare in range(70, 200, 3):
+    most = pages * resource.getpagesize() + spare * len(word)
+    resource.setrlimit(resource.RLIMIT_AS, (most, resource.RLIM_INFINITY))
+    try:
+        print(tok.count(word))
+        break
+    except MemoryError:
+        pass
+"""
 
 
 def run(program, *arguments, threads=2):
     result = subprocess.run(
         [sys.executable, "-c", program, *map(str, arguments)],
         cwd=data.ROOT / "tests/python",
-        env=os.environ | {"TOKENLOOM_THREADS": str(threads)},
+        # Printing a backtrace with no memory left can hang.
+        env=os.environ | {"TOKENLOOM_THREADS": str(threads), "RUST_BACKTRACE": "0"},
         capture_output=True,
         text=True,
     )
@@ -114,3 +131,7 @@ def test_calls_that_need_too_much_raise(megabytes, threads):
 
 def test_a_call_survives_when_the_program_has_left_no_memory():
     assert run(STARVED) == ["2000"] * 3
+
+
+def test_a_long_word_needs_no_more_memory_than_was_checked():
+    assert run(LONG_WORD) == [str(2**22 + 1)]

@@ -10,6 +10,7 @@ use tokenloom_engine::Tokenizer;
 use tokenloom_engine::spec::{AddedToken, Direction, Model};
 
 use crate::registry::{self, Class};
+use crate::speech::{self, Speech};
 use crate::{Error, Result, frame, json, keys, languages, tokens};
 
 /// The special tokens that every tokenizer has a name for, in the order in which new ones get ids.
@@ -186,6 +187,7 @@ pub struct Config {
     /// The control tokens that are not marked as special, if the publisher lists them.
     pub chat_control_tokens: Option<Vec<String>>,
     ordinary_tokens: BTreeSet<String>,
+    pub(crate) written_speech: Option<Speech>,
     pub(crate) passed_on: Settings,
 }
 
@@ -211,6 +213,7 @@ impl Config {
             chat_templates: settings.chat_templates()?,
             chat_control_tokens: settings.get("chat_control_tokens")?,
             ordinary_tokens: settings.ordinary_tokens()?,
+            written_speech: settings.get(speech::KEY)?,
             passed_on: settings
                 .only(|key| PASSED_ON.contains(&key) || languages::KEYS.contains(&key)),
         })
@@ -323,6 +326,7 @@ impl Config {
             ("clean_up_tokenization_spaces", json!(self.clean_up_spaces)),
             ("chat_template", json!(self.chat_templates)),
             ("chat_control_tokens", json!(self.chat_control_tokens)),
+            (speech::KEY, json!(self.written_speech)),
         ];
         let mut named = self.named_tokens.values().chain(&self.extra_tokens);
         if named.any(|token| self.ordinary_tokens.contains(token)) {

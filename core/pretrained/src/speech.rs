@@ -3,11 +3,14 @@
 use std::mem;
 use std::ops::Range;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tokenloom_engine::Tokenizer;
 
 use crate::Config;
 use crate::keys::whisper::{NO_TIMESTAMPS, START};
+
+/// Our own key in a config, which stands in for a class that a saved folder does not name.
+pub const KEY: &str = "speech_output";
 
 /// Opens the earlier text that Whisper is given to go on from.
 const PROMPT: &str = "<|startofprev|>";
@@ -16,7 +19,7 @@ const WINDOW_TICKS: i64 = 1500;
 const HUNDREDTHS_PER_TICK: i64 = 2;
 
 /// What a speech model gives.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Speech {
     /// An id for each frame of audio, as in CTC.
@@ -35,9 +38,13 @@ pub struct Segment {
 }
 
 impl Config {
+    pub(crate) fn speech(&self) -> Option<Speech> {
+        self.written_speech.or_else(|| self.known_class().adds.speech)
+    }
+
     /// Whether ids are to go through [`Self::spoken`] before they are decoded.
     pub fn is_speech(&self) -> bool {
-        self.known_class().adds.speech.is_some()
+        self.speech().is_some()
     }
 
     /// Those of `ids` that spell the text. Of frames, that is one of each run, and no padding. Of a
@@ -56,7 +63,7 @@ impl Config {
     ) -> Vec<Segment> {
         let id_of = |token: &str| tokenizer.token_to_id(token).map(i64::from);
         let mut timestamps = 0..0;
-        match self.known_class().adds.speech {
+        match self.speech() {
             None => {}
             Some(Speech::Frames) => {
                 let blank = self.named_tokens.get("pad_token").and_then(|token| id_of(token));
@@ -90,24 +97,24 @@ fn spelled(ticks: i64) -> String {
 /// Each window of a long recording counts time from its own start.
 fn divide(ids: &[i64], timestamps: Range<i64>) -> Vec<Segment> {
     let (mut segments, mut text) = (Vec::<Segment>::new(), Vec::new());
-    let (mut window_start, mut last, mut before_last) = (0, 0, 0);
+    let (mut window_start, mut last_tick, mut tick_before) = (0, 0, 0);
     for (index, &id) in ids.iter().enumerate() {
         if !timestamps.contains(&id) {
             text.push(id);
             continue;
         }
         let ticks = id - timestamps.start;
-        if ticks < last {
+        if ticks < last_tick {
             if ids[..index].iter().rev().take(2).all(|id| timestamps.contains(id)) {
                 // The window ended as new speech began, which the next one hears again.
                 text = segments.pop().map_or(text, |begun| begun.ids);
-                last = before_last;
-                window_start += last;
+                last_tick = tick_before;
+                window_start += last_tick;
             } else {
                 window_start += WINDOW_TICKS;
             }
         }
-        (before_last, last) = (last, ticks);
+        (tick_before, last_tick) = (last_tick, ticks);
         let timestamp = spelled(window_start + ticks);
         segments.push(Segment { ids: mem::take(&mut text), timestamp });
     }

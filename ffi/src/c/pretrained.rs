@@ -13,7 +13,9 @@ use super::guard;
 use super::settings::{TL_LEFT, TL_RIGHT};
 use super::tokenizer::give;
 use crate::objects::formats::load_file;
-use crate::objects::pretrained::{Config, ConfigFields, clean_up_spaces, load_pretrained};
+use crate::objects::pretrained::{
+    Config, ConfigFields, PackedIds, clean_up_spaces, load_pretrained,
+};
 use crate::{Result, Status, Tokenizer};
 
 /// Loads a tokenizer whose class is not known from its files alone, with a warning. Whatever that
@@ -212,7 +214,7 @@ pub unsafe extern "C" fn tl_pretrained_decode(
         let mut ids = Vec::from_iter(slice(ids, len, "ids")?.iter().map(|&id| i64::from(id)));
         if pretrained.fields.is_speech {
             let skip_special = decode::options(flags)?.skip_special_tokens;
-            ids = pretrained.config.spoken(&pretrained.tokenizer, ids, skip_special);
+            ids = pretrained.config.spoken(&pretrained.tokenizer, PackedIds(ids), skip_special).0;
         }
         decode_into(&pretrained.tokenizer, &ids, flags, |text| {
             out.set(if pretrained.fields.clean_up_spaces { clean_up_spaces(&text) } else { text })

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tokenloom_engine::files;
 use tokenloom_engine::spec::{Direction, Padding, PaddingStrategy};
 use tokenloom_pretrained::{
-    self as pretrained, Chat, Conversation, Segment, SettingKind, Settings, folder, formats,
+    self as pretrained, Chat, Conversation, SettingKind, Settings, folder, formats,
 };
 
 use crate::{Result, Tokenizer};
@@ -166,11 +166,21 @@ pub struct ConfigFields {
 }
 
 /// Some of a transcript, and the timestamp after it.
-#[uniffi::remote(Record)]
+#[derive(uniffi::Record)]
 pub struct Segment {
-    pub ids: Vec<i64>,
+    /// The ids of its text.
+    pub ids: PackedIds,
+    /// Empty for the last segment.
     pub timestamp: String,
 }
+
+/// Ids that cross as the bytes of their `i64`s. Python takes microseconds for each item of a list.
+pub struct PackedIds(pub Vec<i64>);
+
+uniffi::custom_type!(PackedIds, Vec<u8>, {
+    lower: |ids| ids.0.into_iter().flat_map(i64::to_ne_bytes).collect(),
+    try_lift: |bytes| Ok(PackedIds(bytes.as_chunks().0.iter().map(|&id| i64::from_ne_bytes(id)).collect())),
+});
 
 /// A special token, and what it is for.
 #[derive(uniffi::Record)]
@@ -322,18 +332,21 @@ impl Config {
     }
 
     /// Those of a speech model's ids that spell its text.
-    pub fn spoken(&self, tokenizer: &Tokenizer, ids: Vec<i64>, skip_special: bool) -> Vec<i64> {
-        tokenizer.read(|tokenizer| self.0.spoken(tokenizer, ids, skip_special))
+    pub fn spoken(&self, tokenizer: &Tokenizer, ids: PackedIds, skip_special: bool) -> PackedIds {
+        PackedIds(tokenizer.read(|tokenizer| self.0.spoken(tokenizer, ids.0, skip_special)))
     }
 
     /// The same, divided at the timestamps.
     pub fn segments(
         &self,
         tokenizer: &Tokenizer,
-        ids: Vec<i64>,
+        ids: PackedIds,
         skip_special: bool,
     ) -> Vec<Segment> {
-        tokenizer.read(|tokenizer| self.0.segments(tokenizer, ids, skip_special))
+        let all = tokenizer.read(|tokenizer| self.0.segments(tokenizer, ids.0, skip_special));
+        all.into_iter()
+            .map(|it| Segment { ids: PackedIds(it.ids), timestamp: it.timestamp })
+            .collect()
     }
 
     /// Writes a folder that transformers also loads, and returns the paths of its files.

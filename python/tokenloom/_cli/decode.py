@@ -21,6 +21,7 @@ from .._view.printable import printable_lines
 from ..errors import CorpusError, UnknownIdError
 from . import loading, options, output
 from .inputs import Inputs
+from .spelling import spelled
 
 _ID = re.compile(r"-?[0-9]{1,18}")
 _INNERMOST_LIST = re.compile(r"\[([^\[\]]*)\]")
@@ -85,7 +86,7 @@ def decode(
     on_screen, is_line_open = sys.stdout.isatty(), False
     for index, (tokenizer, place, ids) in enumerate(documents):
         try:
-            text = tokenizer.decode(ids, not keep_special, unknown)
+            text = spelled(tokenizer, ids, keep_special, unknown)
         except UnknownIdError as error:
             raise click.ClickException(f"{place}: {error}") from error
         if as_json:

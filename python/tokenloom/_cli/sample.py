@@ -10,6 +10,7 @@ from .._tokenizer.tokenizer import Tokenizer
 from .inputs import Batch
 from .loading import unknown_id
 from .sections import has_long, sections
+from .spelling import spelled
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -46,7 +47,7 @@ class Sample:
         else:
             flat = self.tokenizer.encode_flat(batch.texts, add_special_tokens=False)
             self._count(batch.texts, flat.ids)
-            decodings = ([self.tokenizer.decode(ids, skip_special_tokens=False)] for ids in flat)
+            decodings = ([spelled(self.tokenizer, ids, keep_special=True)] for ids in flat)
         for index, (text, decoded) in enumerate(zip(batch.texts, decodings, strict=True)):
             agreed, rest = _compare(text, decoded)
             if rest or agreed < len(text):

@@ -399,8 +399,8 @@ class AutoTokenizer(Tokenizer):
             return_tensors: "np" for 2-D NumPy arrays, or "pt" for PyTorch tensors.
             return_assistant_tokens_mask: Give such a dict with `assistant_masks` too: 1 for the
                 tokens that the assistant would generate.
-            tokenizer_kwargs: Any of a call's `padding_side`, `pad_to_multiple_of` and
-                `return_attention_mask`.
+            tokenizer_kwargs: Any of a call's `padding_side`, `pad_to_multiple_of`,
+                `return_attention_mask` and `return_token_type_ids`.
             **context: Further variables for the template, such as `enable_thinking`.
         """
         if messages is not None and conversation is not None:

@@ -21,7 +21,12 @@ if TYPE_CHECKING:
 #: A conversation of fewer characters is not worth a call to ask for memory.
 _LONG = 1 << 20
 #: The arguments of a call that a chat takes in `tokenizer_kwargs`.
-_CALL_OPTIONS = ("pad_to_multiple_of", "padding_side", "return_attention_mask")
+_CALL_OPTIONS = (
+    "pad_to_multiple_of",
+    "padding_side",
+    "return_attention_mask",
+    "return_token_type_ids",
+)
 #: The only key of an object that stands for what JSON lacks: a tuple, or a dict with any keys.
 _TAGS = frozenset(("$tuple", "$dict"))
 _ONLY_STR = frozenset((str,))
@@ -134,6 +139,9 @@ class Shape:
         lengths.check_agree(self.fill, cut)
         self.cut_to = min(cut["max_length"], (1 << 32) - 1) if cut else None
         self.has_attention_mask = options.get("return_attention_mask") is not False
+        wish = options.get("return_token_type_ids")
+        is_usual = "token_type_ids" in tokenizer.model_input_names
+        self.has_type_ids = is_usual if wish is None else flag(wish, "return_token_type_ids")
 
 
 def encode(
@@ -155,7 +163,7 @@ def encode(
     for warning in encoded[0].warnings:
         errors.warn(warning)
     columns: dict[str, Any] = {"input_ids": [memoryview(c.ids).cast("I").tolist() for c in encoded]}
-    if "token_type_ids" in tokenizer.model_input_names:
+    if shape.has_type_ids:
         columns["token_type_ids"] = [[0] * len(row) for row in columns["input_ids"]]
     if shape.has_attention_mask:
         columns["attention_mask"] = [[1] * len(row) for row in columns["input_ids"]]

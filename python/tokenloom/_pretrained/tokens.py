@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from .auto import AutoTokenizer
 
 _LISTS = ("additional_special_tokens", "extra_special_tokens")
+_INT64_MAX = (1 << 63) - 1
 
 
 def is_one(ids: object) -> bool:
@@ -94,7 +96,7 @@ def timed_text(
     tokenizer: AutoTokenizer, row: Any, skip: bool, unknown: Unknown, clean_up: bool | None
 ) -> str:
     segments = tokenizer._config.native.segments(*_speech_arguments(tokenizer, row, skip))
-    texts = _decoded(tokenizer, [segment.ids for segment in segments], skip, unknown, clean_up)
+    texts = _decoded(tokenizer, [_unpacked(it.ids) for it in segments], skip, unknown, clean_up)
     return "".join(text + segment.timestamp for text, segment in zip(texts, segments, strict=True))
 
 
@@ -106,12 +108,21 @@ def _decoded(
 
 
 def spoken(tokenizer: AutoTokenizer, row: Any, skip: bool) -> list[int]:
-    return [*tokenizer._config.native.spoken(*_speech_arguments(tokenizer, row, skip))]
+    return _unpacked(tokenizer._config.native.spoken(*_speech_arguments(tokenizer, row, skip)))
 
 
 def _speech_arguments(tokenizer: AutoTokenizer, row: Any, skip: bool) -> tuple[Any, ...]:
-    ids = [integer(id, "an id") for id in items(row, "ids", "a list of ints")]
-    return tokenizer._native, ids, flag(skip, "skip_special_tokens")
+    listed = items(row, "ids", "a list of ints")
+    try:
+        ids = array("q", listed)
+    except (TypeError, OverflowError):
+        # An id that takes more bits is outside the vocabulary, as the nearest that fits is.
+        ids = array("q", (max(-_INT64_MAX, min(integer(id, "an id"), _INT64_MAX)) for id in listed))
+    return tokenizer._native, ids.tobytes(), flag(skip, "skip_special_tokens")
+
+
+def _unpacked(ids: bytes) -> list[int]:
+    return array("q", ids).tolist()
 
 
 def cleans_up(tokenizer: AutoTokenizer, wish: bool | None) -> bool:

@@ -42,6 +42,14 @@ final class PretrainedTests: TokenizersTestCase {
         XCTAssertEqual(bart.convertTokenToId("no such token"), 3)
     }
 
+    func testWhisperLeavesOutItsTimestampsAndItsPrompt() async throws {
+        let whisper = try await AutoTokenizer.from(modelFolder: realFolder("whisper-tiny"))
+        let ids = [50361, 2421, 50258, 50364, 2425, 50424]
+        XCTAssertEqual(try whisper.decode(tokens: ids), "<|startofprev|> Hi<|startoftranscript|> Hello")
+        XCTAssertEqual(try whisper.decode(tokens: ids, skipSpecialTokens: true), " Hello")
+        XCTAssertEqual(try whisper.decode(tokens: []), "")
+    }
+
     func testALongChatWithEmoji() async throws {
         let model = try await AutoTokenizer.from(modelFolder: realFolder("SmolLM2-135M-Instruct"))
         let turns = (0..<200).flatMap { [("user", "Turn \($0): 👩‍👩‍👧 or 🇩🇪?"), ("assistant", "Both 😁")] }

@@ -2,7 +2,8 @@
 //!
 //! A large buffer grows through [`reserve`]. A step that makes many allocations, or makes them in
 //! another crate, first tells [`check`] about how much it will take. Both leave some headroom, so
-//! that the small allocations in between still succeed. Where it goes, [`last_resort`] serves them.
+//! that the small allocations in between still succeed. If that headroom is taken,
+//! [`last_resort`] serves them.
 
 use std::cell::Cell;
 

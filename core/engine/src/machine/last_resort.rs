@@ -2,7 +2,7 @@
 //!
 //! [`allocation`](super::allocation) leaves room for them, but cannot keep it. The host may take
 //! it, or another thread may, if only for a moment. [`Allocator`] then gives up some of the
-//! reserve, and the call goes on to its next check, where it fails as an error.
+//! reserve, and the call goes on until a check asks the system, and fails as an error.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -15,7 +15,7 @@ use super::memory;
 /// The reserve is given up a block at a time, so that one who takes too much cannot take it all.
 static BLOCKS: [Block; 8] = [const { Block(AtomicPtr::new(null_mut())) }; 8];
 const BLOCK_BYTES: usize = 2 << 20;
-/// A larger allocation is one that was checked, or that can fail.
+/// Whatever is larger was checked first. An allocator cannot tell which smaller ones may fail.
 const LARGEST_RESCUED: usize = 4 * BLOCK_BYTES;
 /// How many times to try again. Once the blocks are gone, each try waits a millisecond first.
 const TRIES: usize = 100;

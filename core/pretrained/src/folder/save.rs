@@ -8,8 +8,7 @@ use tokenloom_engine::files::{Change, replace_all};
 use tokenloom_engine::spec::{ByteLevel, PreTokenizer};
 
 use super::{CONFIG, MORE_TEMPLATES, PROCESSOR_TEMPLATE, TEMPLATE, TOKENIZER, exists, settings};
-use crate::keys::whisper;
-use crate::speech::Speech;
+use crate::speech::{self, Speech};
 use crate::{Config, Error, Result};
 
 /// Given any other class, transformers 5 rebuilds the pipeline from that class's code.
@@ -47,12 +46,9 @@ fn config_json(tokenizer: &Tokenizer, config: &Config) -> Value {
     keys.remove("chat_template");
     // No file can say what these two do, so both libraries must still see the class.
     let adds = config.known_class().adds;
-    if adds.languages.is_none() && adds.speech.is_none() {
+    if adds.languages.is_none() && adds.speech != Some(Speech::Frames) {
         keys.insert("tokenizer_class".to_owned(), json!(CLASS));
-    }
-    // Whisper's class chooses its first tokens anew, by these keys.
-    if adds.speech == Some(Speech::Transcript) && whisper::is_whisper(tokenizer) {
-        keys.extend(whisper::current(tokenizer));
+        keys.extend(config.speech().map(|speech| (speech::KEY.to_owned(), json!(speech))));
     }
     // With this key, neither library reads an older `special_tokens_map.json` in the same folder.
     let added = tokenizer.spec().added_tokens.iter();

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value};
 use tokenloom_engine::Tokenizer;
 
 use crate::{Error, Result, Settings, frame};
@@ -68,15 +67,4 @@ pub fn set(tokenizer: &mut Tokenizer, settings: &Settings, key: &str) -> Result<
         frame::set_around_all(tokenizer, before, after)?;
     }
     Ok(true)
-}
-
-/// The keys that would choose the tokens which `tokenizer` puts first.
-pub fn current(tokenizer: &Tokenizer) -> Map<String, Value> {
-    let [before, _] = frame::current(tokenizer);
-    let mut values = [Value::Null, Value::Null, true.into()];
-    for token in before.iter().filter(|token| *token != START) {
-        let name = token.trim_matches(['<', '|', '>']);
-        values[chosen_by(token)] = if token == NO_TIMESTAMPS { false.into() } else { name.into() };
-    }
-    NAMES.map(str::to_owned).into_iter().zip(values).collect()
 }

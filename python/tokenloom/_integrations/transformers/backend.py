@@ -318,7 +318,7 @@ def _taking_backends(step: Method) -> Method:
 
 
 def _taking_our_encodings(original: Method) -> Method:
-    """So are its calls that take encodings, singly or in a list."""
+    """Native calls of `tokenizers` know only its own encodings, singly or in a list."""
 
     def known(value: Any) -> Any:
         return [*map(as_original, value)] if type(value) in _SEQUENCES else as_original(value)

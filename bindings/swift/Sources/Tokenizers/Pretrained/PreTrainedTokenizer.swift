@@ -52,8 +52,11 @@ public final class PreTrainedTokenizer: Sendable {
     public func decode(tokens: [Int], skipSpecialTokens: Bool = false) throws -> String {
         var ids = tokens
         if fields.isSpeech {
-            let given = tokens.map { Int64($0) }
-            ids = config.spoken(tokenizer: tokenizer.object, ids: given, skipSpecial: skipSpecialTokens).map { Int($0) }
+            let given = tokens.map { Int64($0) }.withUnsafeBytes { Data($0) }
+            let spoken = config.spoken(tokenizer: tokenizer.object, ids: given, skipSpecial: skipSpecialTokens)
+            ids = spoken.withUnsafeBytes { bytes in
+                (0..<bytes.count / 8).map { Int(bytes.loadUnaligned(fromByteOffset: 8 * $0, as: Int64.self)) }
+            }
         }
         let text = try tokenizer.decode(ids, skipSpecialTokens: skipSpecialTokens)
         return fields.cleanUpSpaces ? cleanUpSpaces(text: text) : text

@@ -199,12 +199,13 @@ impl Bpe {
             rows.push(position, word.len() as u32, CUT);
             return Ok(false);
         }
-        if let Some(direct) = &self.direct {
-            let mut room = rows.room(word.len());
-            if direct.lay_out(&self.ranks, word, &mut room).is_some() {
-                room.keep();
-                return Ok(false);
-            }
+        // The plain route needs this room too: growing by steps would take three times the memory.
+        let mut room = rows.room(word.len());
+        if let Some(direct) = &self.direct
+            && direct.lay_out(&self.ranks, word, &mut room).is_some()
+        {
+            room.keep();
+            return Ok(false);
         }
         self.spelling.letters(word, letters);
         self.first_symbols(letters, spelled, rows)?;
