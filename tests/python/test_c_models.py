@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+import data
 import tiny
 from tiny import CAT, CLS, PAD, SEP, THE
 from tokenloom import AutoTokenizer, errors
@@ -135,3 +136,12 @@ def test_a_mask_with_no_assistant_comes_with_a_warning(folder):
         [0] * 3,
         lib.TL_STATUS_TEMPLATE,
     )
+
+
+def test_whisper_decodes_without_its_timestamps():
+    model, ids = load(data.tokenizer_folder("whisper-tiny")), [50361, 2421, 50258, 50364, 2425]
+    texts = [
+        buffers.read_bytes(lib.tl_pretrained_decode, model, ids, len(ids), flags)
+        for flags in (0, lib.TL_DECODE_KEEP_SPECIAL_TOKENS)
+    ]
+    assert texts == [b" Hello", b"<|startofprev|> Hi<|startoftranscript|> Hello"]
